@@ -1,0 +1,33 @@
+landscape_lib = static_library('landscape',
+  'landscape/buildings.c',
+  'landscape/lake.c',
+  'landscape/landscape.c',
+  'landscape/relief.c',
+  'landscape/sky.c',
+  'landscape/terrain.c',
+  'landscape/trees.c',
+  dependencies: [glib_dep, m_dep],
+  # Tests render it many times, in debug builds too.
+  override_options: ['optimization=2'],
+)
+
+landscape_dep = declare_dependency(
+  link_with: landscape_lib,
+  include_directories: 'landscape',
+  dependencies: [glib_dep, m_dep],
+)
+
+hazy_landscape = executable('hazy-landscape',
+  'landscape/hazy-landscape.c',
+  'save-png.c',
+  dependencies: [landscape_dep, gst_dep, gst_video_dep],
+)
+
+dehaze_demo = executable('dehaze-demo',
+  'demo/comparison.c',
+  'demo/dehaze-demo.c',
+  'demo/input.c',
+  'demo/job.c',
+  'save-png.c',
+  dependencies: [gst_dep, gst_video_dep],
+)
