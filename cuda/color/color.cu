@@ -1,0 +1,41 @@
+#include "color/color.h"
+#include "core/tile.cuh"
+
+template <typename Tile>
+static __global__ void
+recolour (const __grid_constant__ CfColorJob job)
+{
+  constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
+  Tile tile;
+
+  if (!tile.claim (job.src))
+    return;
+  tile.load (job.src);
+#pragma unroll
+  for (int i = 0; i < Tile::CHROMA_WIDTH; i++) {
+    float second = tile.second[i], third = tile.third[i], mean = 0;
+
+#pragma unroll
+    for (int j = 0; j < PIXELS; j++) {
+      float &first = tile.first[j / WIDTH][i * WIDTH + j % WIDTH];
+
+      mean += first / PIXELS;
+      first = cf_color_component (&job, 0, first, second, third);
+    }
+    tile.second[i] = cf_color_component (&job, 1, mean, second, third);
+    tile.third[i] = cf_color_component (&job, 2, mean, second, third);
+  }
+  tile.store (job.dst);
+}
+
+gboolean
+cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
+{
+  const auto &job = *static_cast<const CfColorJob *> (data);
+
+  return cf_with_tile (job.src.format, [&] (auto tile) {
+    using Tile = decltype (tile);
+    return cf_launch<recolour<Tile>> (
+        Tile::cover (job.src.width, job.src.height), stream, error, job);
+  });
+}

@@ -1,0 +1,2 @@
+engine_sources += files('color.c')
+kernel_sources += files('color.cu')

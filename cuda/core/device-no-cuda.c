@@ -1,0 +1,9 @@
+/* Takes the place of device-cuda.c in a build without nvcc. */
+#include "core/device.h"
+
+CfDevice *
+cf_cuda_device_open (int id, GError **error)
+{
+  g_set_error_literal (error, CF_ERROR, CF_ERROR_UNAVAILABLE, "the plugin was built without CUDA");
+  return NULL;
+}

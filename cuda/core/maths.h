@@ -1,0 +1,78 @@
+/* What pixel maths needs to compile under both gcc and nvcc. */
+#pragma once
+
+#include <glib.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define CF_INLINE static __host__ __device__ __forceinline__
+#else
+#define CF_INLINE static inline __attribute__ ((always_inline))
+#endif
+
+/* Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. ThreadSanitizer
+ * is not yet running when the loader picks. */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define CF_VECTORISED \
+  __attribute__ ((target_clones ("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define CF_VECTORISED
+#endif
+
+/* gcc vectorises a comparison but not fminf(); a GPU has fminf() as one instruction. */
+CF_INLINE float
+cf_min (float a, float b)
+{
+#ifdef __CUDA_ARCH__
+  return fminf (a, b);
+#else
+  return a < b ? a : b;
+#endif
+}
+
+CF_INLINE float
+cf_max (float a, float b)
+{
+#ifdef __CUDA_ARCH__
+  return fmaxf (a, b);
+#else
+  return a > b ? a : b;
+#endif
+}
+
+CF_INLINE float
+cf_clamp (float value, float low, float high)
+{
+  return cf_min (cf_max (value, low), high);
+}
+
+CF_INLINE float
+cf_mix (float from, float to, float weight)
+{
+  return from + (to - from) * weight;
+}
+
+/* Good to two units in the last place, which spares a GPU the exact division's slow path. */
+CF_INLINE float
+cf_divide (float a, float b)
+{
+#ifdef __CUDA_ARCH__
+  return __fdividef (a, b);
+#else
+  return a / b;
+#endif
+}
+
+CF_INLINE int
+cf_divide_up (int a, int b)
+{
+  return (a + b - 1) / b;
+}
+
+CF_INLINE int
+cf_shift_up (int value, int shift)
+{
+  return (value + (1 << shift) - 1) >> shift;
+}

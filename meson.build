@@ -1,0 +1,36 @@
+project('cudafilters', 'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 0.63',
+  default_options: ['buildtype=release', 'c_std=gnu11', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+gst_version = '>= 1.22'
+
+m_dep = cc.find_library('m', required: false)
+glib_dep = dependency('glib-2.0', version: '>= 2.70')
+gst_dep = dependency('gstreamer-1.0', version: gst_version)
+gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
+gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
+gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
+gst_controller_dep = dependency('gstreamer-controller-1.0', version: gst_version)
+
+# GObject's callbacks have fixed signatures, and structs are often given only their first fields.
+add_project_arguments('-Wno-unused-parameter', '-Wno-missing-field-initializers', language: 'c')
+
+have_cuda = add_languages('cuda', 'cpp', required: get_option('cuda'), native: false)
+
+subdir('cuda')
+subdir('plugin')
+if get_option('samples') or get_option('tests')
+  subdir('samples')
+endif
+if get_option('tests')
+  subdir('tests')
+endif
+
+summary({
+  'CUDA backend': have_cuda ? 'yes' : 'no: this build is CPU-only',
+  'CUDAMemory': gst_cuda_dep.found() ? 'yes' : 'no: it needs nvcc and gstreamer-cuda 1.24',
+})
