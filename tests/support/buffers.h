@@ -1,0 +1,29 @@
+/* Buffers in the layouts that real producers make. */
+#pragma once
+
+#include "support/picture.h"
+
+#include <gst/check/gstharness.h>
+
+typedef enum {
+  CF_TEST_LAYOUT_DEFAULT,
+  CF_TEST_LAYOUT_READ_ONLY, /* the default layout, in memory that cannot be written */
+  /* The rest have a GstVideoMeta. */
+  CF_TEST_LAYOUT_PADDED,    /* longer rows, and a multiple of 16 of them, as from a decoder */
+  CF_TEST_LAYOUT_TIGHT,     /* no byte between rows or planes */
+  CF_TEST_LAYOUT_UNALIGNED, /* planes and strides are aligned to one sample and no more */
+  CF_TEST_LAYOUT_SPLIT,     /* a GstMemory for each plane */
+  CF_TEST_N_LAYOUTS,
+} CfTestLayout;
+
+/* Every byte that is no sample is poisoned. The timestamp is 0, and the duration one frame. */
+GstBuffer *cf_test_buffer (const Picture *picture, CfTestLayout layout);
+/* Gives @buffer the timestamp and duration of frame @number at 30 a second, and returns it. */
+GstBuffer *cf_test_stamp (GstBuffer *buffer, guint number);
+
+/* Fails if the poison has changed. A buffer whose memory is not from cf_test_buffer() has none. */
+void cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer);
+
+/* Sends @picture through @harness as the next frame, with new caps if it needs them, checks the
+ * padding, and returns what comes out. The harness accepts GstVideoMeta. */
+Picture *cf_test_filter (GstHarness *harness, const Picture *picture, CfTestLayout layout);

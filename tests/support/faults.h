@@ -1,0 +1,30 @@
+/* Makes calls to the late or the CUDA device fail. */
+#pragma once
+
+#include "core/device.h"
+
+typedef enum {
+  CF_FAULT_DEVICE_ALLOC = 1 << 0,
+  CF_FAULT_PINNED_ALLOC = 1 << 1,
+  CF_FAULT_PIN = 1 << 2,
+  CF_FAULT_COPY = 1 << 3,
+  CF_FAULT_RUN = 1 << 4,
+  CF_FAULT_CREATE = 1 << 5, /* of a stream or an event */
+  CF_FAULT_ORDER = 1 << 6,  /* recording an event, or ordering after one */
+  CF_FAULT_WAIT = 1 << 7,   /* for an event or a stream; the work is done all the same */
+  CF_FAULT_ANY = (1 << 8) - 1,
+} CfFaultCalls;
+
+/* Part of the message of every such failure. */
+#define CF_FAULT_TEXT "injected fault"
+
+/* Fails the @nth of @calls from now, counting from 1: only that, or all from it on. */
+void cf_fault_inject (CfFaultCalls calls, guint nth);
+void cf_fault_inject_lasting (CfFaultCalls calls, guint nth);
+/* Makes opening a device fail with @reason, which is static. */
+void cf_fault_refuse_open (const gchar *reason);
+/* Ends all faults, and returns how many calls have failed. Also done before each case. */
+guint cf_fault_clear (void);
+
+/* For the suite: opens a device through @open, and subjects it to faults. */
+CfDevice *cf_fault_open (CfDevice *(*open) (int id, GError **error), int id, GError **error);
