@@ -47,13 +47,14 @@ typedef struct {
 /* What one frame leaves for the next, in device memory. */
 typedef struct {
   float zones[CF_DEHAZE_ZONES];
-  float light[3];         /* the estimate of the airlight, smoothed */
-  float figures[8];       /* whatever else the method smooths */
-  CfDehazeReport current; /* the recovery reads its airlight here */
+  float quiet_zones[CF_DEHAZE_ZONES]; /* adaptive: the zones before something bright came by */
+  float light[3];                     /* the estimate of the airlight, smoothed */
+  float figures[8];                   /* whatever else the method smooths */
+  CfDehazeReport current;             /* the recovery reads its airlight here */
 } CfDehazeState;
 
 typedef struct {
-  CfFrame src, dst;     /* may be the same frame */
+  CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
   CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
   CfDehazeSettings settings;
   bool restart;  /* the state holds nothing of use: a new stream, a flush or another method */

@@ -1,0 +1,161 @@
+/* The adaptive method's work on the grid, as one kernel: each step takes less time than a launch.
+ */
+#include "core/launch.cuh"
+#include "dehaze/adaptive-cells.h"
+
+#include <cooperative_groups.h>
+
+/* A thread has a column of the grid, and a bin of the histogram. */
+constexpr int THREADS = CF_GRID_SIZE;
+static_assert (CF_DARK_BINS == THREADS);
+
+constexpr int WARP = 32;
+constexpr unsigned WHOLE_WARP = 0xffffffff;
+
+/* Calls @visit with the index of each word of a struct, shared out among the block. */
+template <typename Struct, typename Visitor>
+static __device__ __forceinline__ void
+for_words (Visitor visit)
+{
+  constexpr int WORDS = sizeof (Struct) / sizeof (uint32_t);
+
+#pragma unroll
+  for (int first = 0; first < WORDS; first += THREADS) {
+    if (first + (int) threadIdx.x < WORDS)
+      visit (first + threadIdx.x);
+  }
+}
+
+template <typename Struct>
+static __device__ __forceinline__ void
+clear (Struct &to)
+{
+  for_words<Struct> ([&] (int i) { ((uint32_t *) &to)[i] = 0; });
+}
+
+template <typename Struct>
+static __device__ __forceinline__ void
+copy (Struct &to, const Struct &from)
+{
+  for_words<Struct> ([&] (int i) { ((uint32_t *) &to)[i] = ((const uint32_t *) &from)[i]; });
+}
+
+template <typename Struct>
+static __device__ __forceinline__ void
+add (Struct &to, const Struct &from)
+{
+  for_words<Struct> ([&] (int i) {
+    if (uint32_t value = ((const uint32_t *) &from)[i])
+      atomicAdd ((uint32_t *) &to + i, value);
+  });
+}
+
+/* The cells in the bins below this thread's. */
+static __device__ __forceinline__ uint32_t
+count_before (const CfTally &tally)
+{
+  int lane = threadIdx.x % WARP;
+  uint32_t own = tally.bin_cells[threadIdx.x], within = own, earlier = 0;
+
+  for (int bin = lane; bin < (int) threadIdx.x - lane; bin += WARP)
+    earlier += tally.bin_cells[bin];
+#pragma unroll
+  for (int distance = 1; distance < WARP; distance *= 2) {
+    uint32_t below = __shfl_up_sync (WHOLE_WARP, within, distance);
+
+    within += lane >= distance ? below : 0;
+    earlier += __shfl_xor_sync (WHOLE_WARP, earlier, distance);
+  }
+  return earlier + within - own;
+}
+
+/* Every block does this for itself, which spares the grid a wait. */
+static __device__ __forceinline__ void
+judge_scene (const CfAdaptive &adaptive, CfTally &tally, CfScene &scene)
+{
+  __shared__ CfBands bands;
+  __shared__ float zones[CF_DEHAZE_ZONES];
+
+  copy (tally, adaptive.grid->tally);
+  clear (bands);
+  __syncthreads ();
+  cf_bands_add_bin (&bands, &tally, threadIdx.x, count_before (tally));
+  if (threadIdx.x < CF_DEHAZE_ZONES)
+    zones[threadIdx.x] = cf_zone_luma (&tally, threadIdx.x);
+  __syncthreads ();
+  if (threadIdx.x == 0)
+    cf_scene_judge (&scene, &adaptive, &tally, &bands, zones);
+  __syncthreads ();
+}
+
+/* The last block also finishes the scene: it has no row if the GPU has room for one more. */
+static __global__ void
+__launch_bounds__ (THREADS, 1) analyse (const __grid_constant__ CfAdaptive adaptive)
+{
+  __shared__ CfTally tally;
+  __shared__ CfOutcome outcome;
+  __shared__ CfScene scene;
+  __shared__ CfTermRow row;
+  auto all_blocks = cooperative_groups::this_grid ();
+  int x = threadIdx.x;
+  auto for_rows = [&] (auto... steps) {
+    for (int y = blockIdx.x; y < adaptive.rows; y += gridDim.x)
+      ((x < adaptive.columns ? steps (y) : void (), __syncthreads ()), ...);
+  };
+
+  clear (tally);
+  clear (outcome);
+  copy (scene.state, *adaptive.job.state);
+  for_rows ([&] (int y) { cf_cell_shade (&adaptive, x, y); });
+  all_blocks.sync ();
+
+  for_rows ([&] (int y) {
+    cf_cell_patch (&adaptive, x, y);
+    cf_cell_tally (&adaptive, x, y, &tally);
+  });
+  add (adaptive.grid->tally, tally);
+  all_blocks.sync ();
+
+  judge_scene (adaptive, tally, scene);
+  for_rows ([&] (int y) { cf_cell_estimate (&adaptive, &scene, x, y, &row, &outcome); },
+      [&] (int y) { cf_cell_sum_moments (&adaptive, x, y, &row); });
+  add (adaptive.grid->outcome, outcome);
+  all_blocks.sync ();
+
+  for_rows ([&] (int y) { cf_cell_fit (&adaptive, x, y, &row); },
+      [&] (int y) { cf_cell_sum_fits (&adaptive, x, y, &row); });
+  all_blocks.sync ();
+
+  for_rows ([&] (int y) { cf_cell_map (&adaptive, &scene, x, y); });
+  if (blockIdx.x == gridDim.x - 1 && x == 0)
+    cf_scene_finish (&scene, &adaptive, &tally);
+}
+
+static gboolean
+run_analysis (const CfAdaptive &adaptive, CfStream *stream, GError **error)
+{
+  int device, processors;
+
+  if (!CF_CUDA (cudaGetDevice (&device), error) ||
+      !CF_CUDA (
+          cudaDeviceGetAttribute (&processors, cudaDevAttrMultiProcessorCount, device), error))
+    return FALSE;
+  /* Two blocks fit on any multiprocessor, whatever registers they use. */
+  return cf_launch<analyse> (
+      { dim3 (MIN (adaptive.rows + 1, 2 * processors)), dim3 (THREADS), 0, true }, stream, error,
+      adaptive);
+}
+
+gboolean
+cf_adaptive_run_cuda (const void *data, CfStream *stream, GError **error)
+{
+  const auto *job = static_cast<const CfDehazeJob *> (data);
+  CfAdaptive adaptive = cf_adaptive (job);
+
+  if (!cf_adaptive_shrink_cuda (&adaptive, stream, error) ||
+      !run_analysis (adaptive, stream, error))
+    return FALSE;
+  if (cf_dehaze_map_is_given (job))
+    return cf_dehaze_recover_cuda (job, &job->transmission, stream, error);
+  return job->dst.width == 0 || cf_adaptive_recover_cuda (&adaptive, stream, error);
+}

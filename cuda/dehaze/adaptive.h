@@ -1,0 +1,180 @@
+/* The adaptive method: its constants and its data. It averages the frame down to a grid of cells,
+ * estimates everything there (adaptive-cells.h and adaptive-scene.h), and then recovers each pixel
+ * from four interpolated maps (adaptive-pixels.h). Levels are gamma-encoded, from 0 to 1. */
+#pragma once
+
+#include "dehaze/recovery.h"
+
+G_BEGIN_DECLS
+
+/* Cells along the frame's longer side. Sizes below count cells, so resolution does not matter. */
+#define CF_GRID_SIZE 128
+/* The dark channel's patch: wide enough to hold a shadow, and to hide a lamp. */
+#define CF_PATCH_RADIUS 2
+/* The guided filter spreads t far enough to leave no halo, except across strong edges. */
+#define CF_GUIDE_RADIUS 10
+#define CF_GUIDE_EPSILON 0.04f
+
+/* Haze lifts every black, so cells darker than this are bars or graphics, not scenery. */
+#define CF_BLACK 0.012f
+/* Cells are ranked by dark channel. The airlight leaves out the last, which are the sun and lamps;
+ * the floor leaves out the first, which are a burnt-in clock or the edge of a lens hood. */
+#define CF_AIRLIGHT_RANKS 0.96f, 0.99f
+#define CF_FLOOR_RANKS 0.05f, 0.15f
+/* The brightest cells are often sky, whose colour is mostly not the haze's. */
+#define CF_TINT_SHARE 0.2f
+
+/* A scene is hazy if its floor is high or it has little fine contrast. Fitted to photographs. */
+#define CF_GATE_BASE 1.6f
+#define CF_GATE_PER_FLOOR 8.0f
+#define CF_GATE_PER_ROUGHNESS 65.0f
+/* Below this mean level the light comes from lamps, and there is no one airlight to remove. The
+ * method is fully at work from twice the level. */
+#define CF_NIGHT 0.15f
+
+/* The dark channel up to a little above the floor is haze that lies over the whole scene. A fifth
+ * of it stays, as shadows are not black. */
+#define CF_NEAR_REACH 1.25f
+#define CF_NEAR_STRENGTH 0.8f
+/* Distant haze is gray: what has this much colour is blue sky or paint. */
+#define CF_COLOURFUL 0.4f
+
+/* Sky is nearly as bright as the airlight, and is no rougher than noise makes it. */
+#define CF_SKY_LEVELS 0.7f, 1.0f
+#define CF_SKY_ROUGHNESS 0.002f, 0.006f
+/* No pixel loses more than this share of its level, so that shadows keep their detail. */
+#define CF_DEEPEST_CUT 0.85f
+
+/* Exposure gives back the light that the haze took with it, up to this mean level: mid-gray. */
+#define CF_MID_GRAY 0.43f
+#define CF_EXPOSURE_LIMITS 0.5f, 4.0f
+/* An airlight that leaps by this much is taken for something white that passes by, for up to so
+ * many time constants. */
+#define CF_LEAP 0.05f
+#define CF_PATIENCE 2.0f
+
+/* Sums over cells are of 16-bit integers, so that their order does not matter. */
+#define CF_FIXED_ONE 65535.0f
+#define CF_DARK_BINS 128
+
+typedef struct {
+  float rgb[3], luma;
+} __attribute__ ((aligned (16))) CfCell;
+
+/* A cell among its eight neighbours. */
+typedef struct {
+  float weight; /* 0 beside black, else 1 */
+  float least;  /* its smallest channel, or 1 if it has no weight */
+  float base;   /* the mean luma */
+  float detail; /* how far its luma is from that, times its weight */
+} __attribute__ ((aligned (16))) CfShade;
+
+/* A cell's patch. */
+typedef struct {
+  float dark, roughness;
+} __attribute__ ((aligned (8))) CfPatch;
+
+/* Terms that the guided filter sums over a window. All are times the weight. */
+typedef struct {
+  float term[4];
+} __attribute__ ((aligned (16))) CfTerms;
+
+/* t = slope * luma + offset. In sky, which is from 0 to 1, only the base is amplified. */
+typedef struct {
+  float slope, offset, sky, sky_base;
+} __attribute__ ((aligned (16))) CfMaps;
+
+enum {
+  CF_BIN_RED,
+  CF_BIN_GREEN,
+  CF_BIN_BLUE,
+  CF_BIN_LUMA,
+  CF_BIN_DARK,
+  CF_BIN_SUMS
+};
+
+/* Sums over the region's cells. */
+typedef struct {
+  uint32_t bin_cells[CF_DARK_BINS], bin_sums[CF_BIN_SUMS][CF_DARK_BINS];
+  uint32_t zone_cells[CF_DEHAZE_ZONES], zone_luma[CF_DEHAZE_ZONES];
+  uint32_t cells, luma, roughness;
+} CfTally;
+
+/* The same, once t is known. */
+typedef struct {
+  uint32_t recovered_luma, haze;
+} CfOutcome;
+
+/* What the frame as a whole gives to the recovery of its pixels. */
+typedef struct {
+  float level, per_level, per_headroom; /* the airlight's luma, and 1 over it and over 1 less it */
+  float exposure;
+  float tint[3];   /* the airlight's colour, as differences from gray in sample values */
+  float per_least; /* 1 over the airlight's smallest channel */
+} __attribute__ ((aligned (16))) CfTone;
+
+/* The scratch memory. */
+typedef struct {
+  CfCell cells[CF_GRID_SIZE][CF_GRID_SIZE];
+  CfShade shades[CF_GRID_SIZE][CF_GRID_SIZE];
+  CfPatch patches[CF_GRID_SIZE][CF_GRID_SIZE];
+  /* Summed along rows: luma, t, luma * luma and luma * t; then slope, offset and weight. */
+  CfTerms moments[CF_GRID_SIZE][CF_GRID_SIZE], fits[CF_GRID_SIZE][CF_GRID_SIZE];
+  float weights[CF_GRID_SIZE][CF_GRID_SIZE];
+  CfMaps maps[CF_GRID_SIZE][CF_GRID_SIZE];
+  CfTally tally;
+  CfOutcome outcome;
+  CfTone tone;
+} CfGrid;
+
+/* A job, with all that follows from its formats and sizes. */
+typedef struct {
+  CfDehazeJob job;
+  CfGrid *grid;
+  int columns, rows;
+  int groups_across, groups_down; /* cells hold whole groups */
+  float x_scale, y_scale;         /* cells to a group */
+  CfRect region;                  /* the cells that give the statistics */
+  CfMatrix to_rgb;
+  float to_luma[4]; /* a row like those of to_rgb */
+  float luma_unit;  /* sample values from black to white */
+  float neutral;    /* the sample value of no chroma */
+  CfRecovery recovery;
+} CfAdaptive;
+
+CfAdaptive cf_adaptive (const CfDehazeJob *job);
+
+gboolean cf_adaptive_run_cuda (const void *job, CfStream *stream, GError **error);
+/* The passes over the whole frame. */
+void cf_adaptive_shrink_cpu (const CfAdaptive *adaptive, CfWorkers *workers);
+void cf_adaptive_recover_cpu (const CfAdaptive *adaptive, CfWorkers *workers);
+gboolean cf_adaptive_shrink_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error);
+gboolean cf_adaptive_recover_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error);
+
+/* The first of @groups that belongs to cell @index of @cells. */
+CF_INLINE int
+cf_cell_edge (int index, int cells, int groups)
+{
+  return index * groups / cells;
+}
+
+/* 0 up to @from, rising to 1 at @to. */
+CF_INLINE float
+cf_ramp (float value, float from, float to)
+{
+  return cf_clamp ((value - from) * (1 / (to - from)), 0, 1);
+}
+
+CF_INLINE float
+cf_least_of (float a, float b, float c)
+{
+  return cf_min (cf_min (a, b), c);
+}
+
+CF_INLINE float
+cf_most_of (float a, float b, float c)
+{
+  return cf_max (cf_max (a, b), c);
+}
+
+G_END_DECLS
