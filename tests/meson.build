@@ -1,0 +1,78 @@
+gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version)
+test_include = include_directories('.')
+test_deps = [plugin_headers_dep, gst_check_dep, gst_app_dep, gst_controller_dep,
+  dependency('gstreamer-allocators-1.0', version: gst_version), dependency('gmodule-2.0'),
+  landscape_dep.partial_dependency(includes: true)]
+
+list = ['sh', '-c', 'cd "$0/$1" 2>/dev/null && ls *.c | sed "s/.c$//"; true', meson.current_source_dir()]
+
+support_sources = files(
+  'support/bench-engine.c',
+  'support/bench-limits.c',
+  'support/bench-npp.c',
+  'support/bench-pipeline.c',
+  'support/bench-source.c',
+  'support/bench.c',
+  'support/buffers.c',
+  'support/faults.c',
+  'support/late-device.c',
+  'support/launch.c',
+  'support/picture.c',
+  'support/suite.c',
+)
+foreach name : run_command(list, 'reference', check: true).stdout().split()
+  support_sources += files('reference' / name + '.c')
+endforeach
+
+support_objects = []
+if have_cuda
+  support_objects = static_library('cftestkernels', 'support/bench-pass.cu',
+    include_directories: [engine_include, test_include],
+    cuda_args: kernel_args,
+    dependencies: glib_dep.partial_dependency(compile_args: true, includes: true).as_system(),
+    override_options: ['b_sanitize=none', 'debug=false', 'optimization=3'],
+    pic: true,
+  ).extract_all_objects(recursive: false)
+endif
+
+# The whole plugin, with the tests standing between it and the GPU.
+support_lib = shared_library('cftest', support_sources,
+  objects: support_objects,
+  include_directories: test_include,
+  link_whole: [elements_lib, engine_lib, landscape_lib],
+  link_args: '-Wl,--wrap=cf_cuda_device_open',
+  link_language: 'c',
+  dependencies: test_deps + engine_deps,
+)
+support_dep = declare_dependency(
+  link_with: support_lib,
+  include_directories: test_include,
+  dependencies: test_deps,
+)
+
+test_env = {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin', 'GST_PLUGIN_PATH': ''}
+
+foreach folder : ['engine', 'elements']
+  foreach name : run_command(list, folder, check: true).stdout().split()
+    program = executable(folder + '-' + name, folder / name + '.c',
+      dependencies: support_dep,
+      link_language: 'c',
+      override_options: ['optimization=1'],
+    )
+    foreach backend : ['cpu', 'late', 'cuda']
+      test(folder + '-' + name, program,
+        env: test_env + {'CF_TEST_BACKEND': backend},
+        suite: backend,
+        timeout: 600,
+      )
+    endforeach
+  endforeach
+endforeach
+
+foreach name : run_command(list, 'benchmarks', check: true).stdout().split()
+  program = executable('benchmark-' + name, 'benchmarks' / name + '.c',
+    dependencies: support_dep,
+    link_language: 'c',
+  )
+  benchmark(name, program, env: test_env, timeout: 600, verbose: true)
+endforeach

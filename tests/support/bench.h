@@ -77,7 +77,8 @@ void bench_report_limit (
  * backend=cuda saturation=0 ! queue ! benchsink".
  *
  * `benchsrc` pushes buffers that it filled once, with noise or with its `content`, a GstBuffer in
- * the default layout; caps that are not video need one. Under CUDAMemory caps it pushes that.
+ * the default layout; caps that are not video need one. An element that works in place sees its
+ * own earlier output. Under CUDAMemory caps it pushes that.
  * Otherwise its `memory` is one of:
  *   pool      from downstream's pool, and mapped for writing as any source would (the default)
  *   recycled  from a pool of its own, in system memory

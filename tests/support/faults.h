@@ -26,5 +26,6 @@ void cf_fault_refuse_open (const gchar *reason);
 /* Ends all faults, and returns how many calls have failed. Also done before each case. */
 guint cf_fault_clear (void);
 
-/* For the suite: opens a device through @open, and subjects it to faults. */
+/* For the suite. Once faults are enabled, devices that come through @open are subject to them. */
+void cf_fault_enable (void);
 CfDevice *cf_fault_open (CfDevice *(*open) (int id, GError **error), int id, GError **error);

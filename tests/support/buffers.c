@@ -1,0 +1,155 @@
+#include "support/buffers.h"
+
+#include "support/launch.h"
+
+#include <gst/check/gstcheck.h>
+
+#define POISON 0xA5
+
+static GQuark
+poisoned_quark (void)
+{
+  return g_quark_from_static_string ("cf-test-poisoned");
+}
+
+typedef struct {
+  int row_bytes, rows;
+} Extent;
+
+static Extent
+plane_extent (const GstVideoInfo *info, guint plane)
+{
+  Extent extent = { 0 };
+
+  for (guint c = 0; c < GST_VIDEO_INFO_N_COMPONENTS (info); c++) {
+    if (GST_VIDEO_INFO_COMP_PLANE (info, c) != plane)
+      continue;
+    extent.row_bytes = MAX (extent.row_bytes,
+        GST_VIDEO_INFO_COMP_WIDTH (info, c) * GST_VIDEO_INFO_COMP_PSTRIDE (info, c));
+    extent.rows = GST_VIDEO_INFO_COMP_HEIGHT (info, c);
+  }
+  return extent;
+}
+
+/* Of exactly this size, so that AddressSanitizer sees any overrun. */
+static void
+append_poison (GstBuffer *buffer, gsize size)
+{
+  gpointer data = memset (g_malloc (size), POISON, size);
+  GstMemory *memory = gst_memory_new_wrapped (0, data, size, 0, size, data, g_free);
+
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), poisoned_quark (), data, NULL);
+  gst_buffer_append_memory (buffer, memory);
+}
+
+static void
+lay_out (GstBuffer *buffer, const GstVideoInfo *info, CfTestLayout layout)
+{
+  int sample_bytes = GST_VIDEO_INFO_COMP_DEPTH (info, 0) > 8 ? 2 : 1;
+  gsize offset[GST_VIDEO_MAX_PLANES] = { 0 }, size = 0;
+  gint stride[GST_VIDEO_MAX_PLANES] = { 0 };
+
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    Extent extent = plane_extent (info, plane);
+
+    stride[plane] = extent.row_bytes;
+    if (layout == CF_TEST_LAYOUT_PADDED) {
+      stride[plane] = GST_ROUND_UP_64 (extent.row_bytes + 1);
+      extent.rows = GST_ROUND_UP_16 (info->height + 1) * extent.rows / info->height;
+    } else if (layout == CF_TEST_LAYOUT_UNALIGNED) {
+      stride[plane] = GST_ROUND_UP_4 (extent.row_bytes) + sample_bytes;
+      size = GST_ROUND_UP_4 (size) + sample_bytes;
+    } else if (layout == CF_TEST_LAYOUT_SPLIT) {
+      stride[plane] = GST_ROUND_UP_16 (extent.row_bytes);
+      append_poison (buffer, (gsize) stride[plane] * extent.rows);
+    }
+    offset[plane] = size;
+    size += (gsize) stride[plane] * extent.rows;
+  }
+  if (layout != CF_TEST_LAYOUT_SPLIT)
+    append_poison (buffer, size);
+  gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT (info),
+      info->width, info->height, GST_VIDEO_INFO_N_PLANES (info), offset, stride);
+}
+
+GstBuffer *
+cf_test_buffer (const Picture *picture, CfTestLayout layout)
+{
+  GstBuffer *buffer = gst_buffer_new ();
+
+  if (layout == CF_TEST_LAYOUT_DEFAULT || layout == CF_TEST_LAYOUT_READ_ONLY)
+    append_poison (buffer, picture->info.size);
+  else
+    lay_out (buffer, &picture->info, layout);
+  picture_write (picture, buffer);
+  if (layout == CF_TEST_LAYOUT_READ_ONLY)
+    GST_MINI_OBJECT_FLAG_SET (gst_buffer_peek_memory (buffer, 0), GST_MEMORY_FLAG_READONLY);
+  return cf_test_stamp (buffer, 0);
+}
+
+GstBuffer *
+cf_test_stamp (GstBuffer *buffer, guint number)
+{
+  GST_BUFFER_PTS (buffer) = number * GST_SECOND / 30;
+  GST_BUFFER_DURATION (buffer) = (number + 1) * GST_SECOND / 30 - GST_BUFFER_PTS (buffer);
+  return buffer;
+}
+
+void
+cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  g_autofree guint8 *bytes = NULL;
+  gsize size;
+
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+
+    if (!gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), poisoned_quark ()))
+      return;
+  }
+
+  gst_buffer_extract_dup (buffer, 0, gst_buffer_get_size (buffer), (gpointer *) &bytes, &size);
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    Extent extent = plane_extent (info, plane);
+    gsize offset = meta ? meta->offset[plane] : info->offset[plane];
+    gsize stride = meta ? meta->stride[plane] : info->stride[plane];
+
+    for (int y = 0; y < extent.rows; y++)
+      memset (bytes + offset + y * stride, POISON, extent.row_bytes);
+  }
+  for (gsize i = 0; i < size; i++) {
+    if (bytes[i] != POISON)
+      ck_abort_msg ("padding byte %" G_GSIZE_FORMAT " of %s %dx%d was written", i,
+          info->finfo->name, info->width, info->height);
+  }
+}
+
+Picture *
+cf_test_filter (GstHarness *harness, const Picture *picture, CfTestLayout layout)
+{
+  g_autoptr (GstCaps) current = gst_pad_get_current_caps (harness->srcpad);
+  g_autoptr (GstCaps) wanted = gst_video_info_to_caps (&picture->info);
+  GstBuffer *input = cf_test_buffer (picture, layout);
+  g_autoptr (GstBuffer) original =
+      layout == CF_TEST_LAYOUT_READ_ONLY ? gst_buffer_copy (input) : NULL;
+
+  if (!current || !gst_caps_is_equal (current, wanted))
+    cf_test_harness_set_info (harness, &picture->info);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (
+      harness, cf_test_stamp (input, gst_harness_buffers_received (harness)));
+  GstVideoInfo info = cf_test_harness_output_info (harness);
+  Picture *result = picture_new_from_buffer (&info, output);
+
+  cf_test_assert_padding_intact (&info, output);
+  if (original) {
+    g_autoptr (GstBuffer) fresh = cf_test_buffer (picture, layout);
+    GstMapInfo map;
+
+    fail_unless (gst_buffer_map (fresh, &map, GST_MAP_READ));
+    fail_if (gst_buffer_memcmp (original, 0, map.data, map.size), "read-only memory was written");
+    gst_buffer_unmap (fresh, &map);
+  }
+  return result;
+}
