@@ -1,0 +1,75 @@
+/* Where the picture lands in the output frame. */
+#pragma once
+
+#include "core/frame.h"
+
+G_BEGIN_DECLS
+
+/* In the order of GstVideoOrientationMethod. */
+typedef enum {
+  CF_DIRECTION_IDENTITY,
+  CF_DIRECTION_RIGHT,
+  CF_DIRECTION_HALF_TURN,
+  CF_DIRECTION_LEFT,
+  CF_DIRECTION_FLIP_HORIZONTAL,
+  CF_DIRECTION_FLIP_VERTICAL,
+  CF_DIRECTION_TRANSPOSE,
+  CF_DIRECTION_ANTI_TRANSPOSE,
+} CfDirection;
+
+typedef enum {
+  CF_FIT_KEEP,
+  CF_FIT_EXPAND,
+  CF_FIT_CONTAIN,
+  CF_FIT_COVER,
+} CfFit;
+
+typedef struct {
+  CfDirection direction;
+  double angle; /* degrees, clockwise */
+  double zoom;
+  CfFit fit;
+  gboolean add_borders;
+} CfGeometry;
+
+/* A frame's size, and the aspect ratio of its pixels. */
+typedef struct {
+  int width, height;
+  int par_n, par_d;
+} CfShape;
+
+/* A linear function of a position. */
+typedef struct {
+  double per_x, per_y, origin;
+} CfLinear;
+
+/* Takes one frame's positions to another's. The first pixel reaches from 0 to 1. */
+typedef struct {
+  CfLinear x, y;
+} CfAffine;
+
+typedef struct {
+  CfRect crop;     /* the picture, in the input */
+  CfRect viewport; /* the output without its borders */
+  CfAffine to_input;
+} CfPlacement;
+
+bool cf_direction_swaps_sides (CfDirection direction);
+
+/* The output that needs no scaling, unless that would be larger than CF_MAX_SIZE. */
+CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input);
+CfPlacement cf_geometry_place (
+    const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output);
+
+CfAffine cf_affine_invert (CfAffine map);
+/* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
+bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
+bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);
+
+CF_INLINE double
+cf_linear_at (const CfLinear *function, double x, double y)
+{
+  return function->origin + function->per_x * x + function->per_y * y;
+}
+
+G_END_DECLS

@@ -1,0 +1,261 @@
+/* What the kernels of the three methods share. */
+#pragma once
+
+#include "core/launch.cuh"
+#include "rotate/filter.h"
+#include "rotate/outline.h"
+
+#include <type_traits>
+
+/* The layers that one launch handles. Their rows of blocks are stacked in the grid. */
+struct CfRotateBatch {
+  CfRotateJob job;
+  int first_block_row[CF_ROTATE_MAX_LAYERS];
+  dim3 grid;
+
+  explicit CfRotateBatch (const CfRotateOutline &outline) : job (), grid (0, 0)
+  {
+    job.outline = outline;
+    for (int &row : first_block_row)
+      row = INT_MAX;
+  }
+
+  void add (const CfRotateLayer &layer, int block_columns, int block_rows)
+  {
+    first_block_row[job.n_layers] = grid.y;
+    job.layer[job.n_layers++] = layer;
+    grid.x = MAX ((int) grid.x, block_columns);
+    grid.y += block_rows;
+  }
+
+  void add_tiles (const CfRotateLayer &layer, int width, int height)
+  {
+    add (layer, cf_divide_up (layer.dst.width, width), cf_divide_up (layer.dst.height, height));
+  }
+
+  __device__ __forceinline__ int index () const
+  {
+    return ((int) blockIdx.y >= first_block_row[1]) + ((int) blockIdx.y >= first_block_row[2]);
+  }
+
+  __device__ __forceinline__ const CfRotateLayer &layer () const
+  {
+    return job.layer[index ()];
+  }
+
+  __device__ __forceinline__ int block_row () const
+  {
+    return blockIdx.y - first_block_row[index ()];
+  }
+};
+
+/* Each launches the layers of @job that it suits and that are still in @pending, a bit for each,
+ * and takes them out. */
+gboolean cf_rotate_move_cuda (
+    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
+gboolean cf_rotate_scale_cuda (
+    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
+
+/* A texel as the kernels hold it. Three channels are held as four. */
+template <typename Sample, int Channels>
+struct CfTexel {
+  static constexpr int CHANNELS = Channels, BYTES = Channels * sizeof (Sample);
+  static constexpr bool NARROW = sizeof (Sample) == 1;
+  using Word =
+      std::conditional_t<BYTES == 1, uint8_t, std::conditional_t<BYTES == 2, uint16_t, uint32_t>>;
+};
+
+template <typename Sample, typename Function>
+static __device__ __forceinline__ void
+cf_with_texel (const CfRotateLayer &layer, Function function)
+{
+  if (layer.channels == 1)
+    function (CfTexel<Sample, 1> ());
+  else if (layer.channels == 2 || sizeof (Sample) == 2)
+    function (CfTexel<Sample, 2> ());
+  else if constexpr (sizeof (Sample) == 1)
+    function (CfTexel<Sample, 4> ());
+}
+
+/* Adds two products to @sum: two signed 16-bit @weights, and the low or the high two of @bytes. */
+template <bool High>
+static __device__ __forceinline__ int
+cf_dot_pair (uint32_t weights, uint32_t bytes, int sum)
+{
+  if constexpr (High)
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  else
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  return sum;
+}
+
+/* Adds each of the first bytes of @first and @second, by their two @weights, to its sum. */
+template <int Count>
+static __device__ __forceinline__ void
+cf_add_weighted_bytes (int *sums, uint32_t first, uint32_t second, uint32_t weights)
+{
+#pragma unroll
+  for (int i = 0; i < Count; i += 2) {
+    uint32_t pairs = __byte_perm (first, second, i ? 0x7362 : 0x5140);
+
+    sums[i] = cf_dot_pair<false> (weights, pairs, sums[i]);
+    if constexpr (Count > 1)
+      sums[i + 1] = cf_dot_pair<true> (weights, pairs, sums[i + 1]);
+  }
+}
+
+/* Clips integers to bytes, and packs them. */
+template <int Count>
+static __device__ __forceinline__ uint32_t
+cf_pack_bytes (const int (&values)[Count])
+{
+  uint32_t packed = 0;
+
+#pragma unroll
+  for (int i = (Count - 1) & ~1; i >= 0; i -= 2)
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+        : "+r"(packed)
+        : "r"(Count > 1 ? values[(i + 1) % Count] : 0), "r"(values[i]));
+  return packed;
+}
+
+static __device__ __noinline__ uint32_t
+cf_blend_edge (
+    const CfRotateOutline &outline, const CfRotateLayer &layer, int x, int y, uint32_t texel)
+{
+  return cf_outline_blend (&layer, texel, cf_outline_cover_texel (&outline, &layer, x, y));
+}
+
+constexpr int CF_VECTOR_BYTES = sizeof (uint4);
+
+/* Whether the rows of @texels are nothing but Words, and start on a vector. */
+template <typename Word>
+static __device__ __forceinline__ bool
+cf_suits_vectors (const CfRotateLayer &layer, const CfTexels &texels)
+{
+  return layer.step == sizeof (Word) &&
+      ((uintptr_t) texels.data | (uintptr_t) texels.stride) % CF_VECTOR_BYTES == 0;
+}
+
+/* Part of the source in shared memory, with the picture's edge repeated. Pitch is in bytes. */
+template <typename Word, int MaxWidth, int MaxHeight, int Pitch, int Threads>
+struct CfPatch {
+  static constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word);
+  static constexpr int VECTORS = (MaxWidth + 2 * (PER_VECTOR - 1)) / PER_VECTOR;
+  static constexpr int ROUNDS = (VECTORS * MaxHeight + Threads - 1) / Threads;
+  static_assert (VECTORS * CF_VECTOR_BYTES <= Pitch);
+
+  /* Returns where the first texel of @area lies in @patch, in bytes. The block must then sync. */
+  static __device__ __forceinline__ int load (
+      uint8_t *patch, const CfRotateLayer &layer, CfRect area)
+  {
+    int left = area.x & -PER_VECTOR, vectors = (area.x + area.width - left - 1) / PER_VECTOR + 1;
+
+    if (cf_suits_vectors<Word> (layer, layer.src) && left >= 0 &&
+        left + vectors * PER_VECTOR <= layer.src.width)
+      load_vectors (patch, layer.src, { left, area.y, vectors, area.height });
+    else
+      load_texels (patch + (area.x - left) * sizeof (Word), layer, area);
+    return (area.x - left) * sizeof (Word);
+  }
+
+private:
+  /* All loads are in flight before the first is used. */
+  static __device__ __forceinline__ void load_vectors (
+      uint8_t *patch, const CfTexels &src, CfRect area)
+  {
+    const uint8_t *from = src.data + area.x * sizeof (Word);
+    uint4 held[ROUNDS];
+
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+      int i = round * Threads + threadIdx.x, x = i % VECTORS, y = i / VECTORS;
+      int row = min (max (area.y + y, 0), src.height - 1);
+
+      if (x < area.width && y < area.height)
+        held[round] = __ldg ((const uint4 *) (from + row * src.stride) + x);
+    }
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+      int i = round * Threads + threadIdx.x, x = i % VECTORS, y = i / VECTORS;
+      auto *to = (uint32_t *) (patch + y * Pitch + x * CF_VECTOR_BYTES);
+
+      if (x >= area.width || y >= area.height)
+        continue;
+      if constexpr (Pitch % CF_VECTOR_BYTES == 0) {
+        *(uint4 *) to = held[round];
+      } else {
+        to[0] = held[round].x;
+        to[1] = held[round].y;
+        to[2] = held[round].z;
+        to[3] = held[round].w;
+      }
+    }
+  }
+
+  static __device__ __forceinline__ void load_texels (
+      uint8_t *patch, const CfRotateLayer &layer, CfRect area)
+  {
+    constexpr int COLUMNS = 64, ROWS = Threads / COLUMNS, HELD = 4;
+
+    for (int x = threadIdx.x % COLUMNS; x < area.width; x += COLUMNS) {
+      int column = min (max (area.x + x, 0), layer.src.width - 1);
+
+#pragma unroll 1
+      for (int top = threadIdx.x / COLUMNS; top < area.height; top += ROWS * HELD) {
+        uint32_t held[HELD];
+
+#pragma unroll
+        for (int i = 0; i < HELD; i++)
+          held[i] = cf_texel_read (
+              &layer, column, min (max (area.y + top + i * ROWS, 0), layer.src.height - 1));
+#pragma unroll
+        for (int i = 0; i < HELD; i++) {
+          if (top + i * ROWS < area.height)
+            ((Word *) (patch + (top + i * ROWS) * Pitch))[x] = held[i];
+        }
+      }
+    }
+  }
+};
+
+/* Has the block write @tile, which lies inside the frame. fetch (x, y) gives its texels. */
+template <typename Word, int Threads, typename Fetch>
+static __device__ __forceinline__ void
+cf_store_tile (const CfRotateLayer &layer, CfRect tile, Fetch fetch)
+{
+  /* A warp writes 64 bytes of 8 rows, which keeps a turn's reads in different banks. */
+  constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word), PER_INTEGER = PER_VECTOR / 4,
+                LANES = 4;
+
+  if (!cf_suits_vectors<Word> (layer, layer.dst) || (tile.x | tile.width) % PER_VECTOR) {
+    for (int y = threadIdx.x / 32; y < tile.height; y += Threads / 32) {
+#pragma unroll 1
+      for (int x = threadIdx.x % 32; x < tile.width; x += 32)
+        cf_texel_write (&layer, tile.x + x, tile.y + y, fetch (x, y));
+    }
+    return;
+  }
+#pragma unroll 1
+  for (int y = threadIdx.x / LANES; y < tile.height; y += Threads / LANES) {
+    auto *row = (Word *) (layer.dst.data + (tile.y + y) * layer.dst.stride) + tile.x;
+
+#pragma unroll 1
+    for (int x = threadIdx.x % LANES * PER_VECTOR; x < tile.width; x += LANES * PER_VECTOR) {
+      uint32_t out[4] = {};
+
+#pragma unroll
+      for (int i = 0; i < PER_VECTOR; i++)
+        out[i / PER_INTEGER] |= (uint32_t) (Word) fetch (x + i, y)
+            << i % PER_INTEGER * 8 * sizeof (Word);
+      *(uint4 *) (row + x) = make_uint4 (out[0], out[1], out[2], out[3]);
+    }
+  }
+}
+
+template <typename Word, int Threads>
+static __device__ __forceinline__ void
+cf_store_background (const CfRotateLayer &layer, CfRect tile)
+{
+  cf_store_tile<Word, Threads> (layer, tile, [&] (int, int) { return layer.background; });
+}
