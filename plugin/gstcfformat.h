@@ -21,5 +21,10 @@ GstCaps *gst_cf_video_caps (const gchar *formats, GstCfScan scan);
 
 /* The format, size and plane sizes of @info, with its default strides and no data. */
 CfFrame gst_cf_frame_describe (const GstVideoInfo *info);
+/* GStreamer's number for a plane of that descriptor. */
+int gst_cf_format_plane (const GstVideoFormatInfo *format, int plane);
+
+/* Describes data that is not video as one row of gray, so that it travels like a frame. */
+GstVideoInfo gst_cf_bytes_as_video (gsize size);
 
 G_END_DECLS

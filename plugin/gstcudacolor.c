@@ -30,15 +30,15 @@ typedef struct {
 #define SETTING(field) G_STRUCT_OFFSET (Settings, field)
 #define PROP_MATRIX GST_CF_SETTING_ID (SETTING (color.matrix))
 
-#define GST_TYPE_CF_COLOR (gst_cf_color_get_type ())
-G_DECLARE_FINAL_TYPE (GstCfColor, gst_cf_color, GST, CF_COLOR, GstCfFilter)
+#define GST_TYPE_CUDA_COLOR (gst_cuda_color_get_type ())
+G_DECLARE_FINAL_TYPE (GstCudaColor, gst_cuda_color, GST, CUDA_COLOR, GstCfFilter)
 
-struct _GstCfColor {
+struct _GstCudaColor {
   GstCfFilter parent;
 };
 
-G_DEFINE_TYPE (GstCfColor, gst_cf_color, GST_TYPE_CF_FILTER)
-GST_ELEMENT_REGISTER_DEFINE (cudacolor, "cudacolor", GST_RANK_NONE, GST_TYPE_CF_COLOR)
+G_DEFINE_TYPE (GstCudaColor, gst_cuda_color, GST_TYPE_CF_FILTER)
+GST_ELEMENT_REGISTER_DEFINE (cudacolor, "cudacolor", GST_RANK_NONE, GST_TYPE_CUDA_COLOR)
 
 static CfMatrix
 rgb_matrix (const GstCfWork *work)
@@ -55,7 +55,7 @@ rgb_matrix (const GstCfWork *work)
 }
 
 static GstFlowReturn
-gst_cf_color_plan (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_color_plan (GstCfFilter *filter, GstCfWork *work)
 {
   if (((const Settings *) work->settings)->matrix_is_malformed) {
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
@@ -68,7 +68,7 @@ gst_cf_color_plan (GstCfFilter *filter, GstCfWork *work)
 }
 
 static gboolean
-gst_cf_color_process (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_color_process (GstCfFilter *filter, GstCfWork *work)
 {
   CfColorJob job = cf_color_job (&work->src, &work->dst, rgb_matrix (work));
 
@@ -76,7 +76,7 @@ gst_cf_color_process (GstCfFilter *filter, GstCfWork *work)
 }
 
 static void
-gst_cf_color_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+gst_cuda_color_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   Settings *settings = gst_cf_filter_get_settings (GST_CF_FILTER (object));
 
@@ -90,7 +90,7 @@ gst_cf_color_set_property (GObject *object, guint id, const GValue *value, GPara
 }
 
 static void
-gst_cf_color_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+gst_cuda_color_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   const Settings *settings = gst_cf_filter_get_settings (GST_CF_FILTER (object));
 
@@ -110,7 +110,7 @@ factor_param (const gchar *name, const gchar *nick, const gchar *blurb)
 }
 
 static void
-gst_cf_color_class_init (GstCfColorClass *klass)
+gst_cuda_color_class_init (GstCudaColorClass *klass)
 {
   static const GEnumValue luma_weights[] = {
     { LUMA_WEIGHTS_AUTO, "Those of the caps; BT.709 for RGB", "auto" },
@@ -120,17 +120,17 @@ gst_cf_color_class_init (GstCfColorClass *klass)
   };
   GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_cf_color_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_cf_color_get_property;
+  G_OBJECT_CLASS (klass)->set_property = gst_cuda_color_set_property;
+  G_OBJECT_CLASS (klass)->get_property = gst_cuda_color_get_property;
   filter_class->settings_size = sizeof (Settings);
-  filter_class->plan = gst_cf_color_plan;
-  filter_class->process = gst_cf_color_process;
+  filter_class->plan = gst_cuda_color_plan;
+  filter_class->process = gst_cuda_color_process;
 
   gst_cf_settings_install (klass, SETTING (color.saturation),
       factor_param ("saturation", "Saturation", "Factor on saturation; 0 is grayscale"));
   gst_cf_settings_install (klass, SETTING (luma_weights),
       g_param_spec_enum ("luma-weights", "Luma weights", "How red, green and blue mix into gray",
-          gst_cf_enum_type ("GstCfColorLumaWeights", luma_weights), LUMA_WEIGHTS_AUTO,
+          gst_cf_enum_type ("GstCudaColorLumaWeights", luma_weights), LUMA_WEIGHTS_AUTO,
           GST_CF_PARAM_PLAYING));
   gst_cf_settings_install (klass, SETTING (color.gain[0]),
       factor_param ("red-gain", "Red gain", "Factor on red, applied after saturation"));
@@ -151,6 +151,6 @@ gst_cf_color_class_init (GstCfColorClass *klass)
 }
 
 static void
-gst_cf_color_init (GstCfColor *self)
+gst_cuda_color_init (GstCudaColor *self)
 {
 }

@@ -6,9 +6,7 @@ plugin_args = []
 if gst_cuda_dep.found()
   plugin_args += ['-DGST_CF_HAVE_CUDA_MEMORY', '-DGST_USE_UNSTABLE_API']
 endif
-if import('fs').exists('gstcfcudamemory.c')
 plugin_sources += files(gst_cuda_dep.found() ? 'gstcfcudamemory.c' : 'gstcfcudamemory-absent.c')
-endif
 
 plugin_headers_dep = declare_dependency(
   include_directories: '.',

@@ -99,6 +99,7 @@ CfDevice *cf_cuda_device_adopt (
 
 CfDevice *cf_device_ref (CfDevice *device);
 void cf_device_unref (CfDevice *device);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CfDevice, cf_device_unref)
 
 gpointer cf_device_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error);
 void cf_device_free (CfDevice *device, CfMemoryKind kind, gpointer data, gsize size);

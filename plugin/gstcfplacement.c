@@ -1,0 +1,185 @@
+#include "gstcfplacement.h"
+
+#include "gstcfcudamemory.h"
+#include "gstcfdebug.h"
+
+#include <gst/base/gstbasetransform.h>
+
+#define FALLBACK_TEXT "Using the CPU, since the GPU cannot be used: %s"
+
+static void
+replace_backend (GstCfPlacement *placement, GstCfBackend *backend)
+{
+  GST_OBJECT_LOCK (placement->element);
+  GstCfBackend *previous = placement->backend;
+  placement->backend = backend;
+  if (backend) {
+    g_free (placement->device_name);
+    placement->device_name = g_strdup (backend->device->name);
+    placement->is_on_gpu = backend->device->is_remote;
+  }
+  GST_OBJECT_UNLOCK (placement->element);
+  g_clear_pointer (&previous, gst_cf_backend_free);
+}
+
+/* Takes @device, which is NULL after a failure. */
+static gboolean
+move_to (GstCfPlacement *placement, CfDevice *device, GError **error)
+{
+  gboolean was_running = placement->backend != NULL;
+  GstCfBackend *backend = device
+      ? gst_cf_backend_new (device, placement->ledger, placement->settings.n_threads, error)
+      : NULL;
+
+  if (!backend)
+    return FALSE;
+  GST_INFO_OBJECT (placement->element, "running on %s, context %p", device->name, device->owner);
+  replace_backend (placement, backend);
+  /* The pool that upstream has is for the device that we left. */
+  if (was_running)
+    gst_base_transform_reconfigure_sink (GST_BASE_TRANSFORM (placement->element));
+  return TRUE;
+}
+
+static void
+look_for_context (GstCfPlacement *placement)
+{
+  GstElement *element = placement->element;
+  g_autoptr (GstContext) given = gst_element_get_context (element, GST_CF_CUDA_CONTEXT_TYPE);
+
+  gst_clear_object ((GstObject **) &placement->cuda_context);
+  if (given)
+    gst_cf_cuda_context_take (
+        element, given, placement->settings.device_id, &placement->cuda_context);
+  else if (gst_cf_cuda_memory_is_built ())
+    gst_element_post_message (
+        element, gst_message_new_need_context (GST_OBJECT (element), GST_CF_CUDA_CONTEXT_TYPE));
+}
+
+/* Making a context for each pipeline would cost time and memory, and keep pipelines from
+ * overlapping, so without one from the pipeline the primary context serves. */
+static gboolean
+open_gpu (GstCfPlacement *placement, GError **error)
+{
+  look_for_context (placement);
+  return move_to (placement,
+      placement->cuda_context ? gst_cf_cuda_context_adopt (placement->cuda_context, error)
+                              : cf_cuda_device_open (MAX (placement->settings.device_id, 0), error),
+      error);
+}
+
+gboolean
+gst_cf_placement_start (GstCfPlacement *placement, const GstCfSettings *settings)
+{
+  GstElement *element = placement->element;
+  g_autoptr (GError) error = NULL;
+
+  GST_OBJECT_LOCK (element);
+  placement->settings = *settings;
+  g_clear_pointer (&placement->ledger, gst_cf_ledger_unref);
+  placement->ledger = gst_cf_ledger_new (element);
+  g_clear_pointer (&placement->device_name, g_free);
+  GST_OBJECT_UNLOCK (element);
+
+  if (settings->backend != GST_CF_BACKEND_CPU && open_gpu (placement, &error))
+    return TRUE;
+  if (settings->backend == GST_CF_BACKEND_CUDA) {
+    GST_ELEMENT_ERROR (
+        element, RESOURCE, NOT_FOUND, ("Cannot use the GPU: %s", error->message), (NULL));
+    return FALSE;
+  }
+  /* gst-launch prints only the details of an info message. */
+  if (error)
+    GST_ELEMENT_INFO (element, RESOURCE, NOT_FOUND, (FALLBACK_TEXT, error->message),
+        (FALLBACK_TEXT, error->message));
+  return move_to (placement, cf_cpu_device_new (), NULL);
+}
+
+void
+gst_cf_placement_stop (GstCfPlacement *placement)
+{
+  replace_backend (placement, NULL);
+  gst_clear_object ((GstObject **) &placement->cuda_context);
+}
+
+void
+gst_cf_placement_clear (GstCfPlacement *placement)
+{
+  gst_clear_object ((GstObject **) &placement->cuda_context);
+  g_clear_pointer (&placement->ledger, gst_cf_ledger_unref);
+  g_clear_pointer (&placement->device_name, g_free);
+}
+
+gboolean
+gst_cf_placement_need_context (GstCfPlacement *placement, GError **error)
+{
+  return placement->backend->device->owner ||
+      (gst_cf_cuda_context_ensure (
+           placement->element, placement->settings.device_id, &placement->cuda_context, error) &&
+          move_to (placement, gst_cf_cuda_context_adopt (placement->cuda_context, error), error));
+}
+
+static gboolean
+may_use (const GstCfPlacement *placement, int id)
+{
+  return placement->settings.device_id < 0 || placement->settings.device_id == id;
+}
+
+gboolean
+gst_cf_placement_follow (
+    GstCfPlacement *placement, GstBuffer *input, gboolean needs_context, GError **error)
+{
+  CfDevice *device = placement->backend->device;
+  CfBlock *block = gst_cf_buffer_get_block (input);
+  gpointer context = gst_cf_cuda_memory_get_context (input);
+
+  if (!device->is_remote)
+    return TRUE;
+  if (block && !cf_block_host_is_current (block)) {
+    CfDevice *there = cf_block_device (block);
+
+    if (there == device || !may_use (placement, there->id) || (needs_context && !there->owner))
+      return TRUE;
+    return move_to (placement, cf_device_ref (there), error);
+  }
+
+  /* A context that appears late, as in decodebin, is where second frames will come from. */
+  if (!context && !device->owner)
+    context = g_atomic_pointer_get (&placement->cuda_context);
+  if (!context || context == device->owner ||
+      !may_use (placement, gst_cf_cuda_context_get_id (context)))
+    return TRUE;
+  return move_to (placement, gst_cf_cuda_context_adopt (context, error), error);
+}
+
+CfDevice *
+gst_cf_placement_get_device (GstCfPlacement *placement, GstAllocator **allocator)
+{
+  GST_OBJECT_LOCK (placement->element);
+  GstCfBackend *backend = placement->backend;
+  CfDevice *device = backend ? cf_device_ref (backend->device) : NULL;
+  if (allocator && backend && backend->allocator)
+    *allocator = gst_object_ref (backend->allocator);
+  GST_OBJECT_UNLOCK (placement->element);
+  return device;
+}
+
+GstStructure *
+gst_cf_placement_get_stats (GstCfPlacement *placement, gboolean with_times)
+{
+  GST_OBJECT_LOCK (placement->element);
+  const gchar *name = placement->device_name;
+  const gchar *backend = placement->is_on_gpu ? "cuda" : "cpu";
+  CfDeviceUsage usage =
+      placement->backend ? cf_device_usage (placement->backend->device) : (CfDeviceUsage){ 0 };
+  GstStructure *stats = gst_structure_new ("application/x-cudafilters-stats", "backend",
+      G_TYPE_STRING, name ? backend : "none", "device", G_TYPE_STRING, name ? name : "none", NULL);
+  gst_cf_ledger_describe (placement->ledger, stats, with_times);
+  GST_OBJECT_UNLOCK (placement->element);
+
+  guint64 pinned = usage.bytes[CF_MEMORY_PINNED], on_device = usage.bytes[CF_MEMORY_DEVICE];
+  gst_structure_set (stats, "bytes-held", G_TYPE_UINT64, pinned + on_device, "pinned-bytes",
+      G_TYPE_UINT64, pinned, "device-bytes", G_TYPE_UINT64, on_device, "allocations", G_TYPE_UINT64,
+      usage.allocations, NULL);
+  return stats;
+}
