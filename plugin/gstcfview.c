@@ -146,9 +146,9 @@ gst_cf_view_open (GstCfView *view, GstBuffer *buffer, const GstVideoInfo *info, 
     if (meta->offset[p] >= gst_buffer_get_size (buffer))
       return refuse_as_too_small (buffer, info, error);
   }
+  /* Without NO_REF: the map of an empty buffer forgets its flags, and unmapping would unref it. */
   if (!gst_video_frame_map (&view->map, (GstVideoInfo *) info, buffer,
-          (write ? GST_MAP_READWRITE : GST_MAP_READ) | place_flags[place] |
-              GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
+          (write ? GST_MAP_READWRITE : GST_MAP_READ) | place_flags[place])) {
     g_set_error_literal (error, CF_ERROR, CF_ERROR_INPUT, "A buffer cannot be mapped.");
     return FALSE;
   }
