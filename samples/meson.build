@@ -31,3 +31,9 @@ dehaze_demo = executable('dehaze-demo',
   'save-png.c',
   dependencies: [gst_dep, gst_video_dep],
 )
+
+point_cloud = executable('point-cloud',
+  'point-cloud.c',
+  'save-png.c',
+  dependencies: [gst_dep, gst_app_dep, gst_video_dep, m_dep],
+)

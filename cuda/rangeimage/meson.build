@@ -1,0 +1,2 @@
+engine_sources += files('rangeimage.c')
+kernel_sources += files('rangeimage.cu')
