@@ -123,9 +123,13 @@ find_grid (const GstVideoFrame *frame, int component)
 {
   const GstVideoFormatInfo *format = frame->info.finfo;
 
-  if (component < (int) format->n_components)
-    return (Grid){ GST_VIDEO_FRAME_COMP_DATA (frame, component),
+  if (component < (int) format->n_components) {
+    /* GStreamer 1.22 gives 1 as the offset of P010's V. */
+    guint offset = GST_ROUND_UP_N (format->poffset[component], format->depth[0] > 8 ? 2u : 1u);
+
+    return (Grid){ (guint8 *) frame->data[format->plane[component]] + offset,
       GST_VIDEO_FRAME_COMP_STRIDE (frame, component), format->pixel_stride[component] };
+  }
 
   guint unused_byte = 0 + 1 + 2 + 3 - format->poffset[0] - format->poffset[1] - format->poffset[2];
   return (Grid){ (guint8 *) frame->data[0] + unused_byte, frame->info.stride[0], 4 };
