@@ -21,6 +21,7 @@ elements_lib = static_library('cfelements', plugin_sources,
   pic: true,
 )
 
+plugins_dir = get_option('libdir') / 'gstreamer-1.0'
 plugin_exports = meson.current_source_dir() / 'exports.map'
 plugin = library('gstcudafilters',
   link_whole: [elements_lib, engine_lib],
@@ -29,5 +30,13 @@ plugin = library('gstcudafilters',
   link_depends: plugin_exports,
   link_language: 'c',
   install: true,
-  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_dir: plugins_dir,
 )
+
+# Named and placed like those of GStreamer's own static plugins.
+if get_option('default_library') != 'shared'
+  import('pkgconfig').generate(plugin,
+    description: 'The cudafilters GStreamer plugin, for static linking',
+    install_dir: plugins_dir / 'pkgconfig',
+  )
+endif
