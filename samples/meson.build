@@ -37,3 +37,10 @@ point_cloud = executable('point-cloud',
   'save-png.c',
   dependencies: [gst_dep, gst_app_dep, gst_video_dep, m_dep],
 )
+
+# These find the plugin when they run, as any application does.
+embedding_samples = [
+  executable('appsrc-appsink', 'appsrc-appsink.c', dependencies: [gst_app_dep, gst_video_dep]),
+  executable('cameras', 'cameras.c', dependencies: gst_dep),
+  executable('viewer', 'viewer.c', dependencies: gst_video_dep),
+]
