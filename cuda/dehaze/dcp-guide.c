@@ -3,7 +3,9 @@
 #include "dehaze/dcp-maths.h"
 
 #define PATCH_WIDTH 512
-#define MAX_COLUMNS (PATCH_WIDTH + 2 * CF_DCP_MAX_GUIDE_RADIUS + 1)
+/* Rounded up, so that the arrays of sums do not lie a multiple of 4096 bytes apart, which slows
+ * loads that follow stores. */
+#define MAX_COLUMNS (PATCH_WIDTH + 2 * CF_DCP_MAX_GUIDE_RADIUS + 144)
 
 typedef struct {
   const CfDcpPlanes *planes;
@@ -58,21 +60,27 @@ add_moments (Moments *restrict sums, const CfDcpPlanes *planes, Patch patch, int
   }
 }
 
-#define DEFINE_SLIDE(name, Sum) \
-  CF_INLINE void name (Sum windows[], const Sum columns[], int width, int radius) \
-  { \
-    Sum sum = 0; \
-\
-    for (int i = 0; i <= 2 * radius; i++) \
-      sum += columns[i]; \
-    _Pragma ("GCC unroll 4") for (int i = 0; i < width; i++) \
-    { \
-      sum += columns[i + 2 * radius + 1] - columns[i]; \
-      windows[i] = sum; \
-    } \
+CF_INLINE void
+slide_moments (
+    Moments *restrict windows, const Moments *restrict columns, size_t width, size_t span)
+{
+  CfDcpMoments sum = { 0 };
+
+  for (size_t i = 0; i < span; i++) {
+    sum.guide += columns->guide[i];
+    sum.dark += columns->dark[i];
+    sum.guide_guide += columns->guide_guide[i];
+    sum.guide_dark += columns->guide_dark[i];
   }
-DEFINE_SLIDE (slide_narrow, uint32_t)
-DEFINE_SLIDE (slide_wide, uint64_t)
+  for (size_t i = 0; i < width; i++) {
+    windows->guide[i] = sum.guide += columns->guide[i + span] - columns->guide[i];
+    windows->dark[i] = sum.dark += columns->dark[i + span] - columns->dark[i];
+    windows->guide_guide[i] = sum.guide_guide +=
+        columns->guide_guide[i + span] - columns->guide_guide[i];
+    windows->guide_dark[i] = sum.guide_dark +=
+        columns->guide_dark[i + span] - columns->guide_dark[i];
+  }
+}
 
 CF_VECTORISED static void
 fit_patch (const void *data, int index, int end, int worker)
@@ -91,10 +99,7 @@ fit_patch (const void *data, int index, int end, int worker)
     int rows = cf_dcp_window_span (y, guide.radius, planes.height);
 
     add_moments (&columns, &planes, patch, y + guide.radius, 1);
-    slide_narrow (windows.guide, columns.guide, patch.width, guide.radius);
-    slide_narrow (windows.dark, columns.dark, patch.width, guide.radius);
-    slide_wide (windows.guide_guide, columns.guide_guide, patch.width, guide.radius);
-    slide_wide (windows.guide_dark, columns.guide_dark, patch.width, guide.radius);
+    slide_moments (&windows, &columns, patch.width, 2 * guide.radius + 1);
     for (int i = 0; i < patch.width; i++) {
       CfDcpMoments sums = { windows.guide[i], windows.dark[i], windows.guide_guide[i],
         windows.guide_dark[i] };
@@ -126,6 +131,22 @@ add_lines (LineSums *restrict sums, const CfDcpPlanes *planes, Patch patch, int 
   }
 }
 
+CF_INLINE void
+slide_lines (
+    LineSums *restrict windows, const LineSums *restrict columns, size_t width, size_t span)
+{
+  CfDcpLineSums sum = { 0 };
+
+  for (size_t i = 0; i < span; i++) {
+    sum.slope += columns->slope[i];
+    sum.offset += columns->offset[i];
+  }
+  for (size_t i = 0; i < width; i++) {
+    windows->slope[i] = sum.slope += columns->slope[i + span] - columns->slope[i];
+    windows->offset[i] = sum.offset += columns->offset[i + span] - columns->offset[i];
+  }
+}
+
 CF_VECTORISED static void
 apply_patch (const void *data, int index, int end, int worker)
 {
@@ -145,8 +166,7 @@ apply_patch (const void *data, int index, int end, int worker)
     int rows = cf_dcp_window_span (y, guide.radius, planes.height);
 
     add_lines (&columns, &planes, patch, y + guide.radius, 1);
-    slide_wide (windows.slope, columns.slope, patch.width, guide.radius);
-    slide_wide (windows.offset, columns.offset, patch.width, guide.radius);
+    slide_lines (&windows, &columns, patch.width, 2 * guide.radius + 1);
     for (int i = 0; i < patch.width; i++) {
       CfDcpLineSums sums = { windows.slope[i], windows.offset[i] };
 
