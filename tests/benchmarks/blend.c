@@ -1,0 +1,224 @@
+/* cudablend beside NPP, the bus, cudacompositor and compositor. */
+#include "blend/blend.h"
+#include "support/bench.h"
+
+#define NPP_ALPHA_OVER 0
+
+typedef int (*NppConstantBlend) (const uint8_t *front, int front_stride, uint8_t front_alpha,
+    const uint8_t *back, int back_stride, uint8_t back_alpha, uint8_t *result, int result_stride,
+    NppiSize size, int operation, NppStreamContext context);
+typedef int (*NppPixelBlend) (const uint8_t *front, int front_stride, const uint8_t *back,
+    int back_stride, uint8_t *result, int result_stride, NppiSize size, int operation,
+    NppStreamContext context);
+
+typedef enum {
+  NO_PEER,
+  NPP_CONSTANT_ALPHA,
+  NPP_PIXEL_ALPHA,
+} Peer;
+
+typedef struct {
+  const gchar *name;
+  GstVideoFormat frame, overlay;
+  CfBlendSettings settings;
+  Peer peer;
+  gboolean is_still;
+} KernelCase;
+
+#define FORMATS(frame, overlay) GST_VIDEO_FORMAT_##frame, GST_VIDEO_FORMAT_##overlay
+
+static const KernelCase kernel_cases[] = {
+  { "RGBx, constant alpha", FORMATS (RGBx, RGBx), { 0.5 }, NPP_CONSTANT_ALPHA },
+  { "RGBA, constant times per-pixel alpha", FORMATS (RGBA, RGBA), { 0.5 }, NPP_CONSTANT_ALPHA },
+  { "RGBA, per-pixel alpha", FORMATS (RGBA, RGBA), { 1 }, NPP_PIXEL_ALPHA },
+  { "NV12", FORMATS (NV12, NV12), { 0.5 } },
+  { "NV12, wipe", FORMATS (NV12, NV12), { 1, .mask = CF_MASK_WIPE, .position = 0.5 } },
+  { "NV12, multiply", FORMATS (NV12, NV12), { 1, CF_BLEND_MULTIPLY } },
+  { "NV12, RGBA still", FORMATS (NV12, RGBA), { 1 }, .is_still = TRUE },
+  { "NV12, RGBA video", FORMATS (NV12, RGBA), { 1 } },
+  { "NV12, video at half size", FORMATS (NV12, NV12), { 1, .place = { 0, 0, 1920, 1080 } } },
+};
+
+typedef struct {
+  const KernelCase *kernel;
+  CfFrame frames[BENCH_FRAMES], overlays[BENCH_FRAMES];
+  CfLayerPixel *layer;
+  gpointer npp_function;
+} Scene;
+
+static void
+blend (Bench *bench, int index, gpointer data)
+{
+  const Scene *scene = data;
+  const CfFrame *frame = &scene->frames[index], *overlay = &scene->overlays[index];
+  CfBlendPlan plan = cf_blend_plan (&scene->kernel->settings, frame, overlay);
+
+  if (plan.path == CF_BLEND_PATH_MIX) {
+    CfMixJob job = cf_blend_mix_job (&plan, frame, frame, overlay);
+
+    bench_run (bench, &cf_mix_operation, &job);
+  } else if (plan.path == CF_BLEND_PATH_COMPOSE) {
+    CfComposeJob job = cf_blend_compose_job (&plan, frame, frame, overlay);
+
+    bench_run (bench, &cf_compose_operation, &job);
+  } else {
+    CfLayerJob convert = cf_layer_job (overlay, plan.settings.place.width,
+        plan.settings.place.height, cf_blend_layer_window (&plan), &frame->format, scene->layer);
+    CfComposeJob job = cf_blend_compose_layer_job (&plan, frame, frame, scene->layer);
+
+    if (!scene->kernel->is_still)
+      bench_run (bench, &cf_layer_operation, &convert);
+    bench_run (bench, &cf_compose_operation, &job);
+  }
+}
+
+static void
+blend_with_npp (Bench *bench, int index, gpointer data)
+{
+  const Scene *scene = data;
+  uint8_t *back = scene->frames[index].plane[0].data, *front = scene->overlays[index].plane[0].data;
+  int stride = (int) scene->frames->plane[0].stride;
+  NppiSize size = { scene->frames->width, scene->frames->height };
+  int status = scene->kernel->peer == NPP_CONSTANT_ALPHA
+      ? ((NppConstantBlend) scene->npp_function) (front, stride, 128, back, stride, 255, back,
+            stride, size, NPP_ALPHA_OVER, bench_npp_context (bench))
+      : ((NppPixelBlend) scene->npp_function) (front, stride, back, stride, back, stride, size,
+            NPP_ALPHA_OVER, bench_npp_context (bench));
+
+  g_assert_cmpint (status, ==, 0);
+}
+
+static void
+time_kernel (const KernelCase *kernel)
+{
+  static const gchar *const npp_names[] = { [NPP_CONSTANT_ALPHA] = "nppiAlphaCompC_8u_C4R_Ctx",
+    [NPP_PIXEL_ALPHA] = "nppiAlphaComp_8u_AC4R_Ctx" };
+  g_autofree gchar *name = g_strdup_printf ("cudablend kernels, 4K %s", kernel->name);
+  GstVideoInfo frame = cf_test_info (kernel->frame, 3840, 2160);
+  GstVideoInfo overlay = cf_test_info (kernel->overlay, 3840, 2160);
+  Scene scene = { kernel };
+
+  if (!bench_wants (name))
+    return;
+
+  g_autoptr (Bench) bench = bench_new_gpu ();
+  bench_frames (bench, &frame, NULL, scene.frames);
+  bench_frames (bench, &overlay, NULL, scene.overlays);
+  scene.layer = bench_alloc (bench, CF_MEMORY_DEVICE, sizeof (CfLayerPixel) * 3840 * 2160);
+  if (kernel->is_still) {
+    CfLayerJob convert = cf_layer_job (scene.overlays, 3840, 2160, (CfRect){ 0, 0, 3840, 2160 },
+        &scene.frames->format, scene.layer);
+
+    bench_run (bench, &cf_layer_operation, &convert);
+  }
+  if (kernel->peer != NO_PEER)
+    scene.npp_function = bench_npp_function ("nppial", npp_names[kernel->peer]);
+
+  double time = bench_time (bench, blend, &scene);
+  if (scene.npp_function)
+    bench_report (name, time,
+        kernel->peer == NPP_PIXEL_ALPHA ? "NPP, per-pixel alpha" : "NPP, constant alpha",
+        bench_time (bench, blend_with_npp, &scene), 1);
+  else
+    bench_report (name, time, NULL, 0, 0);
+}
+
+typedef struct {
+  const gchar *name;
+  GstVideoFormat frame, overlay;
+  int width, height;
+} Video;
+
+static const Video videos[] = {
+  { "1080p NV12", FORMATS (NV12, NV12), 1920, 1080 },
+  { "4K NV12", FORMATS (NV12, NV12), 3840, 2160 },
+  { "4K RGBA", FORMATS (RGBA, RGBA), 3840, 2160 },
+};
+
+static double
+time_two_videos (const Video *video, gboolean cuda_memory, const gchar *element,
+    const gchar *main_pad, const gchar *overlay_pad)
+{
+  GstVideoInfo frame = cf_test_info (video->frame, video->width, video->height);
+  GstVideoInfo overlay = cf_test_info (video->overlay, video->width, video->height);
+  const gchar *caps = bench_caps (&frame, cuda_memory);
+
+  return bench_pipeline ("%s ! %s ! benchsink benchsrc ! %s ! b.%s benchsrc ! %s ! b.%s", element,
+      caps, caps, main_pad, bench_caps (&overlay, cuda_memory), overlay_pad);
+}
+
+static void
+time_system_memory (const Video *video)
+{
+  g_autofree gchar *both = g_strdup_printf ("cudablend, system memory, two %s", video->name);
+  g_autofree gchar *logo = g_strdup_printf ("cudablend, system memory, logo on %s", video->name);
+  GstVideoInfo info = cf_test_info (video->frame, video->width, video->height);
+
+  /* The download runs beside the uploads. */
+  if (bench_wants (both))
+    bench_report (both,
+        time_two_videos (video, FALSE,
+            "cudablend name=b backend=cuda alpha=0.5 ! queue max-size-buffers=4 max-size-bytes=0",
+            "sink", "overlay"),
+        "one upload and the overlapped round trip",
+        bench_limit (BENCH_LIMIT_ONE_WAY, info.size) +
+            bench_limit (BENCH_LIMIT_OVERLAPPED, info.size),
+        1.3);
+  if (bench_wants (logo))
+    bench_report_limit (logo,
+        bench_pipeline ("benchsrc ! %s ! cudablend name=b backend=cuda xpos=41 ypos=41 ! queue "
+                        "max-size-buffers=4 max-size-bytes=0 ! benchsink benchsrc num-buffers=1 ! "
+                        "video/x-raw,format=RGBA,width=256,height=128 ! b.overlay",
+            bench_caps (&info, FALSE)),
+        BENCH_LIMIT_OVERLAPPED, info.size, 0);
+}
+
+static void
+time_cuda_memory (const Video *video)
+{
+  g_autofree gchar *name = g_strdup_printf ("cudablend, CUDAMemory, two %s", video->name);
+
+  if (bench_wants (name) && bench_has_cuda_memory ())
+    bench_report (name,
+        time_two_videos (video, TRUE, "cudablend name=b backend=cuda alpha=0.5", "sink", "overlay"),
+        "cudacompositor",
+        time_two_videos (
+            video, TRUE, "cudacompositor name=b sink_1::alpha=0.5", "sink_0", "sink_1"),
+        video->height == 2160 ? 1 / 3.0 : 0);
+}
+
+static void
+time_cpu (const Video *video, const gchar *properties, const gchar *compositor_properties)
+{
+  g_autofree gchar *name =
+      g_strdup_printf ("cudablend, one CPU thread, two %s, %s", video->name, properties);
+  g_autofree gchar *ours =
+      g_strconcat ("cudablend name=b backend=cpu n-threads=1 ", properties, NULL);
+  g_autofree gchar *theirs =
+      g_strconcat ("compositor name=b max-threads=1 ", compositor_properties, NULL);
+
+  if (bench_wants (name))
+    bench_report (name, time_two_videos (video, FALSE, ours, "sink", "overlay"), "compositor",
+        time_two_videos (video, FALSE, theirs, "sink_0", "sink_1"), 1);
+}
+
+int
+main (int argc, char **argv)
+{
+  bench_init (argc, argv);
+  for (gsize i = 0; i < G_N_ELEMENTS (kernel_cases) && bench_has_gpu (); i++)
+    time_kernel (&kernel_cases[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (videos); i++) {
+    if (bench_has_gpu ()) {
+      time_system_memory (&videos[i]);
+      time_cuda_memory (&videos[i]);
+    }
+    time_cpu (&videos[i], "alpha=0.5", "sink_1::alpha=0.5");
+  }
+  time_cpu (&videos[0], "width=960 height=540", "sink_1::width=960 sink_1::height=540");
+  time_cpu (&(Video){ "1080p, RGBA on NV12", FORMATS (NV12, RGBA), 1920, 1080 }, "alpha=0.5",
+      "sink_1::alpha=0.5");
+  time_cpu (&(Video){ "1080p, I420 on NV12", FORMATS (NV12, I420), 1920, 1080 }, "alpha=0.5",
+      "sink_1::alpha=0.5");
+  return 0;
+}
