@@ -64,8 +64,8 @@ struct CfRun {
   __device__ __forceinline__ void shuffle (uint32_t selector)
   {
 #pragma unroll
-    for (uint32_t &w : word)
-      w = __byte_perm (w, 0, selector);
+    for (int i = 0; i < BYTES / 4; i++)
+      word[i] = __byte_perm (word[i], 0, selector);
   }
 
   __device__ __forceinline__ float get (int i, const CfFormat &format) const
