@@ -15,9 +15,11 @@ support_sources = files(
   'support/bench.c',
   'support/buffers.c',
   'support/faults.c',
+  'support/h264.c',
   'support/late-device.c',
   'support/launch.c',
   'support/picture.c',
+  'support/recording.c',
   'support/suite.c',
 )
 foreach name : run_command(list, 'reference', check: true).stdout().split()
