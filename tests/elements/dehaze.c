@@ -1,0 +1,334 @@
+/* cudadehaze: the adaptive method against its reference, and the element's controls. */
+#include "reference/adaptive.h"
+#include "reference/fog.h"
+
+#include <gst/controller/controller.h>
+
+static const gchar *const methods[] = { "adaptive", "dcp" };
+
+static Picture *
+usual_picture (void)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 192, 108);
+
+  return fog_picture (&info, FOG_SCENE);
+}
+
+/* Fog, with a box that may be black or white, any alpha, and stray samples of any value. */
+static Picture *
+random_picture (GRand *rand, const GstVideoInfo *info)
+{
+  g_autoptr (Picture) noise = picture_new_noise (info, g_rand_int (rand));
+  FogScene scene = FOG_SCENE;
+
+  scene.density = g_rand_double_range (rand, 0.1, 2);
+  scene.light = g_rand_double_range (rand, 0.3, 1.2);
+  scene.airlight[0] = g_rand_double_range (rand, 0.6, 0.9);
+  scene.box = (FogArea){ 0, 0.1, g_rand_double (rand), 0.3 };
+  scene.box_level = g_rand_int_range (rand, 0, 3) / 2.0;
+
+  Picture *picture = fog_picture (info, scene);
+
+  for (int c = 0; c < picture->n_components; c++) {
+    for (int i = 0; i < picture->width[c] * picture->height[c]; i++) {
+      if (c == 3 || i % 211 == 210)
+        picture->samples[c][i] = noise->samples[c][i];
+    }
+  }
+  return picture;
+}
+
+static void
+check_against_reference (const Picture *picture, AdaptiveSettings settings, CfTestLayout layout)
+{
+  g_auto (AdaptiveResult) expected = adaptive_reference (picture, settings);
+  const Picture *views[] = { expected.result, expected.transmission, expected.dark_channel };
+  const gchar *names[] = { "result", "transmission", "dark-channel" };
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze post-messages=true smoothing=0");
+
+  g_object_set (harness->element, "strength", settings.strength, "min-transmission",
+      settings.min_transmission, "far-strength", settings.far_strength, "airlight",
+      settings.airlight, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (views); i++) {
+    gst_util_set_object_arg (G_OBJECT (harness->element), "view", names[i]);
+
+    g_autoptr (Picture) actual = cf_test_filter (harness, picture, layout);
+
+    picture_assert_close (actual, views[i], 1);
+  }
+
+  FogReport report = fog_next_report (harness);
+
+  for (int c = 0; c < 3; c++)
+    fog_assert_between (report.rgb[c] - 255 * expected.airlight[c], -0.6, 0.6);
+  fog_assert_between (report.haze - expected.haze, -0.002, 0.002);
+}
+
+GST_START_TEST (matches_the_reference)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int layout = 0; layout < CF_TEST_N_LAYOUTS; layout++) {
+    GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], layout % 3 ? 40 : 300);
+    g_autoptr (Picture) picture = random_picture (rand, &info);
+    AdaptiveSettings settings = ADAPTIVE_DEFAULTS;
+
+    if (layout % 2) {
+      settings.strength = g_rand_double_range (rand, 0.1, 2);
+      settings.min_transmission = g_rand_double_range (rand, 0.1, 0.5);
+      settings.far_strength = g_rand_double (rand);
+    }
+    if (g_rand_boolean (rand))
+      settings.airlight = g_rand_int (rand) | 0x808080;
+    check_against_reference (picture, settings, (layout + __i__) % CF_TEST_N_LAYOUTS);
+  }
+}
+GST_END_TEST
+
+static const struct {
+  GstVideoFormat format;
+  int width, height;
+} shapes[] = {
+  { GST_VIDEO_FORMAT_NV12, 1, 1 },
+  { GST_VIDEO_FORMAT_YUY2, 1, 3 },
+  { GST_VIDEO_FORMAT_BGR, 2, 1 },
+  { GST_VIDEO_FORMAT_RGBA, 16384, 3 },
+  { GST_VIDEO_FORMAT_UYVY, 16383, 2 },
+  { GST_VIDEO_FORMAT_P010_10LE, 3, 16384 },
+  { GST_VIDEO_FORMAT_GRAY16_LE, 257, 257 },
+  { GST_VIDEO_FORMAT_NV12, 1283, 301 },
+};
+
+GST_START_TEST (matches_the_reference_in_extreme_shapes)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  GstVideoInfo info =
+      cf_test_info (shapes[__i__].format, shapes[__i__].width, shapes[__i__].height);
+  g_autoptr (Picture) picture = random_picture (rand, &info);
+
+  check_against_reference (picture, ADAPTIVE_DEFAULTS, CF_TEST_LAYOUT_TIGHT);
+}
+GST_END_TEST
+
+GST_START_TEST (matches_the_reference_on_noise)
+{
+  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 1500, 11);
+  g_autoptr (Picture) picture = picture_new_noise (&info, __i__);
+
+  check_against_reference (picture, ADAPTIVE_DEFAULTS, CF_TEST_LAYOUT_PADDED);
+}
+GST_END_TEST
+
+GST_START_TEST (threads_do_not_change_the_result)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_I420, 640, 360);
+  g_autoptr (Picture) picture = fog_picture (&info, FOG_SCENE);
+  g_autoptr (Picture) one = fog_dehaze (picture, "n-threads=1", NULL);
+  g_autoptr (Picture) five = fog_dehaze (picture, "n-threads=5", NULL);
+
+  picture_assert_close (five, one, 0);
+}
+GST_END_TEST
+
+GST_START_TEST (strength_zero_passes_through_and_still_reports)
+{
+  g_autoptr (Picture) picture = usual_picture ();
+  g_autofree gchar *on = g_strdup_printf ("method=%s", methods[__i__]);
+  g_autofree gchar *off = g_strdup_printf ("%s strength=0", on);
+  FogReport working, resting;
+  g_autoptr (Picture) dehazed = fog_dehaze (picture, on, &working);
+  g_autoptr (Picture) measured = fog_dehaze (picture, off, &resting);
+  g_autoptr (Picture) passed = fog_dehaze (picture, off, NULL);
+
+  picture_assert_close (passed, picture, 0);
+  picture_assert_close (measured, picture, 0);
+  fail_unless (picture_difference (dehazed, picture) > 20);
+  fail_unless_equals_int (resting.airlight, working.airlight);
+  fail_unless_equals_float (resting.haze, working.haze);
+}
+GST_END_TEST
+
+GST_START_TEST (split_shows_input_and_result)
+{
+  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 1101, 21);
+  g_autoptr (Picture) picture = fog_picture (&info, FOG_SCENE);
+
+  for (guint m = 0; m < G_N_ELEMENTS (methods); m++) {
+    g_autofree gchar *whole = g_strdup_printf ("method=%s", methods[m]);
+    g_autofree gchar *half = g_strdup_printf ("%s view=split", whole);
+    g_autoptr (Picture) expected = fog_dehaze (picture, whole, NULL);
+    g_autoptr (Picture) split = fog_dehaze (picture, half, NULL);
+
+    for (int c = 0; c < picture->n_components; c++) {
+      for (int y = 0; y < picture->height[c]; y++) {
+        for (int x = 0; x < picture->width[c] / 2; x++)
+          PICTURE_AT (expected, c, x, y) = PICTURE_AT (picture, c, x, y);
+      }
+    }
+    picture_assert_close (split, expected, 0);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_changed_property_shows_in_the_next_frame)
+{
+  static const gchar *const changes[][2] = { { "strength", "0.5" }, { "far-strength", "0.2" },
+    { "min-transmission", "0.6" }, { "airlight", "0xffe0d0c0" }, { "roi-y", "60" },
+    { "method", "dcp" }, { "view", "transmission" } };
+  g_autoptr (Picture) picture = usual_picture ();
+
+  for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
+    g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze");
+    g_autofree gchar *property = g_strdup_printf ("%s=%s", changes[i][0], changes[i][1]);
+    g_autoptr (Picture) expected = fog_dehaze (picture, property, NULL);
+    g_autoptr (Picture) before = cf_test_filter (harness, picture, CF_TEST_LAYOUT_DEFAULT);
+
+    gst_util_set_object_arg (G_OBJECT (harness->element), changes[i][0], changes[i][1]);
+
+    g_autoptr (Picture) after = cf_test_filter (harness, picture, CF_TEST_LAYOUT_DEFAULT);
+
+    fail_unless (picture_difference (after, before) > 5, "%s changes nothing", property);
+    picture_assert_close (after, expected, 1);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (follows_a_controller)
+{
+  g_autoptr (Picture) picture = usual_picture ();
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze");
+  g_autoptr (GstControlSource) source = gst_interpolation_control_source_new ();
+
+  g_object_set (source, "mode", GST_INTERPOLATION_MODE_LINEAR, NULL);
+  gst_timed_value_control_source_set (GST_TIMED_VALUE_CONTROL_SOURCE (source), 0, 0);
+  gst_timed_value_control_source_set (
+      GST_TIMED_VALUE_CONTROL_SOURCE (source), GST_SECOND / 10, 1.5);
+  gst_object_add_control_binding (GST_OBJECT (harness->element),
+      gst_direct_control_binding_new_absolute (GST_OBJECT (harness->element), "strength", source));
+  for (int frame = 0; frame < 4; frame++) {
+    g_autoptr (Picture) actual = cf_test_filter (harness, picture, CF_TEST_LAYOUT_DEFAULT);
+    AdaptiveSettings settings = ADAPTIVE_DEFAULTS;
+
+    settings.strength = frame / 2.0;
+
+    g_auto (AdaptiveResult) expected = adaptive_reference (picture, settings);
+
+    picture_assert_close (actual, expected.result, 1);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (statistics_ignore_all_outside_the_region)
+{
+  const gchar *region = "roi-x=80 roi-y=45 roi-width=160 roi-height=90";
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 320, 180);
+  g_autoptr (Picture) plain = fog_picture (&info, FOG_SCENE);
+  g_autoptr (Picture) framed = picture_copy (plain);
+  FogReport of_plain, of_framed, of_all;
+
+  fog_paint (framed, (FogArea){ 0, 0, 1, 0.25 }, 255);
+  fog_paint (framed, (FogArea){ 0, 0, 0.25, 1 }, 20);
+  fog_paint (framed, (FogArea){ 0.75, 0, 1, 1 }, 0);
+  fog_paint (framed, (FogArea){ 0, 0.75, 1, 1 }, 30);
+  picture_free (fog_dehaze (plain, region, &of_plain));
+  picture_free (fog_dehaze (framed, region, &of_framed));
+  picture_free (fog_dehaze (framed, "", &of_all));
+  fail_unless_equals_int (of_framed.airlight, of_plain.airlight);
+  fail_unless_equals_float (of_framed.haze, of_plain.haze);
+  fail_unless_equals_int (of_all.airlight, 0xffffffff);
+}
+GST_END_TEST
+
+GST_START_TEST (a_region_may_be_tiny_or_miss_the_frame)
+{
+  g_autoptr (Picture) picture = usual_picture ();
+  g_autoptr (Picture) whole = fog_dehaze (picture, "", NULL);
+  g_autoptr (Picture) missed = fog_dehaze (picture, "roi-x=5000 roi-width=10", NULL);
+  FogReport report;
+  double corner[3];
+
+  picture_assert_close (missed, whole, 0);
+  picture_free (fog_dehaze (picture, "roi-x=191 roi-width=1 roi-height=1", &report));
+  picture_get_rgb (picture, 191, 0, corner);
+  for (int c = 0; c < 3; c++)
+    fog_assert_between (report.rgb[c] - 255 * corner[c], -1.5, 1.5);
+}
+GST_END_TEST
+
+GST_START_TEST (the_meta_holds_the_fields_of_the_message)
+{
+  g_autoptr (Picture) picture = usual_picture ();
+  g_autoptr (GstHarness) harness =
+      cf_test_harness ("cudadehaze method=%s attach-meta=true post-messages=true", methods[__i__]);
+  guint airlight;
+  gdouble haze;
+
+  cf_test_harness_set_info (harness, &picture->info);
+
+  g_autoptr (GstBuffer) buffer =
+      cf_test_harness_process (harness, cf_test_buffer (picture, CF_TEST_LAYOUT_DEFAULT));
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "GstCudaDehazeMeta");
+  FogReport report = fog_next_report (harness);
+
+  fail_unless (meta != NULL);
+  fail_unless (gst_structure_get (gst_custom_meta_get_structure (meta), "airlight", G_TYPE_UINT,
+      &airlight, "haze", G_TYPE_DOUBLE, &haze, NULL));
+  fail_unless_equals_int (airlight, report.airlight);
+  fail_unless_equals_float (haze, report.haze);
+}
+GST_END_TEST
+
+GST_START_TEST (posts_messages_only_when_asked)
+{
+  static const struct {
+    const gchar *properties;
+    int messages;
+  } cases[] = { { "", 0 }, { "post-messages=true", 20 },
+    { "post-messages=true interval=500000000", 4 } };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    GstElement *pipeline = cf_test_parse (
+        "videotestsrc num-buffers=20 ! video/x-raw,format=NV12,width=64,height=48,framerate=10/1,"
+        "interlace-mode=interleaved ! cudadehaze %s ! fakesink",
+        cases[i].properties);
+    GstMessage *message;
+    int count = 0;
+
+    cf_test_run_to_eos (pipeline);
+    for (; (message = cf_test_pop_message (pipeline, GST_MESSAGE_ELEMENT)); count++) {
+      GstClockTime timestamp;
+
+      fail_unless (gst_structure_get_clock_time (
+          gst_message_get_structure (message), "timestamp", &timestamp));
+      fail_unless_equals_uint64 (timestamp, 2 * GST_SECOND * count / MAX (cases[i].messages, 1));
+      gst_message_unref (message);
+    }
+    fail_unless_equals_int (count, cases[i].messages);
+    cf_test_stop (pipeline);
+  }
+}
+GST_END_TEST
+
+static Suite *
+dehaze_suite (void)
+{
+  Suite *suite = suite_create ("dehaze");
+  TCase *cases = cf_test_case (suite, "general");
+
+  tcase_add_loop_test (cases, matches_the_reference, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, matches_the_reference_in_extreme_shapes, 0, G_N_ELEMENTS (shapes));
+  tcase_add_loop_test (cases, matches_the_reference_on_noise, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, threads_do_not_change_the_result);
+  tcase_add_loop_test (
+      cases, strength_zero_passes_through_and_still_reports, 0, G_N_ELEMENTS (methods));
+  tcase_add_loop_test (cases, split_shows_input_and_result, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, a_changed_property_shows_in_the_next_frame);
+  tcase_add_test (cases, follows_a_controller);
+  tcase_add_test (cases, statistics_ignore_all_outside_the_region);
+  tcase_add_test (cases, a_region_may_be_tiny_or_miss_the_frame);
+  tcase_add_loop_test (cases, the_meta_holds_the_fields_of_the_message, 0, G_N_ELEMENTS (methods));
+  tcase_add_test (cases, posts_messages_only_when_asked);
+  return suite;
+}
+
+CF_TEST_MAIN (dehaze)
