@@ -24,6 +24,13 @@ typedef struct {
 } Canvas;
 
 bool
+cf_shape_equal (CfShape a, CfShape b)
+{
+  return a.width == b.width && a.height == b.height &&
+      (gint64) a.par_n * b.par_d == (gint64) b.par_n * a.par_d;
+}
+
+bool
 cf_direction_swaps_sides (CfDirection direction)
 {
   return undo_direction[direction].x.per_x == 0;
@@ -142,8 +149,8 @@ cf_geometry_place (const CfGeometry *geometry, CfShape input, CfRect crop, CfSha
         compose (direction->y, turn, viewport, crop.y + crop.height / 2.0) } };
 }
 
-CfAffine
-cf_affine_invert (CfAffine map)
+static CfAffine
+invert (CfAffine map)
 {
   double determinant = map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
   CfAffine inverse = { { map.y.per_y / determinant, -map.x.per_y / determinant },
@@ -152,6 +159,35 @@ cf_affine_invert (CfAffine map)
   inverse.x.origin = -cf_linear_at (&inverse.x, map.x.origin, map.y.origin);
   inverse.y.origin = -cf_linear_at (&inverse.y, map.x.origin, map.y.origin);
   return inverse;
+}
+
+/* Narrows a range of pixels to those that @coordinate reaches within a rectangle. */
+static void
+narrow (int *start, int *length, CfLinear coordinate, const double x[2], const double y[2])
+{
+  double middle = cf_linear_at (&coordinate, (x[0] + x[1]) / 2, (y[0] + y[1]) / 2);
+  double half =
+      (fabs (coordinate.per_x) * (x[1] - x[0]) + fabs (coordinate.per_y) * (y[1] - y[0])) / 2;
+  int end = (int) CLAMP (ceil (middle + half - NEGLIGIBLE), *start, *start + *length);
+
+  *start = (int) CLAMP (floor (middle - half + NEGLIGIBLE), *start, end);
+  *length = end - *start;
+}
+
+CfRect
+cf_placement_follow (const CfPlacement *placement, double x, double y, double width, double height)
+{
+  const CfRect *crop = &placement->crop;
+  const double across[2] = { MAX (x, crop->x), MIN (x + width, crop->x + crop->width) };
+  const double down[2] = { MAX (y, crop->y), MIN (y + height, crop->y + crop->height) };
+  CfAffine to_output = invert (placement->to_input);
+  CfRect box = placement->viewport;
+
+  if (across[0] >= across[1] || down[0] >= down[1])
+    return (CfRect){ 0 };
+  narrow (&box.x, &box.width, to_output.x, across, down);
+  narrow (&box.y, &box.height, to_output.y, across, down);
+  return box;
 }
 
 static bool

@@ -54,6 +54,7 @@ typedef struct {
   CfAffine to_input;
 } CfPlacement;
 
+bool cf_shape_equal (CfShape a, CfShape b);
 bool cf_direction_swaps_sides (CfDirection direction);
 
 /* The output that needs no scaling, unless that would be larger than CF_MAX_SIZE. */
@@ -61,7 +62,9 @@ CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input);
 CfPlacement cf_geometry_place (
     const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output);
 
-CfAffine cf_affine_invert (CfAffine map);
+/* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
+CfRect cf_placement_follow (
+    const CfPlacement *placement, double x, double y, double width, double height);
 /* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
 bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
 bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);

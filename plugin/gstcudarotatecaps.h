@@ -1,0 +1,21 @@
+/* The sizes that cudarotate negotiates. */
+#pragma once
+
+#include "rotate/geometry.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* Of fixed caps. */
+CfShape gst_cuda_rotate_caps_shape (const GstCaps *caps);
+
+/* A copy of @caps that allows any size and pixel aspect ratio. */
+GstCaps *gst_cuda_rotate_caps_any_shape (const GstCaps *caps);
+/* A copy of @caps with width and height swapped, and the pixel aspect ratio inverted. */
+GstCaps *gst_cuda_rotate_caps_turned (const GstCaps *caps);
+
+/* Takes @allowed, and fixates it to @wanted, or else to what best keeps its proportions. */
+GstCaps *gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted);
+
+G_END_DECLS

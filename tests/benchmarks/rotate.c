@@ -1,0 +1,193 @@
+/* cudarotate beside NPP, a copy on the device, and the stock elements. */
+#include "rotate/rotate.h"
+#include "gstcfformat.h"
+#include "support/bench.h"
+
+#define WIDTH 3840
+#define HEIGHT 2160
+
+enum {
+  NPPI_INTER_LINEAR = 2,
+  NPPI_INTER_CUBIC = 4,
+  NPPI_INTER_LANCZOS = 16
+};
+
+typedef int (*NppRotate) (const uint8_t *src, NppiSize src_size, int src_step, NppiRect src_roi,
+    uint8_t *dst, int dst_step, NppiRect dst_roi, double angle, double shift_x, double shift_y,
+    int interpolation, NppStreamContext context);
+typedef int (*NppResize) (const uint8_t *src, int src_step, NppiSize src_size, NppiRect src_roi,
+    uint8_t *dst, int dst_step, NppiSize dst_size, NppiRect dst_roi, int interpolation,
+    NppStreamContext context);
+
+typedef struct {
+  const gchar *name;
+  CfInterpolation interpolation;
+  CfGeometry geometry; /* but for its zoom */
+  int height;          /* of the output, if it is scaled */
+  int npp_interpolation;
+  double target; /* beside NPP, which has only RGBA, or else beside a copy */
+} Case;
+
+static const Case cases[] = {
+  { "quarter turn", CF_INTERPOLATION_BILINEAR, { CF_DIRECTION_RIGHT }, .target = 1.3 },
+  { "mirror", CF_INTERPOLATION_BILINEAR, { CF_DIRECTION_FLIP_HORIZONTAL } },
+  { "30° bilinear", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 0, NPPI_INTER_LINEAR, 1 / 1.5 },
+  { "30° bicubic", CF_INTERPOLATION_BICUBIC, { .angle = 30 }, 0, NPPI_INTER_CUBIC, 1 / 2.0 },
+  { "30° Lanczos", CF_INTERPOLATION_LANCZOS, { .angle = 30 } },
+  { "5° bilinear, contain", CF_INTERPOLATION_BILINEAR, { .angle = 5, .fit = CF_FIT_CONTAIN } },
+  { "bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { 0 }, 1080 },
+  { "Lanczos to 1080p", CF_INTERPOLATION_LANCZOS, { 0 }, 1080, NPPI_INTER_LANCZOS, 1 / 2.0 },
+};
+
+typedef struct {
+  const Case *what;
+  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
+  gpointer npp_function;
+  NppStreamContext npp_context;
+} Run;
+
+static void
+call_npp (Bench *bench, int index, gpointer data)
+{
+  const Run *run = data;
+  const CfFrame *src = &run->src[index], *dst = &run->dst[index];
+  NppiSize size = { src->width, src->height };
+  NppiRect from = { 0, 0, src->width, src->height }, to = { 0, 0, dst->width, dst->height };
+  /* NPP turns anticlockwise about the corner, and then shifts. */
+  double angle = -run->what->geometry.angle, x = src->width / 2.0, y = src->height / 2.0;
+  double sine = sin (angle * G_PI / 180), cosine = cos (angle * G_PI / 180);
+  int status = run->what->height
+      ? ((NppResize) run->npp_function) (src->plane[0].data, (int) src->plane[0].stride, size, from,
+            dst->plane[0].data, (int) dst->plane[0].stride, (NppiSize){ to.width, to.height }, to,
+            run->what->npp_interpolation, run->npp_context)
+      : ((NppRotate) run->npp_function) (src->plane[0].data, size, (int) src->plane[0].stride, from,
+            dst->plane[0].data, (int) dst->plane[0].stride, to, angle, x - cosine * x - sine * y,
+            y + sine * x - cosine * y, run->what->npp_interpolation, run->npp_context);
+
+  g_assert_cmpint (status, ==, 0);
+}
+
+/* Lays frames of another size over the memory of @frames, which has room for them. */
+static void
+reshape (CfFrame *to, const CfFrame *frames, const GstVideoInfo *info)
+{
+  for (int i = 0; i < BENCH_FRAMES; i++) {
+    to[i] = gst_cf_frame_describe (info);
+    for (int p = 0; p < to[i].format.n_planes; p++)
+      to[i].plane[p].data = frames[i].plane[p].data;
+  }
+}
+
+static void
+time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outputs)
+{
+  const Case *what = run->what;
+  g_autofree gchar *name =
+      g_strdup_printf ("cudarotate %s, 4K %s on the device", what->name, info->finfo->name);
+  gboolean is_rgba = GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_RGBA;
+  CfShape input = { WIDTH, HEIGHT, 1, 1 };
+  CfGeometry geometry = what->geometry;
+  CfRotateJob jobs[BENCH_FRAMES];
+
+  if (!bench_wants (name))
+    return;
+  geometry.zoom = 1;
+
+  CfShape output = what->height ? (CfShape){ what->height * WIDTH / HEIGHT, what->height, 1, 1 }
+                                : cf_geometry_natural_shape (&geometry, input);
+  CfPlacement placement =
+      cf_geometry_place (&geometry, input, (CfRect){ 0, 0, WIDTH, HEIGHT }, output);
+  GstVideoInfo output_info =
+      cf_test_info (GST_VIDEO_INFO_FORMAT (info), output.width, output.height);
+
+  reshape (run->dst, outputs, &output_info);
+  for (int i = 0; i < BENCH_FRAMES; i++)
+    jobs[i] =
+        cf_rotate_job (&run->src[i], &run->dst[i], &placement, what->interpolation, 0xff000000);
+
+  double time = bench_time_jobs (bench, &cf_rotate_operation, jobs);
+
+  run->npp_function = is_rgba && what->npp_interpolation
+      ? bench_npp_function (
+            "nppig", what->height ? "nppiResize_8u_C4R_Ctx" : "nppiRotate_8u_C4R_Ctx")
+      : NULL;
+  if (run->npp_function) {
+    run->npp_context = bench_npp_context (bench);
+    bench_report (name, time, "NPP", bench_time (bench, call_npp, run), what->target);
+  } else {
+    bench_report_limit (name, time, BENCH_LIMIT_DEVICE_COPY, info->size,
+        what->npp_interpolation ? 0 : what->target);
+  }
+}
+
+static void
+time_kernels (GstVideoFormat format)
+{
+  g_autoptr (Bench) bench = bench_new_gpu ();
+  GstVideoInfo info = cf_test_info (format, WIDTH, HEIGHT);
+  CfFrame outputs[BENCH_FRAMES];
+  Run run;
+
+  bench_frames (bench, &info, NULL, run.src);
+  bench_frames (bench, &info, NULL, outputs);
+  for (run.what = cases; run.what < cases + G_N_ELEMENTS (cases); run.what++)
+    time_case (bench, &run, &info, outputs);
+}
+
+static gboolean
+has_element (const gchar *name)
+{
+  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
+
+  return factory != NULL;
+}
+
+/* @ours and @peer stand between the source and the sink. @peer_name is one of its elements. */
+static void
+compare (const gchar *what, GstVideoFormat format, const gchar *ours, const gchar *peer_name,
+    const gchar *peer, double target)
+{
+  GstVideoInfo info = cf_test_info (format, 1920, 1080);
+  const gchar *caps = bench_caps (&info, FALSE);
+  g_autofree gchar *name = g_strdup_printf ("cudarotate %s, 1080p %s", what, info.finfo->name);
+
+  if (!bench_wants (name))
+    return;
+
+  double time = bench_pipeline ("benchsrc ! %s ! cudarotate %s ! benchsink", caps, ours);
+
+  if (has_element (peer_name))
+    bench_report (name, time, peer_name,
+        bench_pipeline ("benchsrc ! %s ! %s ! benchsink", caps, peer), target);
+  else
+    bench_report (name, time, NULL, 0, 0);
+}
+
+#define ONE_THREAD "backend=cpu n-threads=1 "
+#define TO_540P " ! video/x-raw,width=960,height=540"
+
+int
+main (int argc, char **argv)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_NV12 };
+
+  bench_init (argc, argv);
+  if (bench_has_gpu ()) {
+    for (gsize i = 0; i < G_N_ELEMENTS (formats); i++)
+      time_kernels (formats[i]);
+    compare ("quarter turn in system memory", GST_VIDEO_FORMAT_NV12,
+        "backend=cuda video-direction=90r ! queue", "cudaconvertscale",
+        "cudaupload ! cudaconvertscale video-direction=90r ! cudadownload ! video/x-raw ! queue",
+        1 / 15.0);
+  }
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    compare ("quarter turn on one CPU thread", formats[i], ONE_THREAD "video-direction=90r",
+        "videoflip", "videoflip video-direction=90r", 1 / 3.0);
+    compare ("Lanczos to 540p on one CPU thread", formats[i],
+        ONE_THREAD "interpolation=lanczos" TO_540P, "videoscale",
+        "videoscale method=lanczos n-threads=1" TO_540P, 0);
+  }
+  compare ("30° bilinear on one CPU thread", GST_VIDEO_FORMAT_RGBA, ONE_THREAD "angle=30", "rotate",
+      "rotate angle=-0.5236", 1 / 2.0);
+  return 0;
+}

@@ -1,0 +1,467 @@
+/* cudarotate's pixels. */
+#include "reference/rotate.h"
+#include "support/support.h"
+
+#include <math.h>
+
+#define N_DIRECTIONS 8
+#define TOLERANCE 2
+
+static const gchar *const filter_names[] = { "nearest", "bilinear", "bicubic", "lanczos" };
+
+static void
+ask_for_size (GstHarness *harness, int width, int height)
+{
+  g_autofree gchar *caps =
+      g_strdup_printf ("video/x-raw,width=%d,height=%d,pixel-aspect-ratio=1/1", width, height);
+
+  gst_harness_set_sink_caps_str (harness, caps);
+}
+
+static Picture *
+noise (GstVideoFormat format, int width, int height)
+{
+  GstVideoInfo info = cf_test_info (format, width, height);
+
+  return picture_new_noise (&info, width + height);
+}
+
+/* The colour on an edge depends on alpha, and no 8-bit alpha near zero settles it to a level. */
+static void
+keep_alpha_high (Picture *picture)
+{
+  if (!GST_VIDEO_INFO_HAS_ALPHA (&picture->info))
+    return;
+  for (int i = 0; i < picture->width[3] * picture->height[3]; i++)
+    picture->samples[3][i] = 160 + fmod (picture->samples[3][i], 96);
+}
+
+/* A @width of 0 leaves the size to the element. */
+static Picture *
+rotate (const RotateSettings *settings, const Picture *input, CfTestLayout layout, int width,
+    int height)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate");
+  GstBuffer *buffer = cf_test_buffer (input, layout);
+
+  rotate_settings_apply (settings, harness->element);
+  if (width)
+    ask_for_size (harness, width, height);
+  if (settings->crop.w) {
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+
+    crop->x = settings->crop.x;
+    crop->y = settings->crop.y;
+    crop->width = settings->crop.w;
+    crop->height = settings->crop.h;
+  }
+  cf_test_harness_set_info (harness, &input->info);
+
+  g_autoptr (GstBuffer) result = cf_test_harness_process (harness, buffer);
+  GstVideoInfo info = cf_test_harness_output_info (harness);
+  GstVideoInfo natural = rotate_reference_info (settings, &input->info);
+
+  ck_assert_int_eq (info.width, width ? width : natural.width);
+  ck_assert_int_eq (info.height, width ? height : natural.height);
+  return picture_new_from_buffer (&info, result);
+}
+
+static void
+check (const RotateSettings *settings, const Picture *input, CfTestLayout layout, int width,
+    int height, double levels)
+{
+  g_autoptr (Picture) actual = rotate (settings, input, layout, width, height);
+  g_autoptr (Picture) expected = rotate_reference (settings, input, &actual->info, actual);
+
+  if (picture_difference (actual, expected) > levels)
+    g_printerr (
+        "From %dx%d in layout %d: direction %d, angle %g, zoom %g, fit %d, %s, crop %dx%d\n",
+        input->info.width, input->info.height, layout, settings->direction, settings->angle,
+        settings->zoom, settings->fit, filter_names[settings->filter], settings->crop.w,
+        settings->crop.h);
+  picture_assert_close (actual, expected, levels);
+}
+
+GST_START_TEST (directions_equal_videoflip)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_RGB,
+    GST_VIDEO_FORMAT_xBGR, GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_NV21,
+    GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YV12, GST_VIDEO_FORMAT_GRAY16_LE };
+
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("videoflip"), "videoflip is not installed");
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    g_autoptr (Picture) input = noise (formats[i], 160, 134);
+    g_autoptr (GstHarness) ours = cf_test_harness ("cudarotate video-direction=%d", __i__);
+    g_autoptr (GstHarness) stock = cf_test_harness ("videoflip video-direction=%d", __i__);
+    g_autoptr (Picture) actual = cf_test_filter (ours, input, CF_TEST_LAYOUT_DEFAULT);
+    g_autoptr (Picture) expected = cf_test_filter (stock, input, CF_TEST_LAYOUT_DEFAULT);
+
+    picture_assert_close (actual, expected, 0);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (directions_are_exact_at_any_size)
+{
+  static const int sizes[][2] = { { 1, 1 }, { 3, 70 }, { 131, 67 }, { 160, 96 } };
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  for (int i = 0; i < N_DIRECTIONS * (int) G_N_ELEMENTS (sizes); i++) {
+    const int *size = sizes[i / N_DIRECTIONS];
+    g_autoptr (Picture) input = noise (cf_test_formats[__i__], size[0], size[1]);
+    const GstVideoFormatInfo *format = input->info.finfo;
+    CfTestLayout layout = size[0] == 160 ? CF_TEST_LAYOUT_DEFAULT : (i + __i__) % CF_TEST_N_LAYOUTS;
+
+    settings.direction = i % N_DIRECTIONS;
+    check (&settings, input, layout, 0, 0, format->w_sub[1] == format->h_sub[1] ? 0 : 0.7);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (angles_match_the_reference)
+{
+  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 160, 112);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  keep_alpha_high (input);
+  for (settings.filter = ROTATE_NEAREST; settings.filter <= ROTATE_LANCZOS; settings.filter++) {
+    settings.angle = (__i__ + settings.filter) % 2 ? 30 : -135;
+    check (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0, TOLERANCE);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (scaling_matches_the_reference)
+{
+  static const int sizes[][2] = { { 160, 48 }, { 37, 11 }, { 400, 34 }, { 48, 144 } };
+  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 320, 96);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  settings.add_borders = FALSE;
+  for (settings.filter = ROTATE_NEAREST; settings.filter <= ROTATE_LANCZOS; settings.filter++) {
+    const int *size = sizes[(__i__ + settings.filter) % G_N_ELEMENTS (sizes)];
+
+    settings.direction =
+        size[0] < size[1] ? GST_VIDEO_ORIENTATION_90L : GST_VIDEO_ORIENTATION_IDENTITY;
+    check (&settings, input, CF_TEST_LAYOUT_DEFAULT, size[0], size[1], 1);
+  }
+}
+GST_END_TEST
+
+static int
+pick (GRand *rand, int count)
+{
+  return g_rand_int_range (rand, 0, count);
+}
+
+static RotateSettings
+random_settings (GRand *rand, int width, int height)
+{
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  settings.direction = pick (rand, N_DIRECTIONS);
+  settings.angle = pick (rand, 2) ? g_rand_double_range (rand, -400, 400) : 90 * pick (rand, 4);
+  settings.zoom = pick (rand, 2) ? 1 : exp (g_rand_double_range (rand, -2, 0.7));
+  settings.fit = pick (rand, 4);
+  settings.filter = pick (rand, 4);
+  settings.background = g_rand_int (rand);
+  settings.add_borders = pick (rand, 2);
+  if (pick (rand, 4) == 0) {
+    settings.crop.x = pick (rand, width);
+    settings.crop.y = pick (rand, height);
+    settings.crop.w = 1 + pick (rand, width - settings.crop.x);
+    settings.crop.h = 1 + pick (rand, height - settings.crop.y);
+  }
+  return settings;
+}
+
+GST_START_TEST (random_cases_match_the_reference)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int i = 0; i < 25; i++) {
+    GstVideoInfo info = cf_test_random_info (rand, GST_VIDEO_FORMAT_UNKNOWN, i % 5 ? 90 : 5);
+    RotateSettings settings = random_settings (rand, info.width, info.height);
+    int width = pick (rand, 2) ? 1 + pick (rand, 90) : 0, height = 1 + pick (rand, 90);
+
+    if (pick (rand, 3) == 0) {
+      info.par_n = 7;
+      info.par_d = 4 + 5 * pick (rand, 2);
+    }
+
+    g_autoptr (Picture) input = picture_new_noise (&info, i);
+
+    keep_alpha_high (input);
+    check (&settings, input, pick (rand, CF_TEST_N_LAYOUTS), width, height, TOLERANCE);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (extreme_sizes_match_the_reference)
+{
+  static const struct {
+    int from[2], to[2];
+    double angle, zoom;
+  } cases[] = {
+    { { 16384, 2 }, { 2, 16384 }, 90, 1 },
+    { { 16384, 3 }, { 1, 1 }, 0, 1 },
+    { { 2, 16384 }, { 3, 5 }, 0, 1 },
+    { { 1, 1 }, { 16384, 2 }, 0, 1 },
+    { { 16384, 4 }, { 16384, 4 }, 0.01, 1 },
+    { { 400, 300 }, { 2, 1 }, 20, 1 },
+    { { 400, 300 }, { 400, 300 }, 20, 0.01 },
+    { { 40, 30 }, { 40, 30 }, 20, 100 },
+  };
+  g_autoptr (Picture) input = noise (__i__ % 2 ? GST_VIDEO_FORMAT_NV12 : GST_VIDEO_FORMAT_BGRx,
+      cases[__i__ / 2].from[0], cases[__i__ / 2].from[1]);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  settings.angle = cases[__i__ / 2].angle;
+  settings.zoom = cases[__i__ / 2].zoom;
+  settings.fit = settings.angle == 90 ? ROTATE_EXPAND : ROTATE_KEEP;
+  settings.add_borders = FALSE;
+  check (&settings, input, CF_TEST_LAYOUT_DEFAULT, cases[__i__ / 2].to[0], cases[__i__ / 2].to[1],
+      TOLERANCE);
+}
+GST_END_TEST
+
+GST_START_TEST (doubling_with_nearest_repeats_each_pixel)
+{
+  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 50, 22);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  settings.filter = ROTATE_NEAREST;
+  input->info.chroma_site = __i__ % 2 ? GST_VIDEO_CHROMA_SITE_JPEG : GST_VIDEO_CHROMA_SITE_MPEG2;
+
+  g_autoptr (Picture) actual = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 100, 44);
+  g_autoptr (Picture) expected = picture_new (&actual->info);
+
+  for (int c = 0; c < expected->n_components; c++) {
+    for (int y = 0; y < expected->height[c]; y++) {
+      for (int x = 0; x < expected->width[c]; x++)
+        PICTURE_AT (expected, c, x, y) = PICTURE_AT (input, c, x / 2, y / 2);
+    }
+  }
+  picture_assert_close (actual, expected, 0);
+}
+GST_END_TEST
+
+#define PLATE 512
+
+/* Its frequency rises from the centre to the highest that pixels can hold at the sides. */
+static void
+zone_plate (int x, int y, double rgb[3], gpointer data)
+{
+  double radius = hypot (x + 0.5 - PLATE / 2.0, y + 0.5 - PLATE / 2.0);
+
+  rgb[0] = rgb[1] = rgb[2] = 0.5 + 0.5 * cos (G_PI * radius * radius / PLATE);
+}
+
+/* The contrast, in levels, where the plate is twice as fine as the shrunk picture can hold. */
+static double
+ring_contrast (RotateFilter filter, double angle)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBx, PLATE, PLATE);
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, zone_plate, NULL);
+  RotateSettings settings = ROTATE_DEFAULTS;
+  const int side = PLATE / 4;
+  double worst = 0;
+
+  settings.filter = filter;
+  settings.angle = angle;
+
+  g_autoptr (Picture) shrunk = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, side, side);
+
+  for (int y = 0; y < side; y++) {
+    for (int x = 0; x < side; x++) {
+      double radius = hypot (x + 0.5 - side / 2.0, y + 0.5 - side / 2.0);
+
+      if (radius > side * 0.3 && radius < side * 0.47)
+        worst = fmax (worst, fabs (PICTURE_AT (shrunk, 1, x, y) - 127.5));
+    }
+  }
+  return worst;
+}
+
+GST_START_TEST (a_shrunk_zone_plate_shows_no_rings)
+{
+  double angle = 30 * __i__;
+
+  ck_assert (ring_contrast (ROTATE_NEAREST, angle) > 120);
+  /* The triangle filter's first side lobe lets 5% through. */
+  ck_assert (ring_contrast (ROTATE_BILINEAR, angle) < 9);
+  ck_assert (ring_contrast (ROTATE_BICUBIC, angle) < 3);
+  ck_assert (ring_contrast (ROTATE_LANCZOS, angle) < 2);
+}
+GST_END_TEST
+
+static void
+flat (int x, int y, double rgb[3], gpointer data)
+{
+  rgb[0] = 1;
+  rgb[1] = 0.6;
+  rgb[2] = 0.2;
+}
+
+static void
+assert_flat (const Picture *picture)
+{
+  g_autoptr (Picture) expected = picture_new_from_rgb (&picture->info, flat, NULL);
+
+  picture_assert_close (picture, expected, 0);
+}
+
+GST_START_TEST (cover_and_scaling_show_no_background)
+{
+  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 121, 67);
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  settings.fit = ROTATE_COVER;
+  settings.add_borders = FALSE;
+  settings.background = 0x000000ff;
+  for (int i = 0; i < 8; i++) {
+    settings.filter = i % 4;
+    settings.angle = i < 4 ? 7 + 41 * i : 0;
+
+    g_autoptr (Picture) result =
+        rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, i < 4 ? 0 : 17 * i, 31 + 9 * i);
+
+    assert_flat (result);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_transparent_background_leaves_no_fringe)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_ARGB, 80, 50);
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
+  RotateSettings settings = ROTATE_DEFAULTS;
+  double area = 0;
+  int soft = 0;
+
+  settings.angle = 20;
+  settings.fit = ROTATE_EXPAND;
+  settings.background = 0;
+
+  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
+
+  for (int i = 0; i < result->width[0] * result->height[0]; i++) {
+    double alpha = result->samples[3][i];
+
+    area += alpha / 255;
+    soft += alpha > 0 && alpha < 255;
+    if (alpha > 0 && (result->samples[0][i] != 255 || result->samples[2][i] != 51))
+      ck_abort_msg ("Pixel %d has changed colour", i);
+  }
+  ck_assert (fabs (area - 80 * 50) < 2);
+  ck_assert_int_gt (soft, 200);
+}
+GST_END_TEST
+
+/* Round on the screen when pixels are twice as wide as they are high. */
+static void
+blob (int x, int y, double rgb[3], gpointer data)
+{
+  double radius = hypot ((x + 0.5 - 50) * 2, y + 0.5 - 80) / 30;
+
+  rgb[0] = exp (-radius * radius);
+  rgb[1] = rgb[2] = 0;
+}
+
+GST_START_TEST (wide_pixels_rotate_without_shear)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 100, 160);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  info.par_n = 2;
+  settings.angle = 40;
+
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, blob, NULL);
+  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
+
+  picture_assert_close (result, input, TOLERANCE);
+}
+GST_END_TEST
+
+/* Luma and chroma hold the same slope, each sampled at its own sites, and must still do so. */
+GST_START_TEST (chroma_stays_on_its_sites)
+{
+  static const GstVideoChromaSite sites[] = { GST_VIDEO_CHROMA_SITE_JPEG,
+    GST_VIDEO_CHROMA_SITE_MPEG2, GST_VIDEO_CHROMA_SITE_COSITED };
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_I420_10LE, 32, 32);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  info.chroma_site = sites[__i__ % 3];
+  settings.angle = __i__ < 3 ? 0 : 150;
+  settings.zoom = 3;
+
+  g_autoptr (Picture) input = picture_new (&info);
+  double site_x = info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED ? 0 : 0.5;
+  double site_y = info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED ? 0 : 0.5;
+
+  for (int y = 0; y < 32; y++) {
+    for (int x = 0; x < 32; x++) {
+      PICTURE_AT (input, 0, x, y) = 20 * x + 12 * y;
+      PICTURE_AT (input, 1, x / 2, y / 2) = 20 * ((x & ~1) + site_x) + 12 * ((y & ~1) + site_y);
+    }
+  }
+
+  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
+
+  for (int y = 0; y < 32; y += 2) {
+    for (int x = 0; x < 32; x += 2) {
+      double luma = PICTURE_AT (result, 0, x, y) * (1 - site_x - site_y) +
+          PICTURE_AT (result, 0, x + 1, y) * site_x + PICTURE_AT (result, 0, x, y + 1) * site_y;
+
+      if (fabs (PICTURE_AT (result, 1, x / 2, y / 2) - luma) > 1)
+        ck_abort_msg ("Chroma is off its site at %d,%d", x, y);
+    }
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (borders_lie_where_videoscale_puts_them)
+{
+  static const int sizes[][2] = { { 100, 100 }, { 121, 30 }, { 50, 77 } };
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBA, 64, 36);
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("videoscale"), "videoscale is not installed");
+
+  g_autoptr (GstHarness) stock = cf_test_harness ("videoscale method=nearest-neighbour");
+
+  ask_for_size (stock, sizes[__i__][0], sizes[__i__][1]);
+
+  g_autoptr (Picture) expected = cf_test_filter (stock, input, CF_TEST_LAYOUT_DEFAULT);
+  g_autoptr (Picture) actual =
+      rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, sizes[__i__][0], sizes[__i__][1]);
+
+  picture_assert_close (actual, expected, 0);
+}
+GST_END_TEST
+
+static Suite *
+rotate_suite (void)
+{
+  Suite *suite = suite_create ("rotate");
+  TCase *cases = cf_test_case (suite, "pixels");
+
+  tcase_add_loop_test (cases, directions_equal_videoflip, 0, N_DIRECTIONS);
+  tcase_add_loop_test (cases, directions_are_exact_at_any_size, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, angles_match_the_reference, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, scaling_matches_the_reference, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, random_cases_match_the_reference, 0, 20);
+  tcase_add_loop_test (cases, extreme_sizes_match_the_reference, 0, 16);
+  tcase_add_loop_test (cases, doubling_with_nearest_repeats_each_pixel, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, a_shrunk_zone_plate_shows_no_rings, 0, 2);
+  tcase_add_loop_test (cases, cover_and_scaling_show_no_background, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, a_transparent_background_leaves_no_fringe);
+  tcase_add_test (cases, wide_pixels_rotate_without_shear);
+  tcase_add_loop_test (cases, chroma_stays_on_its_sites, 0, 6);
+  tcase_add_loop_test (cases, borders_lie_where_videoscale_puts_them, 0, 3);
+  return suite;
+}
+
+CF_TEST_MAIN (rotate)
