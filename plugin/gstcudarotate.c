@@ -7,8 +7,8 @@
  * ## Example launch lines
  * |[
  * gst-launch-1.0 videotestsrc ! cudarotate angle=-3.5 fit=cover ! autovideosink
- * gst-launch-1.0 videotestsrc ! cudarotate video-direction=90r ! video/x-raw,height=160 !
- * autovideosink
+ * gst-launch-1.0 videotestsrc ! cudarotate video-direction=90r ! autovideosink
+ * gst-launch-1.0 videotestsrc ! cudarotate ! video/x-raw,width=960,height=540 ! autovideosink
  * ]|
  */
 #include "gstcfelements.h"
@@ -136,7 +136,7 @@ gst_cuda_rotate_fixate (
 
   if (direction == GST_PAD_SINK)
     shape = cf_geometry_natural_shape (&GST_CUDA_ROTATE (filter)->geometry, shape);
-  return gst_cuda_rotate_caps_fixate (othercaps, shape);
+  return gst_cuda_rotate_caps_fixate (othercaps, shape, caps);
 }
 
 static gboolean
@@ -183,9 +183,9 @@ gst_cuda_rotate_sink_event (GstBaseTransform *trans, GstEvent *event)
   if (type == GST_EVENT_CAPS || type == GST_EVENT_TAG)
     latch_geometry (self);
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_TAG) {
-    event = gst_cf_orientation_filter_event (&self->orientation, event);
+    event = gst_cf_orientation_filter_event (&self->orientation, trans->sinkpad, event);
     GST_OBJECT_LOCK (self);
-    self->tagged_direction = (CfDirection) self->orientation.direction;
+    self->tagged_direction = (CfDirection) gst_cf_orientation_get_direction (&self->orientation);
     GST_OBJECT_UNLOCK (self);
   }
   return PARENT->sink_event (trans, event);
@@ -211,6 +211,20 @@ gst_cuda_rotate_src_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT->src_event (trans, event);
 }
 
+/* A region counts from the buffer's corner, but a frame that is cut to its caps from the crop's. */
+static CfRect
+follow_region (GstCudaRotate *self, const GstVideoRegionOfInterestMeta *region, GstBuffer *buffer)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
+  double x = region->x, y = region->y;
+
+  if (crop) {
+    x -= (double) crop->x - self->placement.crop.x;
+    y -= (double) crop->y - self->placement.crop.y;
+  }
+  return cf_placement_follow (&self->placement, x, y, region->w, region->h);
+}
+
 static gboolean
 gst_cuda_rotate_transform_meta (
     GstBaseTransform *trans, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
@@ -219,8 +233,7 @@ gst_cuda_rotate_transform_meta (
     return PARENT->transform_meta (trans, outbuf, meta, inbuf);
 
   const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-  CfRect box = cf_placement_follow (
-      &GST_CUDA_ROTATE (trans)->placement, region->x, region->y, region->w, region->h);
+  CfRect box = follow_region (GST_CUDA_ROTATE (trans), region, inbuf);
 
   if (box.width > 0 && box.height > 0) {
     GstVideoRegionOfInterestMeta *moved = gst_buffer_add_video_region_of_interest_meta_id (
@@ -245,6 +258,13 @@ gst_cuda_rotate_plan (GstCfFilter *filter, GstCfWork *work)
     return GST_FLOW_ERROR;
   }
   place (self, work->crop);
+  if (cf_placement_is_too_skewed (&self->placement)) {
+    GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
+        ("A slanted picture cannot be squeezed more than %d times as much one way as the other.",
+            CF_MAX_SQUEEZE),
+        ("Check the output's size and both pixel aspect ratios, or set add-borders."));
+    return GST_FLOW_ERROR;
+  }
   work->access = cf_placement_is_identity (&self->placement, self->input, self->output)
       ? GST_CF_ACCESS_NONE
       : GST_CF_ACCESS_PRODUCE;

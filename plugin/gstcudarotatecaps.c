@@ -1,5 +1,7 @@
 #include "gstcudarotatecaps.h"
 
+#include <gst/video/video.h>
+
 #define PAR "pixel-aspect-ratio"
 
 CfShape
@@ -101,8 +103,34 @@ nearest_shape (const GstStructure *allowed, CfShape wanted)
   return shape;
 }
 
+/* Takes @value. */
+static void
+prefer_string (GstStructure *structure, const gchar *field, gchar *value)
+{
+  if (value && gst_structure_has_field (structure, field))
+    gst_structure_fixate_field_string (structure, field, value);
+  else if (value)
+    gst_structure_set (structure, field, G_TYPE_STRING, value, NULL);
+  g_free (value);
+}
+
+/* What caps leave unsaid about YUV is guessed from the height, so another height must say it. */
+static void
+keep_colours (GstStructure *structure, const GstCaps *other)
+{
+  GstVideoInfo info;
+  int height;
+
+  if (!gst_video_info_from_caps (&info, other) || !GST_VIDEO_INFO_IS_YUV (&info) ||
+      !gst_structure_get_int (structure, "height", &height) || height == info.height)
+    return;
+  prefer_string (structure, "colorimetry", gst_video_colorimetry_to_string (&info.colorimetry));
+  if (info.finfo->w_sub[1] > 0)
+    prefer_string (structure, "chroma-site", gst_video_chroma_site_to_string (info.chroma_site));
+}
+
 GstCaps *
-gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted)
+gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted, const GstCaps *other)
 {
   guint best = 0;
 
@@ -118,6 +146,7 @@ gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted)
 
   gst_caps_set_simple (result, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,
       PAR, GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
+  keep_colours (gst_caps_get_structure (result, 0), other);
   gst_caps_unref (allowed);
   return gst_caps_fixate (result);
 }

@@ -15,7 +15,8 @@ GstCaps *gst_cuda_rotate_caps_any_shape (const GstCaps *caps);
 /* A copy of @caps with width and height swapped, and the pixel aspect ratio inverted. */
 GstCaps *gst_cuda_rotate_caps_turned (const GstCaps *caps);
 
-/* Takes @allowed, and fixates it to @wanted, or else to what best keeps its proportions. */
-GstCaps *gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted);
+/* Takes @allowed, and fixates it to @wanted, or else to what best keeps its proportions, and to
+ * the colours of @other, the caps of the other pad. */
+GstCaps *gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted, const GstCaps *other);
 
 G_END_DECLS

@@ -28,24 +28,42 @@ reset_if_followed (const GstCfOrientation *orientation, GstEvent *event)
   return reset;
 }
 
-GstEvent *
-gst_cf_orientation_filter_event (GstCfOrientation *orientation, GstEvent *event)
+/* A demuxer may repeat the stream's start after a seek, without its tags. */
+static gboolean
+starts_another_stream (GstPad *sink_pad, GstEvent *event)
 {
-  GstVideoOrientationMethod direction;
+  g_autofree gchar *current = gst_pad_get_stream_id (sink_pad);
+  const gchar *next;
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+  gst_event_parse_stream_start (event, &next);
+  return g_strcmp0 (current, next) != 0;
+}
+
+GstEvent *
+gst_cf_orientation_filter_event (GstCfOrientation *orientation, GstPad *sink_pad, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && starts_another_stream (sink_pad, event))
     *orientation = (GstCfOrientation){ .is_followed = orientation->is_followed };
-  if (GST_EVENT_TYPE (event) != GST_EVENT_TAG ||
-      !gst_video_orientation_from_tag (tags_of (event), &direction))
+  if (GST_EVENT_TYPE (event) != GST_EVENT_TAG)
     return event;
 
-  /* The stream's own tag outranks that of its file. */
-  gboolean of_stream = gst_tag_list_get_scope (tags_of (event)) == GST_TAG_SCOPE_STREAM;
+  /* A list replaces the one before it in its scope. */
+  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+  gboolean has_tag = gst_video_orientation_from_tag (tags_of (event), &direction);
 
-  if (of_stream || !orientation->stream_has_tag)
-    orientation->direction = direction;
-  orientation->stream_has_tag |= of_stream;
+  if (gst_tag_list_get_scope (tags_of (event)) == GST_TAG_SCOPE_STREAM) {
+    orientation->stream_has_tag = has_tag;
+    orientation->of_stream = direction;
+  } else {
+    orientation->of_file = direction;
+  }
   return reset_if_followed (orientation, event);
+}
+
+GstVideoOrientationMethod
+gst_cf_orientation_get_direction (const GstCfOrientation *orientation)
+{
+  return orientation->stream_has_tag ? orientation->of_stream : orientation->of_file;
 }
 
 void

@@ -149,10 +149,16 @@ cf_geometry_place (const CfGeometry *geometry, CfShape input, CfRect crop, CfSha
         compose (direction->y, turn, viewport, crop.y + crop.height / 2.0) } };
 }
 
+static double
+determinant_of (CfAffine map)
+{
+  return map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
+}
+
 static CfAffine
 invert (CfAffine map)
 {
-  double determinant = map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
+  double determinant = determinant_of (map);
   CfAffine inverse = { { map.y.per_y / determinant, -map.x.per_y / determinant },
     { -map.y.per_x / determinant, map.x.per_x / determinant } };
 
@@ -211,4 +217,14 @@ cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape o
   return input.width == output.width && input.height == output.height &&
       cf_placement_only_moves (placement, output.width, output.height) &&
       placement->to_input.x.per_x == 1 && placement->to_input.y.per_y == 1;
+}
+
+bool
+cf_placement_is_too_skewed (const CfPlacement *placement)
+{
+  CfAffine map = placement->to_input;
+  double paces = hypot (map.x.per_x, map.x.per_y) * hypot (map.y.per_x, map.y.per_y);
+
+  /* At worst, at 45 degrees, the ratio of the two is half the squeeze. */
+  return paces >= fabs (determinant_of (map)) * (CF_MAX_SQUEEZE / 2.0);
 }

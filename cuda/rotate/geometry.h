@@ -5,6 +5,10 @@
 
 G_BEGIN_DECLS
 
+/* The filters follow the input's axes. Where those are nearly parallel in the output, each pixel
+ * takes in so much of the input that a frame would take minutes. */
+#define CF_MAX_SQUEEZE 200
+
 /* In the order of GstVideoOrientationMethod. */
 typedef enum {
   CF_DIRECTION_IDENTITY,
@@ -68,6 +72,8 @@ CfRect cf_placement_follow (
 /* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
 bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
 bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);
+/* Never for a picture that is upright, or squeezed by less than CF_MAX_SQUEEZE. */
+bool cf_placement_is_too_skewed (const CfPlacement *placement);
 
 CF_INLINE double
 cf_linear_at (const CfLinear *function, double x, double y)

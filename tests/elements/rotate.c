@@ -47,14 +47,8 @@ rotate (const RotateSettings *settings, const Picture *input, CfTestLayout layou
   rotate_settings_apply (settings, harness->element);
   if (width)
     ask_for_size (harness, width, height);
-  if (settings->crop.w) {
-    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
-
-    crop->x = settings->crop.x;
-    crop->y = settings->crop.y;
-    crop->width = settings->crop.w;
-    crop->height = settings->crop.h;
-  }
+  if (settings->crop.w)
+    rotate_add_crop (buffer, settings->crop);
   cf_test_harness_set_info (harness, &input->info);
 
   g_autoptr (GstBuffer) result = cf_test_harness_process (harness, buffer);

@@ -26,6 +26,17 @@ rotate_settings_apply (const RotateSettings *settings, GstElement *element)
       settings->background, "add-borders", settings->add_borders, NULL);
 }
 
+void
+rotate_add_crop (GstBuffer *buffer, GstVideoRectangle area)
+{
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+
+  crop->x = area.x;
+  crop->y = area.y;
+  crop->width = area.w;
+  crop->height = area.h;
+}
+
 /* Clockwise on the screen, with y pointing down. */
 static Point
 turn (Point point, double degrees, double aspect)

@@ -33,6 +33,7 @@ typedef struct {
 
 /* Sets the properties of a cudarotate. */
 void rotate_settings_apply (const RotateSettings *settings, GstElement *element);
+void rotate_add_crop (GstBuffer *buffer, GstVideoRectangle area);
 
 /* The output when downstream asks for nothing. */
 GstVideoInfo rotate_reference_info (const RotateSettings *settings, const GstVideoInfo *input);
