@@ -1,191 +1,194 @@
 /* One launch: every block counts in shared memory and adds to the job's counters, and the block
  * that finishes last makes the tally and the report. */
-#include "histogram/count.h"
 #include "histogram/counters.cuh"
-#include "histogram/pixels.cuh"
+#include "histogram/sources.cuh"
 
-/* Luma, or the three samples of an RGB pixel. */
-template <typename Pixels, int Channels>
-struct FirstPlane : Pixels {
-  static constexpr int CHANNELS = Channels, BATCH = 4;
+#include <cuda/atomic>
 
-  __device__ __forceinline__ void fetch (const CfCountJob &job, int x, int y, int begin, int end)
-  {
-    this->load (job.frame, x, y, begin, end);
-  }
+constexpr int WARPS = CF_COUNT_THREADS / CF_WARP;
+constexpr int SHARED_DEPTH = 10;
 
-  __device__ __forceinline__ int value (const CfCountJob &job, int i, int channel) const
-  {
-    return Channels == 1 ? this->luma (job.frame.format, i)
-                         : this->get (job.frame.format, i, channel);
-  }
+/* The last block's use of its shared memory. */
+struct Totals {
+  uint64_t sums[WARPS];
+  uint32_t counts[WARPS];
+  uint32_t up_to[3 << SHARED_DEPTH]; /* deeper samples are read back from the tally */
 };
 
-/* Any three channels of any format, for two pixels. */
-template <typename Sample>
-struct Converted {
-  static constexpr int CHANNELS = 3, BATCH = 4, WIDTH = 2;
-  static constexpr bool IS_WIDE = sizeof (Sample) == 2;
+static_assert (sizeof (Totals) <= CF_SHARED_WORDS * sizeof (uint32_t));
 
-  Sample sample[WIDTH][3];
-
-  __device__ __forceinline__ void fetch (const CfCountJob &job, int x, int y, int begin, int end)
-  {
-    const CfFrame &frame = job.frame;
-    int chroma_row = cf_frame_chroma_row (&frame, job.interlaced, y);
-    int columns[WIDTH] = { x + begin, x + end - 1 };
-
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-      sample[i][0] = *(const Sample *) cf_frame_address (&frame, 0, columns[i], y);
-#pragma unroll
-      for (int c = 1; c < 3; c++)
-        sample[i][c] = frame.format.model == CF_MODEL_GRAY
-            ? 0
-            : *(const Sample *) cf_frame_address (
-                  &frame, c, columns[i] >> frame.format.x_shift, chroma_row);
-    }
-  }
-
-  __device__ __forceinline__ int value (const CfCountJob &job, int i, int channel) const
-  {
-    const CfFormat &format = job.frame.format;
-    auto stored = [&] (int c) {
-      return IS_WIDE ? sample[i][c] >> format.shift & cf_format_max_value (&format) : sample[i][c];
-    };
-
-    return cf_channels_convert (&job.channels, channel, stored (0), stored (1), stored (2));
-  }
-};
-
-CF_INLINE int
-count_entries (const CfChannels &channels)
+/* The word at @finished counts the blocks, and is zero again after the last. */
+static __device__ __forceinline__ bool
+finishes_last (uint32_t &finished)
 {
-  return channels.count << channels.depth;
+  bool is_last = false;
+
+  __syncthreads ();
+  if (threadIdx.x == 0) {
+    cuda::atomic_ref<uint32_t, cuda::thread_scope_device> blocks (finished);
+
+    is_last = blocks.fetch_add (1, cuda::memory_order_acq_rel) == gridDim.x * gridDim.y - 1;
+    if (is_last)
+      finished = 0;
+  }
+  return __syncthreads_or (is_last);
 }
 
-/* The channels are summed as one list. Each warp takes a stretch of it. */
+/* The rest of the GPU idles meanwhile, so this waits for memory as seldom as it can. Each warp
+ * takes a stretch of one channel's levels, and loads AHEAD of them for each lane at a time. */
+template <int Channels, int Depth>
 static __device__ __forceinline__ void
-make_tally (const CfCountJob &job, uint32_t *shared)
+finish (const CfCountJob &job, Totals &shared)
 {
-  int depth = job.channels.depth, entries = count_entries (job.channels);
-  int stretch = cf_divide_up (entries, CF_COUNT_THREADS) * CF_WARP;
-  int begin = threadIdx.x / CF_WARP * stretch + threadIdx.x % CF_WARP;
-  int end = min (entries, (int) (threadIdx.x / CF_WARP + 1) * stretch);
-  uint32_t total = cf_rect_area (job.region), old_total = job.tally->total, own = 0;
+  constexpr int CHANNEL_WARPS = Channels == 1 && Depth > 8 ? WARPS : WARPS / 4;
+  constexpr int STRETCH = (1 << Depth) / CHANNEL_WARPS, AHEAD = MIN (STRETCH / CF_WARP, 8);
+  constexpr bool IS_SHARED = Depth <= SHARED_DEPTH;
+  int lane = threadIdx.x % CF_WARP, warp = threadIdx.x / CF_WARP;
+  int channel = warp / CHANNEL_WARPS, part = warp % CHANNEL_WARPS, first = part * STRETCH + lane;
+  uint32_t *counters = job.counters + (channel << Depth) + first;
+  uint32_t *tallied = job.tally->up_to + (channel << Depth) + first;
+  uint32_t total = cf_rect_area (job.region), old_total = job.tally->total;
+  uint32_t counts[AHEAD], old_up_to[AHEAD];
   bool is_scene_cut = false;
+  auto load = [&] (int from) {
+#pragma unroll
+    for (int i = 0; i < AHEAD; i++) {
+      counts[i] = counters[from + i * CF_WARP];
+      old_up_to[i] = tallied[from + i * CF_WARP];
+    }
+  };
 
-  for (int i = begin; i < end; i += CF_WARP)
-    own += job.counters[i];
+  if (channel < Channels) {
+    uint32_t count = 0;
+    uint64_t sum = 0;
 
-  uint32_t earlier = cf_block_scan (own, shared).earlier_warps;
+    /* Backwards, so that the second pass finds its start loaded. */
+    for (int from = STRETCH - AHEAD * CF_WARP; from >= 0; from -= AHEAD * CF_WARP) {
+      load (from);
+#pragma unroll
+      for (int i = 0; i < AHEAD; i++) {
+        count += counts[i];
+        sum += (uint64_t) counts[i] * (unsigned) (first + from + i * CF_WARP);
+      }
+    }
+    count = cf_warp_scan (count);
+    sum = cf_warp_scan (sum);
+    if (lane == CF_WARP - 1) {
+      shared.counts[warp] = count;
+      shared.sums[warp] = sum;
+    }
+  }
+  __syncthreads ();
 
-  for (int i = begin; i < end; i += CF_WARP) {
-    int channel = i >> depth;
-    uint32_t count = job.counters[i], old_up_to = job.tally->up_to[i];
-    uint32_t running = earlier + cf_warp_scan (count), up_to = running - channel * total;
+  if (channel < Channels) {
+    uint32_t earlier = 0;
 
-    earlier = __shfl_sync (CF_ALL_LANES, running, CF_WARP - 1);
-    if (job.report)
-      cf_report_level (&job, channel, i - (channel << depth), up_to - count, up_to);
-    is_scene_cut |= cf_is_scene_cut (up_to, total, old_up_to, old_total);
-    job.tally->up_to[i] = up_to;
-    job.counters[i] = 0;
+#pragma unroll
+    for (int i = 0; i < CHANNEL_WARPS; i++)
+      earlier += i < part ? shared.counts[channel * CHANNEL_WARPS + i] : 0;
+#pragma unroll 1
+    for (int from = 0; from < STRETCH; from += AHEAD * CF_WARP) {
+      if (from > 0)
+        load (from);
+#pragma unroll
+      for (int i = 0; i < AHEAD; i++) {
+        int at = from + i * CF_WARP;
+        uint32_t in_warp = cf_warp_scan (counts[i]), up_to = earlier + in_warp;
+
+        earlier += __shfl_sync (CF_ALL_LANES, in_warp, CF_WARP - 1);
+        if (job.report)
+          cf_report_level (&job, channel, first + at, up_to - counts[i], up_to);
+        is_scene_cut |= cf_is_scene_cut (up_to, total, old_up_to[i], old_total);
+        if (IS_SHARED)
+          shared.up_to[(channel << Depth) + first + at] = up_to;
+        tallied[at] = up_to;
+        counters[at] = 0;
+      }
+    }
   }
   is_scene_cut = __syncthreads_or (is_scene_cut);
   if (threadIdx.x == 0) {
     job.tally->total = total;
     job.tally->is_scene_cut = is_scene_cut;
   }
-}
+  if (!job.report)
+    return;
 
-static __device__ __forceinline__ void
-make_report (const CfCountJob &job, uint64_t *shared)
-{
-  int depth = job.channels.depth;
-
-  if (threadIdx.x == 0)
-    cf_report_header (&job);
-  for (int c = 0; c < job.channels.count; c++) {
-    const uint32_t *up_to = job.tally->up_to + (c << depth);
+  /* The last warp has no bins to write, unless there are very many. */
+  if (warp == WARPS - 1 && lane < Channels) {
     uint64_t sum = 0;
 
-    if (threadIdx.x < job.bins)
-      job.report->channel[c].counts[threadIdx.x] =
-          cf_bin_count (up_to, threadIdx.x, job.bins, depth);
-    for (int level = threadIdx.x; level < 1 << depth; level += CF_COUNT_THREADS)
-      sum += cf_rect_area (job.region) - up_to[level];
-    sum = cf_block_scan (sum, shared + c * CF_WARP).total;
-    if (threadIdx.x == 0)
-      job.report->channel[c].sum = sum;
+#pragma unroll
+    for (int i = 0; i < CHANNEL_WARPS; i++)
+      sum += shared.sums[lane * CHANNEL_WARPS + i];
+    job.report->channel[lane].sum = sum;
+    if (lane == 0)
+      cf_report_header (&job);
   }
+#pragma unroll
+  for (int c = 0; c < Channels && threadIdx.x < job.bins; c++)
+    job.report->channel[c].counts[threadIdx.x] = cf_bin_count (
+        (IS_SHARED ? shared.up_to : job.tally->up_to) + (c << Depth), threadIdx.x, job.bins, Depth);
 }
 
 /* Sixteen bits have more levels than shared memory holds: each row of blocks takes a window. */
-template <typename Source>
+template <typename Source, int Depth>
 static __global__ void
 __launch_bounds__ (CF_COUNT_THREADS, 1) count (const __grid_constant__ CfCountJob job)
 {
+  constexpr int ENTRIES = Source::CHANNELS << Depth;
+  constexpr bool HAS_WINDOWS = ENTRIES > CF_SHARED_WORDS;
   __shared__ __align__ (16) uint32_t shared[CF_SHARED_WORDS];
-  int depth = Source::IS_WIDE ? job.channels.depth : 8, entries = Source::CHANNELS << depth;
-  int window = Source::IS_WIDE ? blockIdx.y * CF_SHARED_WORDS : 0;
-  CfSharedCounters counters (shared, min (entries - window, CF_SHARED_WORDS));
+  int window = HAS_WINDOWS ? blockIdx.y * CF_SHARED_WORDS : 0;
+  CfSharedCounters<MIN (ENTRIES, CF_SHARED_WORDS)> counters (shared);
+  auto add = [&] (int channel, int value) {
+    int entry = (channel << Depth) + value - window;
+
+    if (!HAS_WINDOWS || (unsigned) entry < CF_SHARED_WORDS)
+      counters.add (entry);
+  };
 
   cf_walk<Source, Source::BATCH> (
       job.region, blockIdx.x * CF_COUNT_THREADS + threadIdx.x, gridDim.x * CF_COUNT_THREADS,
-      [&] (Source &source, int x, int y, int begin, int end) {
-        source.fetch (job, x, y, begin, end);
-      },
+      [&] (Source &source, int x, int y) { source.fetch (job, x, y); },
       [&] (const Source &source, int i) {
 #pragma unroll
-        for (int c = 0; c < Source::CHANNELS; c++) {
-          int entry = (c << depth) + source.value (job, i, c) - window;
-
-          if (!Source::IS_WIDE || (unsigned) entry < CF_SHARED_WORDS)
-            counters.add (entry);
-        }
+        for (int c = 0; c < Source::CHANNELS; c++)
+          add (c, source.value (job, i, c));
+      },
+      [&] (int x, int y) {
+#pragma unroll 1
+        for (int c = 0; c < Source::CHANNELS; c++)
+          add (c, cf_pixel_value (job, x, y, c));
       });
   __syncthreads ();
 
-  for (int i = threadIdx.x; i < counters.entries; i += CF_COUNT_THREADS) {
+#pragma unroll 1
+  for (int i = threadIdx.x; i < counters.ENTRIES; i += CF_COUNT_THREADS) {
     if (uint32_t total = counters.total (i))
       atomicAdd (&job.counters[window + i], total);
   }
-  __syncthreads ();
-
-  /* The word after the counters counts the finished blocks, and wraps to zero at the last. */
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    unsigned others = gridDim.x * gridDim.y - 1;
-
-    __threadfence ();
-    is_last = atomicInc (&job.counters[entries], others) == others;
-    if (is_last)
-      __threadfence ();
-  }
-  if (!__syncthreads_or (is_last))
-    return;
-  make_tally (job, shared);
-  if (job.report)
-    make_report (job, (uint64_t *) shared);
+  if (finishes_last (job.counters[ENTRIES]))
+    finish<Source::CHANNELS, Depth> (job, *(Totals *) shared);
 }
 
-template <typename Source>
+template <typename Source, int Depth>
 static gboolean
 launch (const CfCountJob &job, CfStream *stream, GError **error)
 {
   int device, processors;
 
+  g_assert (job.channels.depth == Depth);
   if (!CF_CUDA (cudaGetDevice (&device), error) ||
       !CF_CUDA (
           cudaDeviceGetAttribute (&processors, cudaDevAttrMultiProcessorCount, device), error))
     return FALSE;
 
-  int windows = cf_divide_up (count_entries (job.channels), CF_SHARED_WORDS);
+  int windows = cf_divide_up (Source::CHANNELS << Depth, CF_SHARED_WORDS);
   int runs = cf_runs_across (job.region, Source::WIDTH) * job.region.height;
   int blocks = MIN (cf_divide_up (runs, CF_COUNT_THREADS), processors / windows);
 
-  return cf_launch<count<Source>> (
+  return cf_launch<count<Source, Depth>> (
       { dim3 (MAX (blocks, 1), windows), dim3 (CF_COUNT_THREADS) }, stream, error, job);
 }
 
@@ -193,19 +196,14 @@ gboolean
 cf_count_run_cuda (const void *data, CfStream *stream, GError **error)
 {
   const auto &job = *static_cast<const CfCountJob *> (data);
-  const CfFormat &format = job.frame.format;
 
-  if (job.channels.count == 3 && !cf_channels_are_stored (&job.channels, &format))
-    return format.sample_bytes == 2 ? launch<Converted<uint16_t>> (job, stream, error)
-                                    : launch<Converted<uint8_t>> (job, stream, error);
+  return cf_with_source (job, [&] (auto source) {
+    using Source = decltype (source);
 
-  return cf_with_pixels (format, [&] (auto pixels) {
-    using Pixels = decltype (pixels);
-
-    if constexpr (Pixels::IS_RGB) {
-      if (job.channels.count == 3)
-        return launch<FirstPlane<Pixels, 3>> (job, stream, error);
-    }
-    return launch<FirstPlane<Pixels, 1>> (job, stream, error);
+    if constexpr (!Source::IS_WIDE)
+      return launch<Source, 8> (job, stream, error);
+    else
+      return job.channels.depth == 10 ? launch<Source, 10> (job, stream, error)
+                                      : launch<Source, 16> (job, stream, error);
   });
 }

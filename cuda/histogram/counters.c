@@ -27,8 +27,8 @@ cf_counters_size (int depth)
 
 /* Counts 8-bit samples where they lie. Three channels use fewer copies, to fit the first cache. */
 CF_INLINE void
-add_bytes (uint32_t *const counters[3], size_t n_channels, const uint8_t *bytes, size_t step,
-    size_t count)
+add_bytes (
+    uint32_t *const counters[3], size_t n_channels, const uint8_t *bytes, size_t step, size_t count)
 {
   size_t copies = n_channels == 1 ? BYTE_COPIES : BYTE_COPIES / 2, i = 0;
 

@@ -12,36 +12,41 @@ constexpr int CF_SHARED_WORDS = 12288;
 
 /* Each counter has as many copies as fit, up to one for each lane. They lie in different banks,
  * so that a warp counts at one speed whatever the picture shows. */
+template <int Entries>
 struct CfSharedCounters {
-  uint32_t *words, *own;
-  int entries, copies;
+  static constexpr int ENTRIES = Entries, ROOM = CF_SHARED_WORDS / Entries;
+  static constexpr int COPIES = ROOM >= 32 ? 32
+      : ROOM >= 16                         ? 16
+      : ROOM >= 8                          ? 8
+      : ROOM >= 4                          ? 4
+                                           : 1;
+
+  uint32_t *words;
+  uint32_t own; /* as an address in shared memory, from which a counter's is one instruction */
 
   /* The whole block calls this. */
-  __device__ __forceinline__ CfSharedCounters (uint32_t *words, int entries)
-      : words (words), entries (entries), copies (CF_WARP)
+  __device__ __forceinline__ explicit CfSharedCounters (uint32_t *words)
+      : words (words), own (__cvta_generic_to_shared (words + threadIdx.x % COPIES))
   {
-    while (entries * copies > CF_SHARED_WORDS)
-      copies /= 2;
-    own = words + (threadIdx.x & (copies - 1));
-    for (int i = threadIdx.x; i < entries * copies / 4; i += CF_COUNT_THREADS)
-      ((uint4 *) words)[i] = uint4 ();
+    static_assert (Entries * COPIES % (4 * CF_COUNT_THREADS) == 0);
+#pragma unroll
+    for (int i = 0; i < Entries * COPIES / 4; i += CF_COUNT_THREADS)
+      ((uint4 *) words)[i + threadIdx.x] = uint4 ();
     __syncthreads ();
   }
 
   __device__ __forceinline__ void add (int entry) const
   {
-    atomicAdd (own + entry * copies, 1);
+    atomicAdd ((uint32_t *) __cvta_shared_to_generic (own + entry * COPIES * 4), 1);
   }
 
   __device__ __forceinline__ uint32_t total (int entry) const
   {
-    uint32_t sum = 0;
+    uint32_t sum = COPIES == 1 ? words[entry] : 0;
 
-    if (copies < 4)
-      return words[entry * copies] + (copies > 1 ? words[entry * copies + 1] : 0);
-#pragma unroll 8
-    for (int i = 0; i < copies; i += 4) {
-      uint4 four = *(const uint4 *) &words[entry * copies + ((i + entry * 4) & (copies - 1))];
+#pragma unroll
+    for (int i = 0; i + 4 <= COPIES; i += 4) {
+      uint4 four = *(const uint4 *) &words[entry * COPIES + ((i + entry * 4) & (COPIES - 1))];
 
       sum += four.x + four.y + four.z + four.w;
     }
@@ -63,28 +68,25 @@ cf_warp_scan (T value)
   return value;
 }
 
-template <typename T>
 struct CfBlockSums {
-  T running; /* over this thread and those before it */
-  T earlier_warps;
-  T total;
+  uint32_t running; /* over this thread and those before it */
+  uint32_t total;
 };
 
 /* For a block of CF_COUNT_THREADS. @partial is one value for each warp, in shared memory that
  * nothing has used since the last barrier. */
-template <typename T>
-static __device__ __forceinline__ CfBlockSums<T>
-cf_block_scan (T value, T *partial)
+static __device__ __forceinline__ CfBlockSums
+cf_block_scan (uint32_t value, uint32_t *partial)
 {
   int lane = threadIdx.x % CF_WARP, warp = threadIdx.x / CF_WARP;
-  T in_warp = cf_warp_scan (value);
+  uint32_t in_warp = cf_warp_scan (value);
 
   if (lane == CF_WARP - 1)
     partial[warp] = in_warp;
   __syncthreads ();
 
-  T own = partial[lane], warps = cf_warp_scan (own);
-  T earlier = __shfl_sync (CF_ALL_LANES, warps - own, warp);
+  uint32_t own = partial[lane], warps = cf_warp_scan (own);
 
-  return { earlier + in_warp, earlier, __shfl_sync (CF_ALL_LANES, warps, CF_WARP - 1) };
+  return { __shfl_sync (CF_ALL_LANES, warps - own, warp) + in_warp,
+    __shfl_sync (CF_ALL_LANES, warps, CF_WARP - 1) };
 }

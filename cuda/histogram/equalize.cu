@@ -16,27 +16,27 @@ template <typename Pixels>
 static __global__ void
 __launch_bounds__ (CF_COUNT_THREADS, 1) make_tile_curves (const __grid_constant__ CfEqualizeJob job)
 {
+  constexpr int LEVELS = Pixels::IS_WIDE ? 1 << CF_MAX_TILE_DEPTH : 256;
   __shared__ __align__ (16) uint32_t shared[CF_SHARED_WORDS];
   int column = blockIdx.x, row = blockIdx.y, level = threadIdx.x;
-  int levels = Pixels::IS_WIDE ? 1 << job.curve_depth : 256;
   int fine_bits = Pixels::IS_WIDE ? job.luma.depth - job.curve_depth : 0;
   CfRect inside = cf_tile_inside (&job, column, row);
   int overhang = cf_tile_area (&job) - cf_rect_area (inside);
-  CfSharedCounters counters (shared, levels);
+  CfSharedCounters<LEVELS> counters (shared);
 
   cf_walk<Pixels, 4> (
       inside, threadIdx.x, CF_COUNT_THREADS,
-      [&] (Pixels &pixels, int x, int y, int begin, int end) {
-        pixels.load (job.frame, x, y, begin, end);
-      },
+      [&] (Pixels &pixels, int x, int y) { pixels.load (job.frame.plane[0], x, y); },
       [&] (const Pixels &pixels, int i) {
         counters.add (pixels.luma (job.frame.format, i) >> fine_bits);
-      });
+      },
+      [&] (int x, int y) { counters.add (cf_frame_luma (&job.frame, x, y) >> fine_bits); });
+#pragma unroll 1
   for (int i = threadIdx.x; i < overhang; i += CF_COUNT_THREADS)
     counters.add (cf_tile_overhang_level (&job, column, row, inside, i));
   __syncthreads ();
 
-  uint32_t count = level < levels ? counters.total (level) : 0, *up_to = shared + CF_WARP;
+  uint32_t count = level < LEVELS ? counters.total (level) : 0, *up_to = shared + CF_WARP;
 
   __syncthreads ();
   up_to[level] = cf_block_scan (count, shared).running;
@@ -44,7 +44,7 @@ __launch_bounds__ (CF_COUNT_THREADS, 1) make_tile_curves (const __grid_constant_
 
   auto kept = cf_block_scan (cf_tile_clipped_count (&job, up_to, level), shared);
 
-  if (level < levels)
+  if (level < LEVELS)
     cf_tile_set_level (&job, column, row, level, kept.running, kept.total);
 }
 
@@ -62,7 +62,7 @@ apply_curves (const __grid_constant__ CfEqualizeJob job)
 
   if (end <= 0 || row >= picture.height)
     return;
-  pixels.load (job.frame, x, picture.y + row, begin, end);
+  pixels.load (job.frame.plane[0], x, picture.y + row, end);
 
   CfTilePlace down = cf_tile_place (row, job.tiles_per_row, job.tiles);
   float column = x - picture.x;
@@ -82,7 +82,7 @@ apply_curves (const __grid_constant__ CfEqualizeJob job)
       pixels.set (format, i, 0, mapped);
     }
   }
-  pixels.store (job.frame, x, picture.y + row, begin, end);
+  pixels.store (job.frame.plane[0], x, picture.y + row, begin, end);
 }
 
 gboolean

@@ -4,25 +4,25 @@
 #include "core/tile.cuh"
 #include "histogram/channels.h"
 
-/* Sixteen bytes of the first plane, or eight pixels of 24 bits. A pixel has Step samples. */
-template <typename Sample, int Step>
+/* A run of a plane: by default sixteen bytes, or eight pixels of 24 bits. A pixel has Step
+ * samples. */
+template <typename Sample, int Step, int Width = Step == 3 ? 8 : 16 / (Step * sizeof (Sample))>
 struct CfPixels {
-  static constexpr int PIXEL_BYTES = Step * sizeof (Sample);
-  static constexpr int WIDTH = Step == 3 ? 8 : 16 / PIXEL_BYTES;
+  static constexpr int WIDTH = Width, STEP = Step, PIXEL_BYTES = Step * sizeof (Sample);
   static constexpr bool IS_RGB = Step >= 3, IS_WIDE = sizeof (Sample) == 2;
   using Run = CfRun<Sample, WIDTH * Step>;
 
   Run run;
 
-  /* Of the run that starts at @x, only the pixels from @begin up to @end are touched. */
-  __device__ __forceinline__ void load (const CfFrame &frame, int x, int y, int begin, int end)
+  /* Of the run that starts at @x, only the pixels before @end are touched. */
+  __device__ __forceinline__ void load (const CfPlane &plane, int x, int y, int end = Width)
   {
-    run.load (address (frame, x, y), mask (begin, end));
+    run.load (address (plane, x, y), mask (0, end));
   }
 
-  __device__ __forceinline__ void store (const CfFrame &frame, int x, int y, int begin, int end)
+  __device__ __forceinline__ void store (const CfPlane &plane, int x, int y, int begin, int end)
   {
-    run.store (address (frame, x, y), mask (begin, end));
+    run.store (address (plane, x, y), mask (begin, end));
   }
 
   __device__ __forceinline__ int get (const CfFormat &format, int i, int component) const
@@ -30,7 +30,8 @@ struct CfPixels {
     int byte = i * PIXEL_BYTES, offset = Step == 1 ? 0 : format.component[component].offset;
 
     if constexpr (IS_WIDE)
-      return run.word[i / 2] >> (i % 2 * 16 + format.shift) & cf_format_max_value (&format);
+      return run.word[byte / 4] >> ((byte % 4 + offset) * 8 + format.shift) &
+          cf_format_max_value (&format);
     else if constexpr (Step == 3)
       return __byte_perm (run.word[byte / 4], run.word[(byte + 2) / 4], byte % 4 + offset) & 0xff;
     else
@@ -59,9 +60,9 @@ struct CfPixels {
   }
 
 private:
-  static __device__ __forceinline__ uint8_t *address (const CfFrame &frame, int x, int y)
+  static __device__ __forceinline__ uint8_t *address (const CfPlane &plane, int x, int y)
   {
-    return frame.plane[0].data + y * frame.plane[0].stride + x * PIXEL_BYTES;
+    return plane.data + y * plane.stride + x * PIXEL_BYTES;
   }
 
   static __device__ __forceinline__ uint32_t mask (int begin, int end)
@@ -101,52 +102,54 @@ cf_runs_across (CfRect rect, int width)
   return rect.width > 0 ? cf_divide_up (rect.x % width + rect.width, width) : 0;
 }
 
-/* Shares @rect among @threads. Each loads Batch runs before it uses any, which keeps the memory
- * busy; then it calls @visit with each pixel's run and index. */
-template <typename Pixels, int Batch, typename Load, typename Visit>
+/* The widest part of @rect that is made of whole runs. */
+CF_INLINE CfRect
+cf_whole_runs (CfRect rect, int width)
+{
+  int left = MIN (cf_divide_up (rect.x, width) * width, rect.x + rect.width);
+
+  return { left, rect.y, (rect.x + rect.width - left) / width * width, rect.height };
+}
+
+/* Shares the whole runs of @rect among @threads. Each loads Batch of them before it visits any,
+ * which keeps the memory busy. The pixels left over on either side go to @visit_edge. */
+template <typename Pixels, int Batch, typename Load, typename Visit, typename VisitEdge>
 static __device__ __forceinline__ void
-cf_walk (CfRect rect, unsigned thread, unsigned threads, Load load, Visit visit)
+cf_walk (
+    CfRect rect, unsigned thread, unsigned threads, Load load, Visit visit, VisitEdge visit_edge)
 {
   constexpr int WIDTH = Pixels::WIDTH;
-  unsigned across = cf_runs_across (rect, WIDTH);
+  CfRect whole = cf_whole_runs (rect, WIDTH);
+  unsigned across = whole.width / WIDTH, edge_width = rect.width - whole.width;
+  unsigned rows = across ? rect.height : 0, divisor = max (across, 1u);
+  unsigned column = thread % divisor, row = thread / divisor;
+  unsigned column_step = threads % divisor, row_step = threads / divisor;
 
-  if (across == 0)
-    return;
-
-  int left = rect.x / WIDTH * WIDTH, right = rect.x + rect.width, bottom = rect.y + rect.height;
-  int x = left + thread % across * WIDTH, y = rect.y + thread / across;
-  int x_step = threads % across * WIDTH, y_step = threads / across;
-
-  while (y < bottom) {
+  while (row < rows) {
     Pixels pixels[Batch];
-    int begin[Batch], end[Batch];
+    bool exists[Batch];
 
 #pragma unroll
     for (int b = 0; b < Batch; b++) {
-      begin[b] = max (rect.x - x, 0);
-      end[b] = y < bottom ? min (right - x, WIDTH) : 0;
-      if (y < bottom)
-        load (pixels[b], x, y, begin[b], end[b]);
-      x += x_step;
-      y += y_step;
-      if (x >= right) {
-        x -= across * WIDTH;
-        y++;
-      }
+      exists[b] = row < rows;
+      if (exists[b])
+        load (pixels[b], whole.x + column * WIDTH, rect.y + row);
+      column += column_step;
+      row += row_step + (column >= across);
+      column -= column >= across ? across : 0;
     }
 #pragma unroll
-    for (int b = 0; b < Batch; b++) {
-      if (end[b] - begin[b] == WIDTH) {
+    for (int b = 0; b < Batch && exists[b]; b++) {
 #pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-          visit (pixels[b], i);
-      } else if (end[b] > 0) {
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++) {
-          if (i >= begin[b] && i < end[b])
-            visit (pixels[b], i);
-        }
-      }
+      for (int i = 0; i < WIDTH; i++)
+        visit (pixels[b], i);
     }
+  }
+
+#pragma unroll 1
+  for (unsigned i = thread; i < edge_width * rect.height; i += threads) {
+    int x = rect.x + i % edge_width;
+
+    visit_edge (x < whole.x ? x : x + whole.width, rect.y + i / edge_width);
   }
 }
