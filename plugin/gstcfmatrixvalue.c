@@ -14,7 +14,7 @@ find_entry (const GValue *value, guint row, guint column)
   return gst_value_array_get_value (entries, column);
 }
 
-gboolean
+void
 gst_cf_matrix_from_value (CfMatrix *matrix, const GValue *value)
 {
   *matrix = CF_MATRIX_IDENTITY;
@@ -22,10 +22,18 @@ gst_cf_matrix_from_value (CfMatrix *matrix, const GValue *value)
     const GValue *entry = find_entry (value, i / 4, i % 4);
     GValue number = G_VALUE_INIT;
 
-    if (!entry || !g_value_transform (entry, g_value_init (&number, G_TYPE_FLOAT)) ||
-        !isfinite (g_value_get_float (&number)))
+    g_value_init (&number, G_TYPE_FLOAT);
+    matrix->m[i / 4][i % 4] =
+        entry && g_value_transform (entry, &number) ? g_value_get_float (&number) : NAN;
+  }
+}
+
+gboolean
+gst_cf_matrix_is_valid (const CfMatrix *matrix)
+{
+  for (guint i = 0; i < 12; i++) {
+    if (!isfinite (matrix->m[i / 4][i % 4]))
       return FALSE;
-    matrix->m[i / 4][i % 4] = g_value_get_float (&number);
   }
   return TRUE;
 }

@@ -14,6 +14,11 @@
 #include "gstcffilter.h"
 #include "gstcfmatrixvalue.h"
 
+/* No two rows share their chroma, so fields cannot mix. */
+#define INTERLACED_FORMATS \
+  "{ Y42B, Y444, YUY2, UYVY, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, RGB, BGR, GRAY8, " \
+  "GRAY16_LE }"
+
 typedef enum {
   LUMA_WEIGHTS_AUTO,
   LUMA_WEIGHTS_BT601,
@@ -24,7 +29,6 @@ typedef struct {
   GstCfSettings base;
   CfColorSettings color;
   LumaWeights luma_weights;
-  gboolean matrix_is_malformed;
 } Settings;
 
 #define SETTING(field) G_STRUCT_OFFSET (Settings, field)
@@ -57,7 +61,9 @@ rgb_matrix (const GstCfWork *work)
 static GstFlowReturn
 gst_cuda_color_plan (GstCfFilter *filter, GstCfWork *work)
 {
-  if (((const Settings *) work->settings)->matrix_is_malformed) {
+  const Settings *settings = work->settings;
+
+  if (!gst_cf_matrix_is_valid (&settings->color.matrix)) {
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
         ("The matrix must be three rows of four finite numbers."), (NULL));
     return GST_FLOW_ERROR;
@@ -85,7 +91,7 @@ gst_cuda_color_set_property (GObject *object, guint id, const GValue *value, GPa
     return;
   }
   GST_OBJECT_LOCK (object);
-  settings->matrix_is_malformed = !gst_cf_matrix_from_value (&settings->color.matrix, value);
+  gst_cf_matrix_from_value (&settings->color.matrix, value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -144,8 +150,9 @@ gst_cuda_color_class_init (GstCudaColorClass *klass)
           "<<1,0,0,0>,<0,1,0,0>,<0,0,1,0>>; empty for none",
           NULL, GST_CF_PARAM_PLAYING));
 
-  gst_cf_filter_class_add_pads (
-      filter_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
+  gst_cf_filter_class_add_pads (filter_class,
+      gst_caps_merge (gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE),
+          gst_cf_video_caps (INTERLACED_FORMATS, GST_CF_SCAN_ANY)));
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA colour",
       "Filter/Effect/Video", "Changes saturation and tint, on the GPU or the CPU", GST_CF_AUTHORS);
 }

@@ -21,7 +21,7 @@ static const Recipe recipes[] = {
   { "saturation=0.3 luma-weights=bt709 red-gain=1.2", 0.3, { 1.2, 1, 1 }, 0.2126, 0.0722 },
   { "saturation=16 red-gain=0 green-gain=16 blue-gain=0.5", 16, { 0, 16, 0.5 } },
   { "saturation=1.5 blue-gain=0.8 "
-    "matrix=\"<<0.4,0.75,0.2,0.0>,<0.35,0.7,0.15,-0.05>,<0.25,0.5,0.125,0.1>>\"",
+    "matrix=\"<<0.4,0.75,0.2,0>,<0.35,0.7,0.15,-0.05>,<0.25,0.5,0.125,0.1>>\"",
       1.5, { 1, 1, 0.8 }, 0, 0, sepia },
   { "matrix=\"<-1,0,0,1, 0,-1,0,1, 0,0,-1,1>\"", 1, { 1, 1, 1 }, 0, 0, negative },
 };
@@ -119,6 +119,22 @@ GST_START_TEST (matches_the_reference_at_extreme_sizes)
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++)
     check_noise (harness, recipe, cf_test_info (cf_test_formats[__i__], sizes[i][0], sizes[i][1]),
         CF_TEST_LAYOUT_DEFAULT);
+}
+GST_END_TEST
+
+GST_START_TEST (interlaced_video_is_right_or_refused)
+{
+  const Recipe *recipe = &recipes[4];
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudacolor %s", recipe->properties);
+  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 21, 14);
+
+  info.interlace_mode = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
+
+  g_autoptr (GstCaps) caps = gst_video_info_to_caps (&info);
+  if (info.finfo->h_sub[1] > 0)
+    fail_if (gst_pad_peer_query_accept_caps (harness->srcpad, caps));
+  else
+    check_noise (harness, recipe, info, CF_TEST_LAYOUT_DEFAULT);
 }
 GST_END_TEST
 
@@ -253,6 +269,7 @@ color_suite (void)
 
   tcase_add_loop_test (cases, matches_the_reference_in_every_layout, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, matches_the_reference_at_extreme_sizes, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, interlaced_video_is_right_or_refused, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, red_turns_the_standard_gray);
   tcase_add_loop_test (cases, identity_passes_the_buffer_through, 0, G_N_ELEMENTS (identities));
   tcase_add_loop_test (cases, scalars_follow_a_controller, 0, G_N_ELEMENTS (scalars));
