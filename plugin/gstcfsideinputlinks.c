@@ -1,7 +1,38 @@
 #include "gstcfsideinputlinks.h"
 
-/* Ends the walk through a pipeline that has a loop. */
-#define MAX_ELEMENTS_BETWEEN 64
+static GHashTable *
+new_pad_set (void)
+{
+  return g_hash_table_new_full (NULL, NULL, gst_object_unref, NULL);
+}
+
+/* Adds every source pad from which data can reach @sink_pad. */
+static gboolean
+add_upstream_pads (GstPad *sink_pad, gpointer set)
+{
+  GstPad *peer = gst_pad_get_peer (sink_pad);
+
+  if (peer && g_hash_table_add (set, peer))
+    gst_pad_forward (peer, add_upstream_pads, set);
+  return FALSE;
+}
+
+static gboolean
+is_in_set (gpointer pad, gpointer value, gpointer set)
+{
+  return g_hash_table_contains (set, pad);
+}
+
+gboolean
+gst_cf_side_shares_source (GstBaseTransform *element, GstPad *side_peer)
+{
+  g_autoptr (GHashTable) main_pads = new_pad_set ();
+  g_autoptr (GHashTable) side_pads = new_pad_set ();
+
+  add_upstream_pads (element->sinkpad, main_pads);
+  gst_pad_forward (side_peer, add_upstream_pads, side_pads);
+  return g_hash_table_find (side_pads, is_in_set, main_pads) != NULL;
+}
 
 static gboolean
 adds_source_pads (GstElement *element)
@@ -16,27 +47,19 @@ adds_source_pads (GstElement *element)
 }
 
 static gboolean
-find_feeder (GstElement *element, GstPad *pad, gpointer feeder)
+add_pads_that_feed (GstElement *element, GstPad *sink_pad, gpointer set)
 {
-  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
-
-  *(GstElement **) feeder = peer ? gst_pad_get_parent_element (peer) : NULL;
-  return !peer;
+  add_upstream_pads (sink_pad, set);
+  return TRUE;
 }
 
 static gboolean
-is_fed_by (GstElement *element, GstElement *upstream)
+is_fed_by (GstElement *element, GstPad *source_pad)
 {
-  g_autoptr (GstElement) at = gst_object_ref (element);
+  g_autoptr (GHashTable) pads = new_pad_set ();
 
-  for (int i = 0; at && at != upstream && i < MAX_ELEMENTS_BETWEEN; i++) {
-    GstElement *feeder = NULL;
-
-    gst_element_foreach_sink_pad (at, find_feeder, &feeder);
-    gst_object_unref (at);
-    at = feeder;
-  }
-  return at == upstream;
+  gst_element_foreach_sink_pad (element, add_pads_that_feed, pads);
+  return g_hash_table_contains (pads, source_pad);
 }
 
 static gboolean
@@ -51,7 +74,7 @@ is_starting (GstElement *element)
 }
 
 gboolean
-gst_cf_side_link_may_come (GstElement *element)
+gst_cf_side_link_may_come (GstBaseTransform *element)
 {
   g_autoptr (GstObject) parent = gst_element_get_parent (element);
   g_autoptr (GPtrArray) siblings = g_ptr_array_new_with_free_func (gst_object_unref);
@@ -67,7 +90,7 @@ gst_cf_side_link_may_come (GstElement *element)
     GstElement *sibling = g_ptr_array_index (siblings, i);
 
     if (GST_IS_BIN (sibling) && adds_source_pads (sibling) && is_starting (sibling) &&
-        !is_fed_by (sibling, element))
+        !is_fed_by (sibling, element->srcpad))
       return TRUE;
   }
   return FALSE;

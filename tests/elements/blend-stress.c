@@ -1,0 +1,274 @@
+/* Seeded rounds of seeks, state changes, caps changes and pad releases. After each, cudablend must
+ * still pair its frames rightly, stop, and let go of everything. */
+#include "reference/blend-numbers.h"
+
+#include <glib/gstdio.h>
+
+#define BATCHES 20
+#define ROUNDS_PER_BATCH 50
+#define ACTIONS_PER_ROUND 8
+#define FIRST 100 /* the number of the overlay's first frame */
+
+#define PICK(round, choices) (choices)[g_rand_int_range ((round)->rand, 0, G_N_ELEMENTS (choices))]
+#define MAIN "videotestsrc name=main pattern=black ! " FILTER ("main", 30)
+#define OVERLAY "videotestsrc name=source pattern=black ! " FILTER ("overlay", 25)
+#define FILTER(name, rate) \
+  "capsfilter name=" name "-caps caps-change-mode=delayed caps=" NUMBERED_CAPS ",framerate=" #rate \
+  "/1"
+#define QUEUE "queue max-size-buffers=3"
+#define BLEND " ! cudablend name=b xpos=8 n-threads=1 ! " NUMBERED_SINK " "
+
+typedef enum {
+  TWO_SOURCES,
+  ONE_TEE,
+  STILL,
+  REFUSES_SEEKS,
+  LIVE,
+  N_SHAPES,
+} Shape;
+
+/* The element called `last` feeds the overlay pad. */
+static const gchar *const lines[N_SHAPES] = {
+  [TWO_SOURCES] = MAIN BLEND OVERLAY " ! identity name=last",
+  [ONE_TEE] = MAIN " ! tee name=t ! " QUEUE BLEND "t. ! " QUEUE " name=last",
+  [STILL] = MAIN " ! " QUEUE BLEND "filesrc name=source ! pngdec name=last",
+  [REFUSES_SEEKS] = MAIN BLEND OVERLAY " ! " QUEUE " name=last",
+  [LIVE] = "videotestsrc name=main is-live=true ! " FILTER ("main", 1000) BLEND OVERLAY
+  " ! identity name=last",
+};
+
+typedef struct {
+  GRand *rand;
+  Shape shape;
+  GstElement *pipeline, *blend, *last;
+  GstState state;
+  GstPad *pad;
+  gint buffers; /* that have entered cudablend, and that nobody has freed */
+} Round;
+
+static void
+count_freed (gpointer round, GstMiniObject *buffer)
+{
+  g_atomic_int_add (&((Round *) round)->buffers, -1);
+}
+
+static GstPadProbeReturn
+count_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer round)
+{
+  g_atomic_int_inc (&((Round *) round)->buffers);
+  gst_mini_object_weak_ref (probe->data, count_freed, round);
+  return GST_PAD_PROBE_OK;
+}
+
+/* A branch whose pad has gone says so, as it would with any element. */
+static GstBusSyncReply
+drop_not_linked (GstBus *bus, GstMessage *message, gpointer data)
+{
+  const GstStructure *details = NULL;
+  int flow = GST_FLOW_OK;
+
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error_details (message, &details);
+  if (details)
+    gst_structure_get_int (details, "flow-return", &flow);
+  if (flow != GST_FLOW_NOT_LINKED || g_str_equal (GST_MESSAGE_SRC_NAME (message), "main"))
+    return GST_BUS_PASS;
+  gst_message_unref (message);
+  return GST_BUS_DROP;
+}
+
+static void
+set_state (Round *round, GstState state)
+{
+  round->state = state;
+  fail_if (gst_element_set_state (round->pipeline, state) == GST_STATE_CHANGE_FAILURE);
+}
+
+static void
+await_state (Round *round)
+{
+  GstStateChangeReturn result =
+      gst_element_get_state (round->pipeline, NULL, NULL, 30 * GST_SECOND);
+
+  cf_test_expect_no_error (round->pipeline);
+  fail_if (result == GST_STATE_CHANGE_ASYNC, "the pipeline hangs");
+}
+
+/* A source of its own stopped when its pad went, and has to start again. */
+static void
+restart_branch (Round *round, gboolean runs)
+{
+  const gchar *names[] = { "last", "overlay-caps", "source" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names) && round->shape != ONE_TEE; i++) {
+    g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (round->pipeline), names[i]);
+
+    if (element)
+      gst_element_set_state (element, runs ? round->state : GST_STATE_NULL);
+  }
+}
+
+static void
+toggle_pad (Round *round)
+{
+  g_autoptr (GstPad) source = gst_element_get_static_pad (round->last, "src");
+
+  if (round->pad) {
+    gst_element_release_request_pad (round->blend, round->pad);
+    gst_clear_object (&round->pad);
+    return;
+  }
+  restart_branch (round, FALSE);
+  round->pad = gst_element_request_pad_simple (round->blend, "overlay");
+  gst_pad_add_probe (round->pad, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, round, NULL);
+  fail_unless_equals_int (gst_pad_link (source, round->pad), GST_PAD_LINK_OK);
+  restart_branch (round, TRUE);
+}
+
+static void
+change_state (Round *round)
+{
+  static const GstState states[] = { GST_STATE_NULL, GST_STATE_READY, GST_STATE_PAUSED,
+    GST_STATE_PAUSED, GST_STATE_PLAYING, GST_STATE_PLAYING };
+
+  set_state (round, PICK (round, states));
+}
+
+static void
+seek_to (Round *round, double rate, int ms)
+{
+  await_state (round);
+  fail_unless (gst_element_seek (round->pipeline, rate, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+      GST_SEEK_TYPE_SET, ms * GST_MSECOND, GST_SEEK_TYPE_SET, (ms + 600) * GST_MSECOND));
+}
+
+static void
+seek (Round *round)
+{
+  static const double rates[] = { 1, 1, 2, 0.5, -1 };
+  double rate = PICK (round, rates);
+  int ms = g_rand_int_range (round->rand, 0, 3) * 700;
+
+  if (round->state >= GST_STATE_PAUSED && round->shape != LIVE)
+    seek_to (round, rate, ms);
+}
+
+/* Each has a first plane of luma, in the same colours. */
+static void
+change_caps (Round *round)
+{
+  static const gchar *const filters[] = { "main-caps", "overlay-caps" };
+  static const gchar *const formats[] = { "I420", "NV12", "Y444" };
+  g_autoptr (GstElement) filter =
+      gst_bin_get_by_name (GST_BIN (round->pipeline), PICK (round, filters));
+  g_autoptr (GstCaps) caps = NULL;
+
+  if (!filter)
+    return;
+  g_object_get (filter, "caps", &caps, NULL);
+  caps = gst_caps_make_writable (caps);
+  gst_caps_set_simple (caps, "format", G_TYPE_STRING, PICK (round, formats), NULL);
+  gst_caps_set_simple (caps, "width", G_TYPE_INT, g_rand_int_range (round->rand, 16, 40), NULL);
+  g_object_set (filter, "caps", caps, NULL);
+}
+
+static void
+pull_frames (Round *round)
+{
+  int count = g_rand_int_range (round->rand, 1, 12);
+
+  while (round->state == GST_STATE_PLAYING && count-- > 0 &&
+      numbers_pull (round->pipeline, &(NumberPair){ 0 }))
+    continue;
+}
+
+static void
+check_pairs (Round *round)
+{
+  if (!round->pad)
+    toggle_pad (round);
+  set_state (round, GST_STATE_PLAYING);
+  if (round->shape != LIVE)
+    seek_to (round, 1, 1000);
+  for (int i = 30; i < 38; i++) {
+    NumberPair pair;
+
+    fail_unless (numbers_pull (round->pipeline, &pair));
+    if (round->shape != LIVE)
+      fail_unless_equals_int (pair.main, i);
+    if (round->shape == TWO_SOURCES)
+      fail_unless_equals_int (pair.overlay, FIRST + i * 25 / 30);
+    if (round->shape == ONE_TEE)
+      fail_unless_equals_int (pair.overlay, FIRST + i);
+    if (round->shape == STILL)
+      fail_unless_equals_int (pair.overlay, NUMBER_OF_STILL);
+  }
+}
+
+static void
+set_up (Round *round, const gchar *still)
+{
+  round->pipeline = cf_test_parse ("%s", lines[round->shape]);
+  round->blend = cf_test_child (round->pipeline, "b");
+  round->last = cf_test_child (round->pipeline, "last");
+  round->state = GST_STATE_NULL;
+  numbers_attach (round->pipeline, "main", 0);
+  if (round->shape == STILL)
+    g_object_set (cf_test_child (round->pipeline, "source"), "location", still, NULL);
+  else
+    numbers_attach (round->pipeline, "last", FIRST);
+  if (round->shape == REFUSES_SEEKS)
+    numbers_refuse_seeks (round->pipeline, "source");
+
+  g_autoptr (GstBus) bus = gst_element_get_bus (round->pipeline);
+  g_autoptr (GstPad) sink = gst_element_get_static_pad (round->blend, "sink");
+  gst_bus_set_sync_handler (bus, drop_not_linked, NULL, NULL);
+  gst_pad_add_probe (sink, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, round, NULL);
+  toggle_pad (round);
+}
+
+static void
+tear_down (Round *round)
+{
+  gpointer blend = round->blend;
+
+  g_object_add_weak_pointer (blend, &blend);
+  cf_test_expect_no_error (round->pipeline);
+  gst_clear_object (&round->pad);
+  cf_test_stop (round->pipeline);
+  fail_unless (!blend, "the element leaked");
+  fail_unless_equals_int (round->buffers, 0);
+}
+
+GST_START_TEST (seeded_rounds)
+{
+  static void (*const actions[]) (
+      Round *) = { seek, change_state, change_caps, toggle_pad, pull_frames };
+  g_autofree gchar *still = numbers_write_still ();
+
+  for (int seed = __i__ * ROUNDS_PER_BATCH; seed < (__i__ + 1) * ROUNDS_PER_BATCH; seed++) {
+    g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
+    Round round = { rand, seed % N_SHAPES };
+
+    GST_INFO ("seed %d", seed);
+    set_up (&round, still);
+    set_state (&round, GST_STATE_PLAYING);
+    for (int i = 0; i < ACTIONS_PER_ROUND; i++)
+      PICK (&round, actions) (&round);
+    check_pairs (&round);
+    tear_down (&round);
+  }
+  g_remove (still);
+}
+GST_END_TEST;
+
+static Suite *
+stress_suite (void)
+{
+  Suite *suite = suite_create ("blend-stress");
+
+  tcase_add_loop_test (cf_test_case (suite, "stress"), seeded_rounds, 0, BATCHES);
+  return suite;
+}
+
+CF_TEST_MAIN (stress)

@@ -1,0 +1,566 @@
+/* Which overlay frame each main frame of cudablend gets, and when either input waits. Frames are
+ * one pixel: black in the main stream, and a level that names them in the overlay. Times are in
+ * milliseconds. */
+#include "reference/blend-rig.h"
+
+#define NONE (-1)
+#define NO_OVERLAY 0
+/* Long enough for a push that does not wait to return. */
+#define MOMENT (20 * G_TIME_SPAN_MILLISECOND)
+
+static GstClockTime
+to_time (int ms)
+{
+  return ms == NONE ? GST_CLOCK_TIME_NONE : (GstClockTime) ms * GST_MSECOND;
+}
+
+static GstBuffer *
+frame (int start, int duration, guint8 level)
+{
+  GstBuffer *buffer = gst_buffer_new_allocate (NULL, 4, NULL);
+
+  gst_buffer_memset (buffer, 0, level, 4);
+  GST_BUFFER_PTS (buffer) = to_time (start);
+  GST_BUFFER_DURATION (buffer) = to_time (duration);
+  return buffer;
+}
+
+static void
+set_format (GstHarness *harness, GstVideoFormat format)
+{
+  GstVideoInfo info = cf_test_info (format, 1, 1);
+
+  info.fps_n = 0;
+  cf_test_harness_set_info (harness, &info);
+}
+
+static BlendRig *
+rig_new (const gchar *properties)
+{
+  BlendRig *rig = blend_rig_new (properties);
+
+  set_format (rig->main, GST_VIDEO_FORMAT_GRAY8);
+  set_format (rig->overlay, GST_VIDEO_FORMAT_GRAY8);
+  return rig;
+}
+
+static void
+send (GstHarness *harness, GstEvent *event)
+{
+  fail_unless (gst_harness_push_event (harness, event));
+}
+
+static void
+send_segment (GstHarness *harness, int start, int stop, double rate)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  segment.start = segment.time = to_time (start);
+  segment.stop = to_time (stop);
+  segment.rate = rate;
+  send (harness, gst_event_new_segment (&segment));
+}
+
+static void
+flush (GstHarness *harness)
+{
+  send (harness, gst_event_new_flush_start ());
+  send (harness, gst_event_new_flush_stop (TRUE));
+  send_segment (harness, 0, NONE, 1);
+}
+
+static void
+overlay (BlendRig *rig, int start, int duration, guint8 level)
+{
+  fail_unless_equals_int (
+      gst_harness_push (rig->overlay, frame (start, duration, level)), GST_FLOW_OK);
+}
+
+/* The level of the next frame out, which must be the main frame of that time. */
+static int
+pull (BlendRig *rig, int start)
+{
+  g_autoptr (GstBuffer) buffer = gst_harness_try_pull (rig->main);
+  guint8 level;
+
+  fail_unless (buffer, "no frame came out at %d ms", start);
+  fail_unless_equals_uint64 (GST_BUFFER_PTS (buffer), to_time (start));
+  fail_unless_equals_uint64 (GST_BUFFER_DURATION (buffer), to_time (10));
+  fail_unless_equals_int (gst_harness_buffers_in_queue (rig->main), 0);
+  gst_buffer_extract (buffer, 0, &level, 1);
+  return level;
+}
+
+static int
+shown_at (BlendRig *rig, int start)
+{
+  fail_unless_equals_int (gst_harness_push (rig->main, frame (start, 10, 0)), GST_FLOW_OK);
+  return pull (rig, start);
+}
+
+#define assert_shows(rig, start, level) fail_unless_equals_int (shown_at (rig, start), level)
+
+/* A push that waits, on a thread of its own. */
+typedef struct {
+  GstHarness *harness;
+  GstBuffer *buffer;
+  GThread *thread;
+  GstFlowReturn flow;
+  gint has_entered, has_returned;
+} Waiter;
+
+static GstPadProbeReturn
+note_entry (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  g_atomic_int_set (&((Waiter *) data)->has_entered, TRUE);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static gpointer
+push_and_wait (gpointer data)
+{
+  Waiter *waiter = data;
+
+  waiter->flow = gst_harness_push (waiter->harness, waiter->buffer);
+  g_atomic_int_set (&waiter->has_returned, TRUE);
+  return NULL;
+}
+
+static void
+assert_still_waits (Waiter *waiter)
+{
+  g_usleep (MOMENT);
+  fail_if (g_atomic_int_get (&waiter->has_returned), "the push did not wait");
+}
+
+static Waiter *
+start_waiting (GstHarness *harness, GstBuffer *buffer)
+{
+  g_autoptr (GstPad) input = gst_pad_get_peer (harness->srcpad);
+  Waiter *waiter = g_new0 (Waiter, 1);
+
+  waiter->harness = harness;
+  waiter->buffer = buffer;
+  gst_pad_add_probe (input, GST_PAD_PROBE_TYPE_BUFFER, note_entry, waiter, NULL);
+  waiter->thread = g_thread_new ("waiter", push_and_wait, waiter);
+  while (!g_atomic_int_get (&waiter->has_entered))
+    g_usleep (100);
+  assert_still_waits (waiter);
+  return waiter;
+}
+
+static GstFlowReturn
+finish (Waiter *waiter)
+{
+  g_autofree Waiter *finished = waiter;
+
+  g_thread_join (finished->thread);
+  return finished->flow;
+}
+
+static Waiter *
+main_waits_at (BlendRig *rig, int start)
+{
+  return start_waiting (rig->main, frame (start, 10, 0));
+}
+
+static int
+shown_after_waiting (BlendRig *rig, Waiter *waiter, int start)
+{
+  fail_unless_equals_int (finish (waiter), GST_FLOW_OK);
+  return pull (rig, start);
+}
+
+/* Frames 1, 2 and 3, of 10 ms each from @start on. The last has to wait. */
+static Waiter *
+overlay_runs_ahead (BlendRig *rig, int start)
+{
+  overlay (rig, start, 10, 1);
+  overlay (rig, start + 10, 10, 2);
+  return start_waiting (rig->overlay, frame (start + 20, 10, 3));
+}
+
+static void
+release_overlay_pad (BlendRig *rig)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (rig->element, "overlay");
+
+  gst_element_release_request_pad (rig->element, pad);
+}
+
+/* Not live */
+
+GST_START_TEST (main_waits_for_the_frame_that_covers_it)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = main_waits_at (rig, 100);
+
+  overlay (rig, 0, 40, 1);
+  overlay (rig, 40, 60, 2);
+  assert_still_waits (waiter);
+  overlay (rig, 100, 40, 3);
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 100), 3);
+  assert_shows (rig, 139, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (an_early_overlay_waits_for_the_main_stream)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = overlay_runs_ahead (rig, 100);
+
+  assert_shows (rig, 90, NO_OVERLAY);
+  assert_still_waits (waiter);
+  assert_shows (rig, 100, 1);
+  fail_unless_equals_int (finish (waiter), GST_FLOW_OK);
+  assert_shows (rig, 120, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_frame_without_duration_lasts_until_the_next)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter;
+
+  overlay (rig, 0, NONE, 1);
+  assert_shows (rig, 0, 1);
+  waiter = main_waits_at (rig, 500);
+  overlay (rig, 1000, NONE, 2);
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 500), 1);
+  assert_shows (rig, 1000, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (main_frames_without_timestamps_take_one_each)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  overlay (rig, 0, 40, 1);
+  overlay (rig, 40, 40, 2);
+  assert_shows (rig, NONE, 1);
+  assert_shows (rig, NONE, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (frames_pair_by_running_time)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  send_segment (rig->main, 5000, NONE, 1);
+  send_segment (rig->overlay, 1000, NONE, 2);
+  overlay (rig, 900, 100, 9);
+  overlay (rig, 1000, 100, 1);
+  overlay (rig, 1100, 100, 2);
+  assert_shows (rig, 5000, 1);
+  assert_shows (rig, 5049, 1);
+  assert_shows (rig, 5050, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_pad_offset_delays_the_overlay)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (rig->element, "overlay");
+
+  gst_pad_set_offset (pad, 100 * GST_MSECOND);
+  overlay (rig, 0, 40, 1);
+  assert_shows (rig, 90, NO_OVERLAY);
+  assert_shows (rig, 100, 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (an_overlay_gap_shows_nothing_and_ends_the_wait)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter;
+
+  overlay (rig, 0, 10, 1);
+  assert_shows (rig, 0, 1);
+  waiter = main_waits_at (rig, 10);
+  send (rig->overlay, gst_event_new_gap (to_time (10), to_time (90)));
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 10), NO_OVERLAY);
+  assert_shows (rig, 90, NO_OVERLAY);
+  overlay (rig, 100, 10, 2);
+  assert_shows (rig, 100, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_main_gap_moves_the_overlay_on)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = overlay_runs_ahead (rig, 0);
+
+  send (rig->main, gst_event_new_gap (0, to_time (20)));
+  fail_unless_equals_int (finish (waiter), GST_FLOW_OK);
+  assert_shows (rig, 20, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (each_overlay_frame_keeps_its_own_caps)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  overlay (rig, 0, 10, 100);
+  /* Level 51 in its alpha too makes a fifth of it. */
+  set_format (rig->overlay, GST_VIDEO_FORMAT_RGBA);
+  overlay (rig, 10, 20, 51);
+  assert_shows (rig, 0, 100);
+  assert_shows (rig, 10, 10);
+  set_format (rig->main, GST_VIDEO_FORMAT_RGBA);
+  assert_shows (rig, 20, 51);
+}
+GST_END_TEST;
+
+/* Live */
+
+GST_START_TEST (live_takes_the_newest_due_and_never_waits)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  gst_harness_set_live (rig->main, TRUE);
+  assert_shows (rig, 50, NO_OVERLAY);
+  overlay (rig, 0, 10, 1);
+  overlay (rig, 10, 10, 2);
+  overlay (rig, 20, 10, 3);
+  overlay (rig, 200, 10, 4);
+  assert_shows (rig, 100, 3);
+  assert_shows (rig, 200, 4);
+  assert_shows (rig, 5000, 4);
+}
+GST_END_TEST;
+
+GST_START_TEST (live_keeps_up_with_a_faster_overlay)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  gst_harness_set_live (rig->main, TRUE);
+  assert_shows (rig, 0, NO_OVERLAY);
+  assert_shows (rig, 100, NO_OVERLAY);
+  for (int i = 1; i <= 10; i++)
+    overlay (rig, 100 + 10 * i, 10, i);
+  assert_shows (rig, 200, 10);
+}
+GST_END_TEST;
+
+GST_START_TEST (only_an_overlay_that_is_waited_for_adds_latency)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  gst_harness_set_upstream_latency (rig->overlay, to_time (70));
+  fail_unless_equals_uint64 (gst_harness_query_latency (rig->main), to_time (70));
+  gst_harness_set_live (rig->main, TRUE);
+  gst_harness_set_upstream_latency (rig->main, to_time (30));
+  fail_unless_equals_uint64 (gst_harness_query_latency (rig->main), to_time (30));
+}
+GST_END_TEST;
+
+/* Ends */
+
+GST_START_TEST (an_ended_overlay_is_held_or_cleared)
+{
+  g_autoptr (BlendRig) rig = rig_new (__i__ ? "eos-action=clear" : "");
+
+  overlay (rig, 0, 20, 1);
+  overlay (rig, 20, 20, 2);
+  send (rig->overlay, gst_event_new_eos ());
+  assert_shows (rig, 0, 1);
+  assert_shows (rig, 30, 2);
+  assert_shows (rig, 40, __i__ ? NO_OVERLAY : 2);
+  fail_if (gst_pad_get_sticky_event (rig->main->sinkpad, GST_EVENT_EOS, 0));
+}
+GST_END_TEST;
+
+GST_START_TEST (an_empty_overlay_ends_the_wait)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = main_waits_at (rig, 0);
+
+  send (rig->overlay, gst_event_new_eos ());
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 0), NO_OVERLAY);
+}
+GST_END_TEST;
+
+GST_START_TEST (the_end_of_the_main_stream_ends_the_overlay)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = overlay_runs_ahead (rig, 0);
+
+  send (rig->main, gst_event_new_eos ());
+  fail_unless_equals_int (finish (waiter), GST_FLOW_EOS);
+  fail_unless_equals_int (gst_harness_push (rig->overlay, frame (30, 10, 4)), GST_FLOW_EOS);
+
+  flush (rig->main);
+  flush (rig->overlay);
+  overlay (rig, 0, 10, 5);
+  assert_shows (rig, 0, 5);
+}
+GST_END_TEST;
+
+/* Flushes */
+
+GST_START_TEST (a_main_flush_ends_its_wait_and_keeps_the_overlay)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = main_waits_at (rig, 0);
+
+  flush (rig->main);
+  fail_unless_equals_int (finish (waiter), GST_FLOW_FLUSHING);
+  overlay (rig, 0, 10, 1);
+  flush (rig->main);
+  assert_shows (rig, 0, 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (an_overlay_flush_ends_its_wait_and_drops_its_frames)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = overlay_runs_ahead (rig, 0);
+
+  flush (rig->overlay);
+  fail_unless_equals_int (finish (waiter), GST_FLOW_FLUSHING);
+  waiter = main_waits_at (rig, 0);
+  overlay (rig, 0, 10, 4);
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 0), 4);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_still_survives_flushes_until_a_new_frame)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+
+  overlay (rig, 0, NONE, 1);
+  send (rig->overlay, gst_event_new_eos ());
+  for (int i = 0; i < 3; i++) {
+    assert_shows (rig, 500, 1);
+    flush (rig->main);
+    flush (rig->overlay);
+  }
+  overlay (rig, 0, 10, 2);
+  assert_shows (rig, 0, 2);
+}
+GST_END_TEST;
+
+/* States and pads */
+
+GST_START_TEST (stopping_ends_either_wait_and_forgets_the_overlay)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = __i__ ? overlay_runs_ahead (rig, 0) : main_waits_at (rig, 0);
+
+  gst_element_set_state (rig->element, GST_STATE_PAUSED);
+  assert_still_waits (waiter);
+  gst_element_set_state (rig->element, GST_STATE_READY);
+  fail_unless_equals_int (finish (waiter), GST_FLOW_FLUSHING);
+
+  gst_element_set_state (rig->element, GST_STATE_PLAYING);
+  send (rig->main, gst_event_new_stream_start ("again"));
+  set_format (rig->main, GST_VIDEO_FORMAT_GRAY8);
+  send (rig->overlay, gst_event_new_eos ());
+  assert_shows (rig, 0, NO_OVERLAY);
+}
+GST_END_TEST;
+
+GST_START_TEST (releasing_the_pad_ends_either_wait)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter = __i__ ? overlay_runs_ahead (rig, 0) : main_waits_at (rig, 0);
+
+  release_overlay_pad (rig);
+  fail_unless_equals_int (finish (waiter), __i__ ? GST_FLOW_FLUSHING : GST_FLOW_OK);
+  fail_unless_equals_int (__i__ ? shown_at (rig, 0) : pull (rig, 0), NO_OVERLAY);
+}
+GST_END_TEST;
+
+GST_START_TEST (the_pad_can_come_and_go_while_playing)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter;
+
+  overlay (rig, 0, 1000, 1);
+  assert_shows (rig, 0, 1);
+  fail_if (gst_element_request_pad_simple (rig->element, "overlay"));
+  blend_rig_detach (rig);
+  assert_shows (rig, 10, NO_OVERLAY);
+
+  blend_rig_attach (rig);
+  set_format (rig->overlay, GST_VIDEO_FORMAT_GRAY8);
+  waiter = main_waits_at (rig, 20);
+  overlay (rig, 20, 10, 2);
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 20), 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (without_the_pad_buffers_pass_untouched)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudablend");
+  g_autoptr (GstBuffer) input = frame (0, 10, 7);
+
+  gst_harness_set_live (harness, FALSE);
+  set_format (harness, GST_VIDEO_FORMAT_GRAY8);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, gst_buffer_ref (input));
+  fail_unless (output == input);
+  fail_unless_equals_uint64 (cf_test_stat (harness->element, "uploads"), 0);
+}
+GST_END_TEST;
+
+/* Like a camera's, at twice the rate of the main stream. */
+GST_START_TEST (a_pool_of_four_buffers_is_not_starved)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  g_autoptr (GstBufferPool) pool = gst_buffer_pool_new ();
+  GstBufferPoolAcquireParams at_once = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+
+  gst_buffer_pool_config_set_params (config, NULL, 4, 4, 4);
+  fail_unless (
+      gst_buffer_pool_set_config (pool, config) && gst_buffer_pool_set_active (pool, TRUE));
+  for (int i = 0; i < 30; i++) {
+    GstBuffer *buffer;
+
+    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, &at_once), GST_FLOW_OK);
+    gst_buffer_memset (buffer, 0, i + 1, 4);
+    GST_BUFFER_PTS (buffer) = to_time (5 * i);
+    GST_BUFFER_DURATION (buffer) = to_time (5);
+    fail_unless_equals_int (gst_harness_push (rig->overlay, buffer), GST_FLOW_OK);
+    if (i % 2 == 0)
+      assert_shows (rig, 5 * i, i + 1);
+  }
+  gst_buffer_pool_set_active (pool, FALSE);
+}
+GST_END_TEST;
+
+static Suite *
+timing_suite (void)
+{
+  Suite *suite = suite_create ("blend-timing");
+  TCase *cases = cf_test_case (suite, "timing");
+
+  tcase_add_test (cases, main_waits_for_the_frame_that_covers_it);
+  tcase_add_test (cases, an_early_overlay_waits_for_the_main_stream);
+  tcase_add_test (cases, a_frame_without_duration_lasts_until_the_next);
+  tcase_add_test (cases, main_frames_without_timestamps_take_one_each);
+  tcase_add_test (cases, frames_pair_by_running_time);
+  tcase_add_test (cases, a_pad_offset_delays_the_overlay);
+  tcase_add_test (cases, an_overlay_gap_shows_nothing_and_ends_the_wait);
+  tcase_add_test (cases, a_main_gap_moves_the_overlay_on);
+  tcase_add_test (cases, each_overlay_frame_keeps_its_own_caps);
+  tcase_add_test (cases, live_takes_the_newest_due_and_never_waits);
+  tcase_add_test (cases, live_keeps_up_with_a_faster_overlay);
+  tcase_add_test (cases, only_an_overlay_that_is_waited_for_adds_latency);
+  tcase_add_loop_test (cases, an_ended_overlay_is_held_or_cleared, 0, 2);
+  tcase_add_test (cases, an_empty_overlay_ends_the_wait);
+  tcase_add_test (cases, the_end_of_the_main_stream_ends_the_overlay);
+  tcase_add_test (cases, a_main_flush_ends_its_wait_and_keeps_the_overlay);
+  tcase_add_test (cases, an_overlay_flush_ends_its_wait_and_drops_its_frames);
+  tcase_add_test (cases, a_still_survives_flushes_until_a_new_frame);
+  tcase_add_loop_test (cases, stopping_ends_either_wait_and_forgets_the_overlay, 0, 2);
+  tcase_add_loop_test (cases, releasing_the_pad_ends_either_wait, 0, 2);
+  tcase_add_test (cases, the_pad_can_come_and_go_while_playing);
+  tcase_add_test (cases, without_the_pad_buffers_pass_untouched);
+  tcase_add_test (cases, a_pool_of_four_buffers_is_not_starved);
+  return suite;
+}
+
+CF_TEST_MAIN (timing)
