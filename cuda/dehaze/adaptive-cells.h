@@ -75,7 +75,7 @@ cf_cell_shade (const CfAdaptive *adaptive, int x, int y)
     fabsf (own.luma - base) };
   CfShade black = { 0, 1, base, 0 };
 
-  grid->shades[y][x] = dimmest > CF_BLACK ? scenery : black;
+  grid->shades[y][x] = dimmest > CF_DEHAZE_BLACK ? scenery : black;
 }
 
 CF_INLINE void
@@ -166,12 +166,8 @@ cf_cell_estimate (const CfAdaptive *adaptive, const CfScene *scene, int x, int y
 
   row->terms[x] = terms;
   row->weights[x] = shade.weight;
-  if (shade.weight > 0 && cf_cell_is_in_region (adaptive, x, y)) {
-    float gain = cf_divide (1, cf_adaptive_guard (tone, luma, t));
-
-    cf_tally_add (&outcome->recovered_luma, cf_to_fixed (luma + (gain - 1) * (luma - tone->level)));
+  if (shade.weight > 0 && cf_cell_is_in_region (adaptive, x, y))
     cf_tally_add (&outcome->haze, cf_to_fixed (figures[CF_FIGURE_GATE] * (near + far)));
-  }
 }
 
 CF_INLINE void
@@ -196,13 +192,25 @@ cf_cell_sum_moments (const CfAdaptive *adaptive, int x, int y, const CfTermRow *
   adaptive->grid->weights[y][x] = weight;
 }
 
+/* Adds what the recovery makes of a cell. */
+CF_INLINE void
+cf_outcome_add (CfOutcome *outcome, const CfTone *tone, float luma, float t)
+{
+  float gain = cf_divide (1, cf_adaptive_guard (tone, luma, t));
+  float clear = luma + (gain - 1) * (luma - tone->level);
+
+  cf_tally_add (&outcome->luma, cf_to_fixed (clear));
+  cf_tally_add (&outcome->midtones, cf_to_fixed (clear * (1 - clear)));
+}
+
 /* Fits t to luma with a line, over the cell's window. */
 CF_INLINE void
-cf_cell_fit (const CfAdaptive *adaptive, int x, int y, CfTermRow *row)
+cf_cell_fit (const CfAdaptive *adaptive, const CfScene *scene, int x, int y, CfTermRow *row,
+    CfOutcome *outcome)
 {
   const CfGrid *grid = adaptive->grid;
   CfTerms sum = { { 0 } };
-  float count = 0, weight = grid->shades[y][x].weight;
+  float count = 0, weight = grid->shades[y][x].weight, own = grid->cells[y][x].luma;
 
   CF_FOR_WINDOW (line, y, CF_GUIDE_RADIUS, adaptive->rows)
   {
@@ -217,6 +225,9 @@ cf_cell_fit (const CfAdaptive *adaptive, int x, int y, CfTermRow *row)
   CfTerms fit = { { weight * slope, weight * (t - slope * luma), weight, 0 } };
 
   row->terms[x] = fit;
+  if (weight > 0 && cf_cell_is_in_region (adaptive, x, y))
+    cf_outcome_add (outcome, &scene->tone, own,
+        cf_clamp (t + slope * (own - luma), adaptive->job.settings.min_transmission, 1));
 }
 
 CF_INLINE void

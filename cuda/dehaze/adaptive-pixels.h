@@ -22,7 +22,7 @@ cf_maps_between_rows (const CfGrid *grid, int column, CfBetween rows)
 CF_INLINE float
 cf_adaptive_guard (const CfTone *tone, float luma, float t)
 {
-  t = cf_max (t, cf_clamp (1 - CF_DEEPEST_CUT * tone->per_level * luma, 0, 1));
+  t = cf_max (t, cf_clamp (1 - CF_DEEPEST_CUT * tone->per_level * (luma - CF_SHADOW), 0, 1));
   return cf_mix (t, 1, cf_clamp ((luma - tone->level) * tone->per_headroom, 0, 1));
 }
 
@@ -39,7 +39,7 @@ cf_group_luma (const CfGroup *group, int pixel, CfModel model, const CfAdaptive 
   const float *row = adaptive->to_luma;
 
   if (model == CF_MODEL_RGB)
-    return row[0] * group->first[pixel] + (row[1] * group->second + row[2] * group->third);
+    return row[0] * group->first[pixel] + (row[1] * group->second + (row[2] * group->third + row[3]));
   return row[0] * group->first[pixel] + row[3];
 }
 
@@ -68,12 +68,12 @@ cf_adaptive_colour_kept (CfModel model, const CfAdaptive *adaptive, const CfTone
 {
   const CfMatrix *to_rgb = &adaptive->to_rgb;
   float least = model == CF_MODEL_RGB
-      ? cf_least_of (first, second, third) * to_rgb->m[0][0]
+      ? cf_least_of (first, second, third) * to_rgb->m[0][0] + to_rgb->m[0][3]
       : cf_least_of (cf_matrix_row (to_rgb, 0, first, second, third),
             cf_matrix_row (to_rgb, 1, first, second, third),
             cf_matrix_row (to_rgb, 2, first, second, third));
 
-  return cf_ramp (least * tone->per_least, CF_SKY_LEVELS);
+  return cf_ramp (least * tone->per_least, CF_SKY_COLOUR_LEVELS);
 }
 
 CF_INLINE void
@@ -90,8 +90,7 @@ cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfAdaptive
     float luma = cf_group_luma (group, j, model, adaptive);
     float t = cf_adaptive_guard (tone, luma, cf_adaptive_transmission (adaptive, maps, luma));
     float gain = cf_divide (1, t);
-    /* The formula adds (1 / t - 1) * (I - A). In sky the base stands for I, so noise stays small.
-     */
+    /* The formula adds (1 / t - 1) * (I - A). In sky the base stands for I, to spare the noise. */
     float smooth = luma + (maps.sky_base - maps.sky * luma);
     float clear = luma + (gain - 1) * (smooth - tone->level);
     float lift = cf_exposure_lift (tone->exposure, clear);
@@ -101,7 +100,7 @@ cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfAdaptive
     mean_lift += lift * share;
     mean_gain += lift * gain * share;
     if (model == CF_MODEL_RGB) {
-      gray_in = luma * adaptive->luma_unit;
+      gray_in = luma * adaptive->luma_unit + range->low[0];
       gray_out = sample;
     } else {
       group->first[j] = cf_range_clip (range, 0, sample, group->first[j]);

@@ -20,7 +20,8 @@ enum {
 #define CF_LEAST_LEVEL 0.002f
 
 typedef struct {
-  uint32_t mean[CF_BIN_SUMS]; /* the airlight's channels and luma, and the floor's dark channel */
+  uint32_t light[CF_BIN_LUMA + 1]; /* the airlight's channels and luma */
+  uint32_t floor, daylight;
 } CfBands;
 
 typedef struct {
@@ -65,6 +66,14 @@ cf_band_share (uint32_t before, uint32_t count, uint32_t total, float from, floa
       end - begin);
 }
 
+CF_INLINE void
+cf_band_add (uint32_t *band, float share, uint32_t sum, uint32_t count)
+{
+  if (share > 0)
+    cf_tally_add (
+        band, (uint32_t) (share * CF_BAND_SCALE * cf_divide ((float) sum, (float) count) + 0.5f));
+}
+
 /* @before counts the cells in lower bins. */
 CF_INLINE void
 cf_bands_add_bin (CfBands *bands, const CfTally *tally, int bin, uint32_t before)
@@ -76,22 +85,18 @@ cf_bands_add_bin (CfBands *bands, const CfTally *tally, int bin, uint32_t before
 
   float light = cf_band_share (before, count, tally->cells, CF_AIRLIGHT_RANKS);
   float floor = cf_band_share (before, count, tally->cells, CF_FLOOR_RANKS);
+  float daylight = cf_band_share (before, count, tally->cells, CF_DAYLIGHT_RANKS);
 
-  for (int i = 0; i < CF_BIN_SUMS; i++) {
-    float share = i == CF_BIN_DARK ? floor : light;
-
-    if (share > 0)
-      cf_tally_add (&bands->mean[i],
-          (uint32_t) (share * CF_BAND_SCALE *
-                  cf_divide ((float) tally->bin_sums[i][bin], (float) count) +
-              0.5f));
-  }
+  for (int i = 0; i <= CF_BIN_LUMA; i++)
+    cf_band_add (&bands->light[i], light, tally->bin_sums[i][bin], count);
+  cf_band_add (&bands->floor, floor, tally->bin_sums[CF_BIN_DARK][bin], count);
+  cf_band_add (&bands->daylight, daylight, tally->bin_sums[CF_BIN_LUMA][bin], count);
 }
 
 CF_INLINE float
-cf_bands_get (const CfBands *bands, int i)
+cf_band_mean (uint32_t band)
 {
-  return cf_min ((float) bands->mean[i] * (1 / (CF_BAND_SCALE * CF_FIXED_ONE)), 1);
+  return cf_min ((float) band * (1 / (CF_BAND_SCALE * CF_FIXED_ONE)), 1);
 }
 
 CF_INLINE float
@@ -162,16 +167,16 @@ cf_scene_judge (CfScene *scene, const CfAdaptive *adaptive, const CfTally *tally
     const CfBands *bands, const float *zones)
 {
   float *figures = scene->state.figures;
-  float level = cf_bands_get (bands, CF_BIN_LUMA);
+  float level = cf_band_mean (bands->light[CF_BIN_LUMA]);
   float per_level = cf_divide (1, cf_max (level, CF_LEAST_LEVEL));
-  float floor = cf_bands_get (bands, CF_BIN_DARK) * per_level;
-  float roughness = cf_fixed_mean (tally->roughness, tally->cells) * per_level;
+  float floor = cf_band_mean (bands->floor) * per_level;
+  float roughness = cf_min (cf_fixed_mean (tally->roughness, tally->cells) * per_level, CF_GATE_ROUGHEST);
   float hazy = CF_GATE_BASE + CF_GATE_PER_FLOOR * floor - CF_GATE_PER_ROUGHNESS * roughness;
-  float day = cf_ramp (cf_fixed_mean (tally->luma, tally->cells), CF_NIGHT, 2 * CF_NIGHT);
+  float day = cf_ramp (cf_band_mean (bands->daylight), CF_DAYLIGHT_LEVELS);
 
   cf_scene_weigh (scene, &adaptive->job, zones, level);
   for (int c = 0; c < 3; c++)
-    cf_scene_follow (scene, &scene->state.light[c], cf_bands_get (bands, CF_BIN_RED + c));
+    cf_scene_follow (scene, &scene->state.light[c], cf_band_mean (bands->light[CF_BIN_RED + c]));
   cf_scene_follow (scene, &figures[CF_FIGURE_LEVEL], level);
   cf_scene_follow (scene, &figures[CF_FIGURE_FLOOR], floor);
   cf_scene_follow (scene, &figures[CF_FIGURE_GATE], cf_clamp (hazy, 0, 1) * day);
@@ -193,14 +198,17 @@ cf_scene_expose (CfScene *scene, const CfTally *tally, const CfOutcome *outcome)
   float *loss = &scene->state.figures[CF_FIGURE_LOSS];
   float *exposure = &scene->state.figures[CF_FIGURE_EXPOSURE];
   float before = cf_fixed_mean (tally->luma, tally->cells);
-  float after = cf_fixed_mean (outcome->recovered_luma, tally->cells);
+  float after = cf_fixed_mean (outcome->luma, tally->cells);
+  /* The curve leaves black and white alone, so it moves a picture less than it would a flat gray. */
+  float response = cf_divide (cf_max (cf_fixed_mean (outcome->midtones, tally->cells), CF_LEAST_LEVEL),
+      cf_max (after * (1 - after), CF_LEAST_LEVEL));
 
   if (scene->waits) {
-    *loss = before - after * cf_exposure_lift (*exposure, after);
+    *loss = before - after * cf_exposure_lift (powf (*exposure, response), after);
     return;
   }
   cf_scene_follow (scene, loss, before - cf_max (after, cf_min (before, CF_MID_GRAY)));
-  *exposure = cf_clamp (cf_divide (cf_odds (before - *loss), cf_odds (after)), CF_EXPOSURE_LIMITS);
+  *exposure = cf_clamp (powf (cf_divide (cf_odds (before - *loss), cf_odds (after)), cf_divide (1, response)), CF_EXPOSURE_LIMITS);
 }
 
 /* Leaves the results for the recovery, the next frame and the message. */

@@ -143,12 +143,13 @@ estimate_rows (const void *data, int begin, int end, int worker)
 CF_VECTORISED static void
 fit_rows (const void *data, int begin, int end, int worker)
 {
-  const CfAdaptive *adaptive = &((const Pass *) data)->adaptive;
+  const Pass *pass = data;
+  const CfAdaptive *adaptive = &pass->adaptive;
   CfTermRow row;
 
   for (int y = begin; y < end; y++) {
     for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_fit (adaptive, x, y, &row);
+      cf_cell_fit (adaptive, &pass->scene, x, y, &row, &pass->outcomes[y]);
     for (int x = 0; x < adaptive->columns; x++)
       cf_cell_sum_fits (adaptive, x, y, &row);
   }
@@ -184,8 +185,9 @@ run_cpu (const void *data, CfWorkers *workers)
 
   grid->outcome = (CfOutcome){ 0 };
   for (int y = 0; y < adaptive->rows; y++) {
-    grid->outcome.recovered_luma += outcomes[y].recovered_luma;
     grid->outcome.haze += outcomes[y].haze;
+    grid->outcome.luma += outcomes[y].luma;
+    grid->outcome.midtones += outcomes[y].midtones;
   }
   cf_scene_finish (&pass.scene, adaptive, &grid->tally);
 

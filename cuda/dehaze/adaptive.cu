@@ -1,5 +1,4 @@
-/* The adaptive method's work on the grid, as one kernel: each step takes less time than a launch.
- */
+/* The adaptive method's work on the grid, as one kernel: each step is quicker than a launch. */
 #include "core/launch.cuh"
 #include "dehaze/adaptive-cells.h"
 
@@ -119,11 +118,11 @@ __launch_bounds__ (THREADS, 1) analyse (const __grid_constant__ CfAdaptive adapt
   judge_scene (adaptive, tally, scene);
   for_rows ([&] (int y) { cf_cell_estimate (&adaptive, &scene, x, y, &row, &outcome); },
       [&] (int y) { cf_cell_sum_moments (&adaptive, x, y, &row); });
-  add (adaptive.grid->outcome, outcome);
   all_blocks.sync ();
 
-  for_rows ([&] (int y) { cf_cell_fit (&adaptive, x, y, &row); },
+  for_rows ([&] (int y) { cf_cell_fit (&adaptive, &scene, x, y, &row, &outcome); },
       [&] (int y) { cf_cell_sum_fits (&adaptive, x, y, &row); });
+  add (adaptive.grid->outcome, outcome);
   all_blocks.sync ();
 
   for_rows ([&] (int y) { cf_cell_map (&adaptive, &scene, x, y); });

@@ -15,8 +15,6 @@ G_BEGIN_DECLS
 #define CF_GUIDE_RADIUS 10
 #define CF_GUIDE_EPSILON 0.04f
 
-/* Haze lifts every black, so cells darker than this are bars or graphics, not scenery. */
-#define CF_BLACK 0.012f
 /* Cells are ranked by dark channel. The airlight leaves out the last, which are the sun and lamps;
  * the floor leaves out the first, which are a burnt-in clock or the edge of a lens hood. */
 #define CF_AIRLIGHT_RANKS 0.96f, 0.99f
@@ -28,9 +26,12 @@ G_BEGIN_DECLS
 #define CF_GATE_BASE 1.6f
 #define CF_GATE_PER_FLOOR 8.0f
 #define CF_GATE_PER_ROUGHNESS 65.0f
-/* Below this mean level the light comes from lamps, and there is no one airlight to remove. The
- * method is fully at work from twice the level. */
-#define CF_NIGHT 0.15f
+/* A high floor means haze even in a busy scene, so roughness counts only up to this. */
+#define CF_GATE_ROUGHEST 0.04f
+/* These ranks lie above a dashboard and below the lamps. If their level is low it is night, and
+ * there is no one airlight to remove. */
+#define CF_DAYLIGHT_RANKS 0.7f, 0.9f
+#define CF_DAYLIGHT_LEVELS 0.2f, 0.4f
 
 /* The dark channel up to a little above the floor is haze that lies over the whole scene. A fifth
  * of it stays, as shadows are not black. */
@@ -39,11 +40,14 @@ G_BEGIN_DECLS
 /* Distant haze is gray: what has this much colour is blue sky or paint. */
 #define CF_COLOURFUL 0.4f
 
-/* Sky is nearly as bright as the airlight, and is no rougher than noise makes it. */
-#define CF_SKY_LEVELS 0.7f, 1.0f
+/* Sky is bright beside the airlight, and is no rougher than noise makes it. */
+#define CF_SKY_LEVELS 0.5f, 0.8f
 #define CF_SKY_ROUGHNESS 0.002f, 0.006f
-/* No pixel loses more than this share of its level, so that shadows keep their detail. */
-#define CF_DEEPEST_CUT 0.85f
+/* As a pixel's least channel nears the airlight's, what colour it has is the sky's, and stays. */
+#define CF_SKY_COLOUR_LEVELS 0.7f, 0.95f
+/* A shadow keeps its level, and anything brighter loses at most this share of what lies above. */
+#define CF_SHADOW 0.05f
+#define CF_DEEPEST_CUT 0.9f
 
 /* Exposure gives back the light that the haze took with it, up to this mean level: mid-gray. */
 #define CF_MID_GRAY 0.43f
@@ -102,7 +106,8 @@ typedef struct {
 
 /* The same, once t is known. */
 typedef struct {
-  uint32_t recovered_luma, haze;
+  uint32_t haze, luma; /* the luma is the recovered one, before the exposure */
+  uint32_t midtones;   /* luma * (1 - luma): how much the exposure moves it */
 } CfOutcome;
 
 /* What the frame as a whole gives to the recovery of its pixels. */

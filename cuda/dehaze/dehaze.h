@@ -40,6 +40,9 @@ typedef struct {
   float haze;        /* from 0 to 1, whatever the strength */
 } CfDehazeReport;
 
+/* Haze lifts every black, so what is darker than this is bars or graphics, not scenery. */
+#define CF_DEHAZE_BLACK 0.012f
+
 /* A scene is known by the mean luma, from 0 to 1, of 4 x 4 equal zones of the region. */
 #define CF_DEHAZE_ZONES_ACROSS 4
 #define CF_DEHAZE_ZONES (CF_DEHAZE_ZONES_ACROSS * CF_DEHAZE_ZONES_ACROSS)
@@ -93,16 +96,19 @@ cf_dehaze_given_airlight (const CfDehazeSettings *settings, int channel)
   return (float) (settings->airlight >> (16 - 8 * channel) & 0xff) / 255;
 }
 
-/* At a cut most zones change at once. Something that drives by changes only a few. */
+/* At a cut most zones change at once, black bars apart. Something that drives by changes only a
+ * few. */
 CF_INLINE bool
 cf_dehaze_is_cut (const float *before, const float *now)
 {
   const float least_change = 0.03f;
-  int changed = 0;
+  int changed = 0, lit = 0;
 
-  for (int i = 0; i < CF_DEHAZE_ZONES; i++)
+  for (int i = 0; i < CF_DEHAZE_ZONES; i++) {
     changed += fabsf (now[i] - before[i]) > least_change;
-  return changed > CF_DEHAZE_ZONES / 2;
+    lit += cf_max (now[i], before[i]) > CF_DEHAZE_BLACK;
+  }
+  return 2 * changed > lit;
 }
 
 /* How far this frame's estimates move the smoothed ones: 1 replaces them. The caller then stores

@@ -173,8 +173,8 @@ judge (Grid *grid)
   double roughness = over_level (band_mean (grid, grid->roughness, 0, 1), level);
 
   grid->floor = over_level (band_mean (grid, grid->dark, 0.05, 0.15), level);
-  grid->gate = unit (1.6 + 8 * grid->floor - 65 * roughness) *
-      ramp (band_mean (grid, grid->luma, 0, 1), 0.15, 0.3);
+  grid->gate = unit (1.6 + 8 * grid->floor - 65 * fmin (roughness, 0.04)) *
+      ramp (band_mean (grid, grid->luma, 0.7, 0.9), 0.2, 0.4);
   for (int c = 0; c < 3; c++)
     grid->airlight[c] =
         given ? (given >> (16 - 8 * c) & 255) / 255.0 : band_mean (grid, grid->rgb[c], 0.96, 0.99);
@@ -186,7 +186,7 @@ judge (Grid *grid)
 static double
 guard (const Grid *grid, double luma, double t)
 {
-  t = fmax (t, unit (1 - 0.85 * over_level (luma, grid->level)));
+  t = fmax (t, unit (1 - 0.9 * over_level (luma - 0.05, grid->level)));
   return t + (1 - t) * unit (over_level (luma - grid->level, 1 - grid->level));
 }
 
@@ -200,24 +200,38 @@ odds (double level)
 static void
 estimate (Grid *grid, Plane t)
 {
-  g_autofree Plane *planes = g_new (Plane, 2);
+  g_autofree Plane *haze = g_new (Plane, 1);
 
   FOR_CELLS (grid)
   {
-    double dark = fmin (over_level (grid->dark[y][x], grid->level), 1), luma = grid->luma[y][x];
+    double dark = fmin (over_level (grid->dark[y][x], grid->level), 1);
     double colour = over_level (cell_most (grid, x, y) - cell_least (grid, x, y), grid->level);
     double near = fmin (dark, 1.25 * grid->floor), far = (dark - near) * unit (1 - colour / 0.4);
 
     t[y][x] = fmax (1 - grid->gate * (0.8 * near + grid->settings.far_strength * far),
         grid->settings.min_transmission);
-    planes[0][y][x] = grid->gate * (near + far);
-    planes[1][y][x] = unit (grid->level + (luma - grid->level) / guard (grid, luma, t[y][x]));
+    haze[0][y][x] = grid->gate * (near + far);
+  }
+  grid->haze = band_mean (grid, *haze, 0, 1);
+}
+
+static void
+expose (Grid *grid, Plane slope, Plane offset)
+{
+  g_autofree Plane *clear = g_new (Plane, 1), *midtones = g_new (Plane, 1);
+
+  FOR_CELLS (grid) {
+    double luma = grid->luma[y][x];
+    double t = CLAMP (slope[y][x] * luma + offset[y][x], grid->settings.min_transmission, 1);
+
+    clear[0][y][x] = unit (grid->level + (luma - grid->level) / guard (grid, luma, t));
+    midtones[0][y][x] = clear[0][y][x] * (1 - clear[0][y][x]);
   }
 
-  double before = band_mean (grid, grid->luma, 0, 1), after = band_mean (grid, planes[1], 0, 1);
-  double exposure = odds (fmax (after, fmin (before, 0.43))) / odds (after);
+  double before = band_mean (grid, grid->luma, 0, 1), after = band_mean (grid, *clear, 0, 1);
+  double exposure = pow (odds (fmax (after, fmin (before, 0.43))) / odds (after),
+      fmax (after * (1 - after), 0.002) / fmax (band_mean (grid, *midtones, 0, 1), 0.002));
 
-  grid->haze = band_mean (grid, planes[0], 0, 1);
   grid->exposure = pow (CLAMP (exposure, 0.5, 4), grid->settings.strength);
 }
 
@@ -244,6 +258,7 @@ guide (Grid *grid, Plane t)
     fit[0][y][x] = (ip / n - i * p / n / n) / (ii / n - i * i / n / n + 0.04);
     fit[1][y][x] = (p - fit[0][y][x] * i) / n;
   }
+  expose (grid, fit[0], fit[1]);
   FOR_CELLS (grid)
   {
     double n = 0, slope = 0, offset = 0;
@@ -256,7 +271,7 @@ guide (Grid *grid, Plane t)
     }
     grid->slope[y][x] = n > 0 ? slope / n : 0;
     grid->offset[y][x] = n > 0 ? offset / n : 1;
-    grid->sky[y][x] = ramp (over_level (grid->base[y][x], grid->level), 0.7, 1) *
+    grid->sky[y][x] = ramp (over_level (grid->base[y][x], grid->level), 0.5, 0.8) *
         ramp (over_level (grid->roughness[y][x], grid->level), 0.006, 0.002);
     grid->sky_base[y][x] = grid->sky[y][x] * grid->base[y][x];
   }
@@ -335,7 +350,7 @@ recover_group (Grid *grid, int gx, int gy, AdaptiveResult *out)
       mean[c] += rgb[c] / pixels;
   }
 
-  double kept = ramp (over_level (least (mean), least (grid->airlight)), 0.7, 1);
+  double kept = ramp (over_level (least (mean), least (grid->airlight)), 0.7, 0.95);
 
   for (int j = 0; j < pixels; j++) {
     for (int c = 0; c < 3; c++) {
