@@ -5,6 +5,7 @@
 #include "rotate/filter.h"
 #include "rotate/outline.h"
 
+#include <cuda_pipeline.h>
 #include <type_traits>
 
 /* The layers that one launch handles. Their rows of blocks are stacked in the grid. */
@@ -55,6 +56,11 @@ gboolean cf_rotate_move_cuda (
     const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
 gboolean cf_rotate_scale_cuda (
     const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
+gboolean cf_rotate_warp_cuda (
+    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
+
+/* The texels of a warp, whose taps lie close together at any angle. */
+constexpr int CF_WARP_WIDTH = 8, CF_WARP_HEIGHT = 4;
 
 /* A texel as the kernels hold it. Three channels are held as four. */
 template <typename Sample, int Channels>
@@ -119,6 +125,37 @@ cf_pack_bytes (const int (&values)[Count])
   return packed;
 }
 
+/* For small values. Adding a large one rounds them into its low bits, faster than a conversion. */
+static __device__ __forceinline__ int
+cf_round (float value)
+{
+  constexpr float ROUNDER = 3 << 22;
+
+  return __float_as_int (value + ROUNDER) - __float_as_int (ROUNDER);
+}
+
+/* Rounds and clips. */
+template <typename Texel>
+static __device__ __forceinline__ uint32_t
+cf_pack_samples (const CfRotateLayer &layer, const float (&samples)[Texel::CHANNELS])
+{
+  if constexpr (Texel::NARROW) {
+    int rounded[Texel::CHANNELS];
+
+#pragma unroll
+    for (int c = 0; c < Texel::CHANNELS; c++)
+      rounded[c] = cf_round (samples[c]);
+    return cf_pack_bytes (rounded);
+  } else {
+    uint32_t texel = 0;
+
+#pragma unroll
+    for (int c = 0; c < Texel::CHANNELS; c++)
+      texel |= cf_texel_from_sample (&layer, c, samples[c]);
+    return texel;
+  }
+}
+
 static __device__ __noinline__ uint32_t
 cf_blend_edge (
     const CfRotateOutline &outline, const CfRotateLayer &layer, int x, int y, uint32_t texel)
@@ -142,7 +179,6 @@ template <typename Word, int MaxWidth, int MaxHeight, int Pitch, int Threads>
 struct CfPatch {
   static constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word);
   static constexpr int VECTORS = (MaxWidth + 2 * (PER_VECTOR - 1)) / PER_VECTOR;
-  static constexpr int ROUNDS = (VECTORS * MaxHeight + Threads - 1) / Threads;
   static_assert (VECTORS * CF_VECTOR_BYTES <= Pitch);
 
   /* Returns where the first texel of @area lies in @patch, in bytes. The block must then sync. */
@@ -160,31 +196,41 @@ struct CfPatch {
   }
 
 private:
-  /* All loads are in flight before the first is used. */
+  static __device__ __forceinline__ const uint4 *locate (const CfTexels &src, CfRect area, int y)
+  {
+    int row = min (max (area.y + y, 0), src.height - 1);
+
+    return (const uint4 *) (src.data + row * src.stride + area.x * sizeof (Word));
+  }
+
   static __device__ __forceinline__ void load_vectors (
       uint8_t *patch, const CfTexels &src, CfRect area)
   {
-    const uint8_t *from = src.data + area.x * sizeof (Word);
-    uint4 held[ROUNDS];
+    constexpr int ROWS = Threads / VECTORS, ROUNDS = (MaxHeight + ROWS - 1) / ROWS;
+    int x = threadIdx.x % VECTORS, top = threadIdx.x / VECTORS;
+
+    if (x >= area.width || top >= ROWS)
+      return;
+    patch += x * CF_VECTOR_BYTES;
+    if constexpr (Pitch % CF_VECTOR_BYTES == 0) {
+#pragma unroll 2
+      for (int y = top; y < area.height; y += ROWS)
+        __pipeline_memcpy_async (patch + y * Pitch, locate (src, area, y) + x, CF_VECTOR_BYTES);
+      __pipeline_commit ();
+      __pipeline_wait_prior (0);
+    } else {
+      /* All loads are in flight before the first is used. */
+      uint4 held[ROUNDS];
 
 #pragma unroll
-    for (int round = 0; round < ROUNDS; round++) {
-      int i = round * Threads + threadIdx.x, x = i % VECTORS, y = i / VECTORS;
-      int row = min (max (area.y + y, 0), src.height - 1);
-
-      if (x < area.width && y < area.height)
-        held[round] = __ldg ((const uint4 *) (from + row * src.stride) + x);
-    }
+      for (int round = 0, y = top; round < ROUNDS; round++, y += ROWS) {
+        if (y < area.height)
+          held[round] = __ldg (locate (src, area, y) + x);
+      }
 #pragma unroll
-    for (int round = 0; round < ROUNDS; round++) {
-      int i = round * Threads + threadIdx.x, x = i % VECTORS, y = i / VECTORS;
-      auto *to = (uint32_t *) (patch + y * Pitch + x * CF_VECTOR_BYTES);
+      for (int round = 0, y = top; round < ROUNDS && y < area.height; round++, y += ROWS) {
+        auto *to = (uint32_t *) (patch + y * Pitch);
 
-      if (x >= area.width || y >= area.height)
-        continue;
-      if constexpr (Pitch % CF_VECTOR_BYTES == 0) {
-        *(uint4 *) to = held[round];
-      } else {
         to[0] = held[round].x;
         to[1] = held[round].y;
         to[2] = held[round].z;

@@ -160,22 +160,7 @@ filter_across (const CfRotateLayer &layer, const float *weights, int taps, const
   } else {
     accumulate ([] (const uint8_t *at) { return *(const Values *) at; });
   }
-
-  if constexpr (Texel::NARROW) {
-    int rounded[Texel::CHANNELS];
-
-#pragma unroll
-    for (int c = 0; c < Texel::CHANNELS; c++)
-      rounded[c] = __float2int_rn (sums[c]);
-    return cf_pack_bytes (rounded);
-  } else {
-    uint32_t texel = 0;
-
-#pragma unroll
-    for (int c = 0; c < Texel::CHANNELS; c++)
-      texel |= cf_texel_from_sample (&layer, c, sums[c]);
-    return texel;
-  }
+  return cf_pack_samples<Texel> (layer, sums);
 }
 
 /* Fills the lines from @begin to @end, which count the bytes of a source row. */

@@ -35,6 +35,7 @@ static const Case cases[] = {
   { "30° bicubic", CF_INTERPOLATION_BICUBIC, { .angle = 30 }, 0, NPPI_INTER_CUBIC, 1 / 2.0 },
   { "30° Lanczos", CF_INTERPOLATION_LANCZOS, { .angle = 30 } },
   { "5° bilinear, contain", CF_INTERPOLATION_BILINEAR, { .angle = 5, .fit = CF_FIT_CONTAIN } },
+  { "30° bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 1080 },
   { "bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { 0 }, 1080 },
   { "Lanczos to 1080p", CF_INTERPOLATION_LANCZOS, { 0 }, 1080, NPPI_INTER_LANCZOS, 1 / 2.0 },
 };
