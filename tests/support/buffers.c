@@ -88,6 +88,27 @@ cf_test_buffer (const Picture *picture, CfTestLayout layout)
 }
 
 GstBuffer *
+cf_test_move_to_offered_memory (GstHarness *harness, GstBuffer *buffer)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (harness->srcpad);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, FALSE);
+  g_autoptr (GstAllocator) allocator = NULL;
+  GstMapInfo map;
+
+  fail_unless (gst_pad_peer_query (harness->srcpad, query));
+  if (gst_query_get_n_allocation_params (query) > 0)
+    gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
+
+  GstMemory *memory = gst_allocator_alloc (allocator, gst_buffer_get_size (buffer), NULL);
+  fail_unless (gst_memory_map (memory, &map, GST_MAP_WRITE));
+  gst_buffer_extract (buffer, 0, map.data, map.size);
+  gst_memory_unmap (memory, &map);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), poisoned_quark (), memory, NULL);
+  gst_buffer_replace_all_memory (buffer, memory);
+  return buffer;
+}
+
+GstBuffer *
 cf_test_stamp (GstBuffer *buffer, guint number)
 {
   GST_BUFFER_PTS (buffer) = number * GST_SECOND / 30;
@@ -123,6 +144,39 @@ cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer)
       ck_abort_msg ("padding byte %" G_GSIZE_FORMAT " of %s %dx%d was written", i,
           info->finfo->name, info->width, info->height);
   }
+}
+
+static gboolean
+have_same_rows (const GstVideoInfo *info, GstBuffer *a, GstBuffer *b)
+{
+  GstVideoFrame first, second;
+  gboolean same = TRUE;
+
+  fail_unless (gst_video_frame_map (&first, info, a, GST_MAP_READ));
+  fail_unless (gst_video_frame_map (&second, info, b, GST_MAP_READ));
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    Extent extent = plane_extent (info, plane);
+
+    for (gssize y = 0; same && y < extent.rows; y++)
+      same = memcmp ((guint8 *) first.data[plane] + y * first.info.stride[plane],
+                 (guint8 *) second.data[plane] + y * second.info.stride[plane],
+                 extent.row_bytes) == 0;
+  }
+  gst_video_frame_unmap (&first);
+  gst_video_frame_unmap (&second);
+  return same;
+}
+
+void
+cf_test_assert_same_samples (const GstVideoInfo *info, GstBuffer *actual, GstBuffer *expected)
+{
+  if (have_same_rows (info, actual, expected))
+    return;
+
+  /* Rows may hold bytes that are no samples. */
+  g_autoptr (Picture) actual_picture = picture_new_from_buffer (info, actual);
+  g_autoptr (Picture) expected_picture = picture_new_from_buffer (info, expected);
+  picture_assert_close (actual_picture, expected_picture, 0);
 }
 
 Picture *

@@ -18,11 +18,16 @@ typedef enum {
 
 /* Every byte that is no sample is poisoned. The timestamp is 0, and the duration one frame. */
 GstBuffer *cf_test_buffer (const Picture *picture, CfTestLayout layout);
+/* Moves the bytes into memory from the allocator that the harness's element offers, where a GPU
+ * meets the layout as it is, and returns @buffer. */
+GstBuffer *cf_test_move_to_offered_memory (GstHarness *harness, GstBuffer *buffer);
 /* Gives @buffer the timestamp and duration of frame @number at 30 a second, and returns it. */
 GstBuffer *cf_test_stamp (GstBuffer *buffer, guint number);
 
 /* Fails if the poison has changed. A buffer whose memory is not from cf_test_buffer() has none. */
 void cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer);
+/* Whatever their layouts. Quick enough for large frames. */
+void cf_test_assert_same_samples (const GstVideoInfo *info, GstBuffer *actual, GstBuffer *expected);
 
 /* Sends @picture through @harness as the next frame, with new caps if it needs them, checks the
  * padding, and returns what comes out. The harness accepts GstVideoMeta. */

@@ -4,6 +4,7 @@ static GMutex lock;
 static gboolean enabled;
 static const CfDeviceOps *real;
 static CfDeviceOps faulty;
+static int objects;
 
 typedef struct {
   CfFaultCalls calls;
@@ -66,23 +67,63 @@ passes (CfFaultCalls call, GError **error)
 }
 
 static gpointer
+count (gpointer object)
+{
+  g_atomic_int_add (&objects, object != NULL);
+  return object;
+}
+
+static void
+uncount (void)
+{
+  g_atomic_int_add (&objects, -1);
+}
+
+int
+cf_fault_count_objects (void)
+{
+  return g_atomic_int_get (&objects);
+}
+
+static gpointer
 faulty_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error)
 {
   CfFaultCalls call = kind == CF_MEMORY_PINNED ? CF_FAULT_PINNED_ALLOC : CF_FAULT_DEVICE_ALLOC;
 
-  return passes (call, error) ? real->alloc (device, kind, size, error) : NULL;
+  return passes (call, error) ? count (real->alloc (device, kind, size, error)) : NULL;
+}
+
+static void
+counted_free (CfDevice *device, CfMemoryKind kind, gpointer data)
+{
+  real->free (device, kind, data);
+  uncount ();
 }
 
 static gboolean
 faulty_pin (CfDevice *device, gpointer data, gsize size, GError **error)
 {
-  return passes (CF_FAULT_PIN, error) && real->pin (device, data, size, error);
+  return passes (CF_FAULT_PIN, error) && real->pin (device, data, size, error) && count (data);
+}
+
+static void
+counted_unpin (CfDevice *device, gpointer data)
+{
+  real->unpin (device, data);
+  uncount ();
 }
 
 static CfStream *
 faulty_new_stream (CfDevice *device, GError **error)
 {
-  return passes (CF_FAULT_CREATE, error) ? real->new_stream (device, error) : NULL;
+  return passes (CF_FAULT_CREATE, error) ? count (real->new_stream (device, error)) : NULL;
+}
+
+static void
+counted_free_stream (CfDevice *device, CfStream *stream)
+{
+  real->free_stream (device, stream);
+  uncount ();
 }
 
 static gboolean
@@ -107,7 +148,14 @@ faulty_run (CfDevice *device, CfStream *stream, const CfOperation *operation, co
 static CfEvent *
 faulty_new_event (CfDevice *device, CfEventKind kind, GError **error)
 {
-  return passes (CF_FAULT_CREATE, error) ? real->new_event (device, kind, error) : NULL;
+  return passes (CF_FAULT_CREATE, error) ? count (real->new_event (device, kind, error)) : NULL;
+}
+
+static void
+counted_free_event (CfDevice *device, CfEvent *event)
+{
+  real->free_event (device, event);
+  uncount ();
 }
 
 static gboolean
@@ -136,18 +184,24 @@ intercept (CfDevice *device)
     real = device->ops;
     faulty = *real;
     faulty.alloc = faulty_alloc;
+    faulty.free = counted_free;
     faulty.pin = faulty_pin;
+    faulty.unpin = counted_unpin;
     faulty.new_stream = faulty_new_stream;
+    faulty.free_stream = counted_free_stream;
     faulty.finish = faulty_finish;
     faulty.copy = faulty_copy;
     faulty.run = faulty_run;
     faulty.new_event = faulty_new_event;
+    faulty.free_event = counted_free_event;
     faulty.record = faulty_record;
     faulty.order = faulty_order;
     faulty.wait = faulty_wait;
   }
-  if (device->ops == real)
+  if (device->ops == real) {
     device->ops = &faulty;
+    count (device->service);
+  }
 }
 
 void
@@ -156,18 +210,23 @@ cf_fault_enable (void)
   enabled = TRUE;
 }
 
-CfDevice *
-cf_fault_open (CfDevice *(*open) (int id, GError **error), int id, GError **error)
+gboolean
+cf_fault_may_open (GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
   if (plan.refusal) {
     plan.failures++;
     g_set_error_literal (error, CF_ERROR, CF_ERROR_UNAVAILABLE, plan.refusal);
-    return NULL;
   }
+  return !plan.refusal;
+}
 
-  CfDevice *device = open (id, error);
+CfDevice *
+cf_fault_watch (CfDevice *device)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
   if (device && enabled)
     intercept (device);
   return device;

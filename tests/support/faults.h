@@ -26,6 +26,10 @@ void cf_fault_refuse_open (const gchar *reason);
 /* Ends all faults, and returns how many calls have failed. Also done before each case. */
 guint cf_fault_clear (void);
 
-/* For the suite. Once faults are enabled, devices that come through @open are subject to them. */
+/* The allocations, pins, streams and events that are alive on all such devices. */
+int cf_fault_count_objects (void);
+
+/* For the suite. Once faults are enabled, watched devices are subject to them. */
 void cf_fault_enable (void);
-CfDevice *cf_fault_open (CfDevice *(*open) (int id, GError **error), int id, GError **error);
+gboolean cf_fault_may_open (GError **error);
+CfDevice *cf_fault_watch (CfDevice *device);

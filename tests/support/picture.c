@@ -179,7 +179,7 @@ picture_write (const Picture *picture, GstBuffer *buffer)
     for (int y = 0; y < picture->height[c]; y++) {
       for (int x = 0; x < picture->width[c]; x++) {
         guint8 *at = grid.data + y * grid.stride + x * grid.step;
-        guint value = (guint) lround (CLAMP (PICTURE_AT (picture, c, x, y), 0, max));
+        guint value = (guint) (2 * CLAMP (PICTURE_AT (picture, c, x, y), 0, max) + 1) / 2;
 
         if (max > 255)
           GST_WRITE_UINT16_LE (at, value << shift);

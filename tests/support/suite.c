@@ -9,15 +9,25 @@ GST_PLUGIN_STATIC_DECLARE (cudafilters);
 
 static CfTestBackend backend = CF_TEST_CUDA;
 
-/* The linker sends the elements' calls to the first of these, and the second to the engine. */
-CfDevice *open_for_elements (int id, GError **error) __asm__("__wrap_cf_cuda_device_open");
-CfDevice *open_real_device (int id, GError **error) __asm__("__real_cf_cuda_device_open");
+/* The linker sends the elements' calls to the first of each pair, and the second to the engine. */
+__typeof__ (cf_cuda_device_open) open_for_elements __asm__("__wrap_cf_cuda_device_open");
+__typeof__ (cf_cuda_device_open) open_real_device __asm__("__real_cf_cuda_device_open");
+__typeof__ (cf_cuda_device_adopt) adopt_for_elements __asm__("__wrap_cf_cuda_device_adopt");
+__typeof__ (cf_cuda_device_adopt) adopt_real_context __asm__("__real_cf_cuda_device_adopt");
 
 CfDevice *
 open_for_elements (int id, GError **error)
 {
-  return cf_fault_open (
-      backend == CF_TEST_LATE ? cf_late_device_open : open_real_device, id, error);
+  if (!cf_fault_may_open (error))
+    return NULL;
+  return cf_fault_watch (
+      backend == CF_TEST_LATE ? cf_late_device_open (id, error) : open_real_device (id, error));
+}
+
+CfDevice *
+adopt_for_elements (gpointer context, gpointer owner, GDestroyNotify release_owner, GError **error)
+{
+  return cf_fault_watch (adopt_real_context (context, owner, release_owner, error));
 }
 
 CfTestBackend
@@ -30,6 +40,12 @@ const gchar *
 cf_test_backend_nick (void)
 {
   return backend == CF_TEST_CPU ? "cpu" : "cuda";
+}
+
+gboolean
+cf_test_is_long (void)
+{
+  return g_getenv ("CF_TEST_LONG") != NULL;
 }
 
 CfDevice *
@@ -67,7 +83,7 @@ cf_test_case (Suite *suite, const gchar *name)
 {
   TCase *cases = tcase_create (name);
 
-  tcase_set_timeout (cases, 180);
+  tcase_set_timeout (cases, cf_test_is_long () ? 3600 : 180);
   tcase_add_checked_fixture (cases, clear_faults, NULL);
   suite_add_tcase (suite, cases);
   return cases;

@@ -28,6 +28,8 @@ TCase *cf_test_case (Suite *suite, const gchar *name);
 CfTestBackend cf_test_backend (void);
 /* The value of the `backend` property: "cpu" or "cuda". */
 const gchar *cf_test_backend_nick (void);
+/* Whether CF_TEST_LONG is set, which asks for the tests that take minutes, or the whole GPU. */
+gboolean cf_test_is_long (void);
 /* A reference to the backend's device, for tests of the engine. */
 CfDevice *cf_test_device_open (void);
 
