@@ -24,7 +24,7 @@ fi
 root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 output=demo-output
 
-"$root/tools/build.sh"
+BUILD_TARGET=demo "$root/tools/build.sh"
 build=$(cd "$root" && realpath -- "${BUILD_DIR:-build}")
 export GST_PLUGIN_PATH=$build/plugin${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
 

@@ -32,6 +32,8 @@ dehaze_demo = executable('dehaze-demo',
   dependencies: [gst_dep, gst_video_dep],
 )
 
+alias_target('demo', plugin, hazy_landscape, dehaze_demo)
+
 point_cloud = executable('point-cloud',
   'point-cloud.c',
   'save-png.c',

@@ -20,8 +20,13 @@ support_sources = files(
   'support/launch.c',
   'support/picture.c',
   'support/recording.c',
+  'support/subjects.c',
   'support/suite.c',
+  'support/usage.c',
 )
+if get_option('b_sanitize') == 'thread'
+  support_sources += files('support/thread-sanitizer.c')
+endif
 foreach name : run_command(list, 'reference', check: true).stdout().split()
   support_sources += files('reference' / name + '.c')
 endforeach
@@ -42,7 +47,7 @@ support_lib = shared_library('cftest', support_sources,
   objects: support_objects,
   include_directories: test_include,
   link_whole: [elements_lib, engine_lib, landscape_lib],
-  link_args: '-Wl,--wrap=cf_cuda_device_open',
+  link_args: '-Wl,--wrap=cf_cuda_device_open,--wrap=cf_cuda_device_adopt',
   link_language: 'c',
   dependencies: test_deps + engine_deps,
 )
@@ -52,7 +57,14 @@ support_dep = declare_dependency(
   dependencies: test_deps,
 )
 
-test_env = {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin', 'GST_PLUGIN_PATH': ''}
+# Loaded by its path. The name keeps every other program from finding it.
+shared_module('old-driver', 'support/old-driver.c', link_args: '-Wl,-soname,libcuda.so.1')
+
+test_env = {
+  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+  'GST_PLUGIN_PATH': '',
+  'G_SLICE': 'always-malloc',
+}
 
 foreach folder : ['engine', 'elements']
   foreach name : run_command(list, folder, check: true).stdout().split()
@@ -78,3 +90,5 @@ foreach name : run_command(list, 'benchmarks', check: true).stdout().split()
   )
   benchmark(name, program, env: test_env, timeout: 600, verbose: true)
 endforeach
+
+subdir('scripts')

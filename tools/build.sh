@@ -4,6 +4,7 @@
 #   tools/build.sh [EXTRA-PACKAGE...]
 #
 # BUILD_DIR is the folder to build in, relative to the repository (default: build).
+# BUILD_TARGET is the one target to build (default: all of them).
 # MESON_OPTIONS are passed to meson setup, split at spaces.
 
 set -euo pipefail
@@ -93,7 +94,7 @@ fi
 
 install_missing_packages
 configure
-meson compile -C "$build_dir"
+meson compile -C "$build_dir" ${BUILD_TARGET:+"$BUILD_TARGET"}
 if ! plugin_has_gpu_code && has_nvidia_gpu; then
   explain_cpu_only_build >&2
 fi

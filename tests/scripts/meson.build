@@ -1,0 +1,27 @@
+# These run whole programs as a user would, so elements choose their backend themselves.
+script_programs = [plugin, hazy_landscape, dehaze_demo, embedding_samples,
+  shared_module('gstvideo4linux2', 'stand-ins.c', dependencies: gst_dep)]
+
+rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', version: gst_dep.version(), required: false)
+if rtsp_server_dep.found()
+  script_programs += executable('rtsp-camera', 'rtsp-camera.c', dependencies: rtsp_server_dep)
+endif
+
+python = find_program('python3')
+script_suites = {
+  'demo': 'scripts',
+  'installation': 'installation',
+  'plugin': 'scripts',
+  'recipes': 'scripts',
+  'samples': 'scripts',
+}
+
+foreach name, suite : script_suites
+  test('scripts-' + name, python,
+    args: ['-B', files('test_' + name + '.py')],
+    env: {'CF_TEST_BUILD': meson.project_build_root()},
+    depends: script_programs,
+    suite: suite,
+    timeout: 900,
+  )
+endforeach

@@ -1,0 +1,78 @@
+"""The embedding samples."""
+
+import re
+import subprocess
+import sys
+
+from workbench import BACKEND, CAMERA, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
+
+
+class Samples(Workbench):
+    def make_clip(self, frames):
+        self.launch(f"{footage('format=I420', f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=clip")
+        return (self.folder / "clip").rename(self.folder / "fog ! é.mov")
+
+    def test_viewer(self):
+        viewer = self.start(SAMPLES / "viewer", f"v4l2://{CAMERA}", stdin=subprocess.PIPE)
+        hazy = self.hazy_and_clear()[0]
+
+        def press(keys):
+            viewer.stdin.write(keys)
+            viewer.stdin.flush()
+
+        with viewer.stdin:
+            report = rf"[1-9]\d*\.\d fps, haze 0\.[1-9]\d, backend {BACKEND}"
+            self.wait_until(viewer, lambda: re.search(report, viewer.printed()))
+            self.assert_dehazed(self.screen())
+            press(b"+" + b"-" * 12)
+            self.wait_until(viewer, lambda: distance(self.screen()[-1], hazy) < 4)
+            press(b"vv")
+            self.wait_until(viewer, lambda: distance(self.screen()[-1][0::3], self.screen()[-1][2::3]) < 2)
+            press(b"q")
+        self.assertRegex(self.finish(viewer), r"(?s)strength 1\.1.*strength 0\.0.*view split.*view transmission")
+
+    def test_viewer_without_its_file(self):
+        self.assertIn("not found", self.execute(SAMPLES / "viewer", "absent.mp4", status=1))
+
+    def test_appsrc_appsink(self):
+        printed = self.execute(SAMPLES / "appsrc-appsink")
+        contrasts = [int(number) for number in re.findall(r"contrast (\d+)", printed)]
+        self.assertEqual(len(contrasts), 60)
+        drawn = (200 - 10) * 0.35
+        self.assertGreater(min(contrasts), 1.2 * drawn)
+        self.assertRegex(printed, f"60 frames, 0 of them staged, backend {BACKEND}")
+
+    def test_cameras_outlive_one_that_fails(self):
+        self.env["CF_TEST_CAMERA"] = footage("format=YUY2", "is-live=true num-buffers=8")
+        printed = self.execute(SAMPLES / "cameras", f"v4l2://{CAMERA}", "absent.mp4", self.make_clip(6), status=1)
+        self.assertRegex(printed, "camera 2: .*not found")
+        for number in 1, 3:
+            self.assertRegex(printed, rf"camera {number}: haze 0\.[1-9]")
+            self.assertRegex(printed, rf"camera {number}: ended after [1-8] frames, backend {BACKEND}")
+        self.assert_dehazed(self.screen(), at_least=2)
+
+    def test_cameras_over_rtsp(self):
+        url = self.start_rtsp_camera()
+        cameras = self.start(SAMPLES / "cameras", url, url)
+        self.wait_until(cameras, lambda: all(f"camera {n}: haze" in cameras.printed() for n in (1, 2)))
+        self.wait_until(cameras, self.screen)
+        self.assert_dehazed(self.screen())
+
+    def test_haze_log(self):
+        check = "import gi; gi.require_version('Gst', '1.0')"
+        pythons = [sys.executable, "/usr/bin/python3"]
+        python = next((p for p in pythons if self.start("env", p, "-c", check).wait(PATIENCE) == 0), None)
+        if not python:
+            self.skipTest("Python has no GStreamer bindings")
+
+        script = SOURCE / "samples/haze-log.py"
+        rows = [line.split(",") for line in self.execute(python, script, self.make_clip(25)).splitlines()]
+        self.assertEqual([row[0] for row in rows], ["seconds", "0.00", "1.00", "2.00"])
+        for _, haze, colour in rows[1:]:
+            self.assertGreater(float(haze), 0.1)
+            self.assertLess(distance(bytes.fromhex(colour[1:]), [204, 209, 217]), 25)
+        self.assertIn("not found", self.execute(python, script, "absent.mp4", status=1))
+
+
+if __name__ == "__main__":
+    main()

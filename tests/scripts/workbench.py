@@ -1,0 +1,167 @@
+"""Runs programs in an empty folder, with the generated landscape and stand-ins for hardware."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["CF_TEST_BUILD"]).resolve()
+SAMPLES = BUILD / "samples"
+STAND_INS = BUILD / "tests/scripts"
+PLUGIN = BUILD / "plugin/libgstcudafilters.so"
+
+PATIENCE = 120
+EXIT_SKIPPED = 77
+BACKEND = "cuda" if os.environ.get("CF_REQUIRE_GPU") else "(cpu|cuda)"
+WIDTH, HEIGHT = 320, 180
+
+# Pictures are compared at this size, at which compression hardly shows.
+THUMBNAIL = "videoconvert ! videoscale method=bilinear2 add-borders=false ! video/x-raw,format=RGB,width=32,height=18"
+THUMBNAIL_SIZE = 32 * 18 * 3
+
+LANDSCAPE = "filesrc location=landscape.png ! pngdec ! videoconvert ! videoscale"
+H264 = "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10"
+CAMERA = "/dev/video-stand-in"
+
+
+def footage(caps, options):
+    """A launch line for the landscape as a video, with the options of imagefreeze."""
+    return f"{LANDSCAPE} ! video/x-raw,{caps} ! imagefreeze {options} ! capsfilter caps=video/x-raw,framerate=10/1"
+
+
+def distance(a, b):
+    return sum(abs(x - y) for x, y in zip(a, b, strict=True)) / len(a)
+
+
+def split_thumbnails(data):
+    ends = range(THUMBNAIL_SIZE, len(data) + 1, THUMBNAIL_SIZE)
+    return [data[end - THUMBNAIL_SIZE : end] for end in ends]
+
+
+class Workbench(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.pictures = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.pictures)
+        size = [f"--width={WIDTH}", f"--height={HEIGHT}"]
+        subprocess.run([SAMPLES / "hazy-landscape", *size, cls.pictures], check=True)
+        cls.references = None
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+        shutil.copy(self.pictures / "landscape.png", self.folder)
+        self.env = os.environ | {
+            "LC_ALL": "C.UTF-8",
+            "no_proxy": "127.0.0.1",
+            "GST_PLUGIN_PATH": f"{PLUGIN.parent}:{STAND_INS}",
+            "GST_REGISTRY": str(STAND_INS / "registry.bin"),
+            "CF_TEST_CAMERA": footage("format=YUY2,width=640,height=480", "is-live=true"),
+            "CF_TEST_SCREEN": f"{THUMBNAIL} ! filesink location=screen.rgb sync=true append=true buffer-mode=unbuffered",
+        }
+
+    def execute(self, *command, status=0, **options):
+        """Returns all that the command prints."""
+        process = self.start(*command, **options)
+        return self.finish(process, status)
+
+    def start(self, *command, stdin=subprocess.DEVNULL, cwd=None):
+        log = tempfile.NamedTemporaryFile(dir=self.folder)
+        process = subprocess.Popen(command, cwd=cwd or self.folder, env=self.env, stdin=stdin, stdout=log, stderr=log)
+        process.printed = lambda: Path(log.name).read_text(errors="replace")
+        self.addCleanup(log.close)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def finish(self, process, status=0, patience=PATIENCE):
+        try:
+            process.wait(patience)
+        except subprocess.TimeoutExpired:
+            self.fail(f"{process.args} hangs:\n{process.printed()}")
+        self.assertEqual(process.returncode, status, process.printed())
+        self.assertNotRegex(process.printed(), r"-(CRITICAL|WARNING) \*\*")
+        return process.printed()
+
+    def wait_until(self, process, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertIsNone(process.poll(), process.printed())
+            self.assertLess(time.monotonic(), deadline, process.printed())
+            time.sleep(0.05)
+
+    def interrupt(self, process):
+        process.send_signal(signal.SIGINT)
+        return self.finish(process)
+
+    def launch(self, line):
+        return self.execute("gst-launch-1.0", *shlex.split(line))
+
+    def has_element(self, name):
+        return self.start("gst-inspect-1.0", "--exists", name).wait(PATIENCE) == 0
+
+    def require(self, *elements):
+        for name in elements:
+            if not self.has_element(name):
+                self.skipTest(f"there is no {name}")
+
+    def require_h264(self):
+        self.require("x264enc")
+        if not any(map(self.has_element, ["avdec_h264", "nvh264dec", "openh264dec"])):
+            self.skipTest("there is no H.264 decoder")
+
+    def start_rtsp_camera(self):
+        """Returns its URL. Like most real ones, it has sound."""
+        if not (STAND_INS / "rtsp-camera").exists():
+            self.skipTest("gstreamer-rtsp-server was not found")
+        self.require_h264()
+        video = f"{footage('format=I420', 'is-live=true')} ! {H264} ! rtph264pay name=pay0"
+        sound = "audiotestsrc is-live=true ! mulawenc ! rtppcmupay name=pay1"
+        server = self.start(STAND_INS / "rtsp-camera", f"( {video} {sound} )")
+        self.wait_until(server, lambda: "/camera" in server.printed())
+        return server.printed().split()[-1]
+
+    def decode(self, source, into):
+        self.launch(f"{source} ! {into} ! filesink location=decoded")
+        return (self.folder / "decoded").read_bytes()
+
+    def frames(self, path, then="identity"):
+        source = f"uridecodebin uri={(self.folder / path).as_uri()} ! videoconvert ! {then}"
+        return split_thumbnails(self.decode(source, THUMBNAIL))
+
+    def screen(self):
+        path = self.folder / "screen.rgb"
+        return split_thumbnails(path.read_bytes()) if path.exists() else []
+
+    def hazy_and_clear(self):
+        if not self.references:
+            names = ["landscape.png", "landscape-clear.png"]
+            type(self).references = [self.frames(self.pictures / name)[0] for name in names]
+        return self.references
+
+    def assert_hazy(self, frame):
+        self.assertLess(distance(frame, self.hazy_and_clear()[0]), 4)
+
+    def assert_dehazed(self, frames, at_least=1):
+        """Each frame is clearly nearer to the ground truth than the input is."""
+        hazy, clear = self.hazy_and_clear()
+        self.assertGreaterEqual(len(frames), at_least)
+        for frame in frames:
+            self.assertLess(distance(frame, clear), 0.8 * distance(hazy, clear))
+
+
+def main():
+    result = unittest.main(exit=False, verbosity=2).result
+    for test, reason in result.skipped:
+        print(f"Skipped {test.id().split('.')[-1]}: {reason}")
+    if not result.wasSuccessful():
+        sys.exit(1)
+    if len(result.skipped) == result.testsRun:
+        sys.exit(EXIT_SKIPPED)
