@@ -185,8 +185,8 @@ static const struct {
   { LONG_SOURCE " ! videorate ! video/x-raw,framerate=75/1", "identity" },
   { LONG_SOURCE, "videorate ! video/x-raw,framerate=75/1" },
   { LONG_SOURCE, "videorate ! video/x-raw,framerate=12/1" },
-  { LONG_SOURCE " ! tee name=t t. ! fakesink async=false t.", "identity" },
-  { LONG_SOURCE, "tee name=t t. ! fakesink async=false t." },
+  { LONG_SOURCE " ! tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1", "identity" },
+  { LONG_SOURCE, "tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1" },
   { LONG_SOURCE " ! videoconvert ! jpegenc ! jpegdec", "identity" },
 };
 
