@@ -102,7 +102,7 @@ GST_START_TEST (counts_any_size_region_and_bins)
     HistogramRequest request = { channel_sets[i % 3], g_rand_int_range (rand, 2, 1025) };
 
     if (i % 5 == 0)
-      info.interlace_mode = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
+      info = cf_test_interlaced (info, GST_VIDEO_INTERLACE_MODE_INTERLEAVED);
     if (g_rand_boolean (rand)) {
       request.x = g_rand_int_range (rand, 0, info.width + 1);
       request.y = g_rand_int_range (rand, 0, info.height + 1);

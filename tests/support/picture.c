@@ -44,6 +44,16 @@ cf_test_random_info (GRand *rand, GstVideoFormat format, int max_size)
   return info;
 }
 
+GstVideoInfo
+cf_test_interlaced (GstVideoInfo info, GstVideoInterlaceMode mode)
+{
+  info.interlace_mode = mode;
+
+  g_autoptr (GstCaps) caps = gst_video_info_to_caps (&info);
+  fail_unless (gst_video_info_from_caps (&info, caps));
+  return info;
+}
+
 static int
 max_value (const GstVideoInfo *info)
 {

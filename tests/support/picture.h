@@ -11,6 +11,8 @@ GstVideoInfo cf_test_info (GstVideoFormat format, int width, int height);
 /* Any size up to @max_size each way, any matrix, range and chroma siting that suits the format.
  * GST_VIDEO_FORMAT_UNKNOWN picks any format. */
 GstVideoInfo cf_test_random_info (GRand *rand, GstVideoFormat format, int max_size);
+/* With the layout that such caps imply: in 4:2:0, each field has its own rows of chroma. */
+GstVideoInfo cf_test_interlaced (GstVideoInfo info, GstVideoInterlaceMode mode);
 
 /* Components are Y; or Y, U, V; or R, G, B and, in 32-bit formats, alpha or padding. They hold
  * sample values, such as 0 to 1023, and each has its own size. */

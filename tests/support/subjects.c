@@ -25,7 +25,7 @@ const CfSubject cf_subjects[] = {
   { "cudablend", "alpha=0.6", 0,
       STILL ("smpte75", "format=NV12,width=64,height=48", "overlay") },
   { "cudablend", "mode=screen xpos=5 ypos=3", 0,
-      STILL ("smpte75 alpha=0.8", "format=RGBA,width=21,height=9", "overlay") },
+      STILL ("gradient foreground-color=0xccff8040", "format=RGBA,width=21,height=9", "overlay") },
   { "cudarangeimage", "fov-up=40", CF_SUBJECT_TAKES_CLOUDS },
 };
 
