@@ -8,6 +8,8 @@
 struct GstCfLedger {
   GWeakRef element;
   atomic_int failed, warned;
+  /* Held while the error is posted, so that the flow stops, and the source complains, after it. */
+  GRecMutex posting;
   _Atomic guint64 count[GST_CF_COUNTS];
 };
 
@@ -17,6 +19,7 @@ gst_cf_ledger_new (GstElement *element)
   GstCfLedger *ledger = g_atomic_rc_box_new0 (GstCfLedger);
 
   g_weak_ref_init (&ledger->element, element);
+  g_rec_mutex_init (&ledger->posting);
   return ledger;
 }
 
@@ -29,7 +32,10 @@ gst_cf_ledger_ref (GstCfLedger *ledger)
 static void
 clear (gpointer data)
 {
-  g_weak_ref_clear (&((GstCfLedger *) data)->element);
+  GstCfLedger *ledger = data;
+
+  g_weak_ref_clear (&ledger->element);
+  g_rec_mutex_clear (&ledger->posting);
 }
 
 void
@@ -82,6 +88,7 @@ gst_cf_ledger_fail (GstCfLedger *ledger, const GError *error)
 {
   g_autoptr (GstElement) element = g_weak_ref_get (&ledger->element);
 
+  g_rec_mutex_lock (&ledger->posting);
   if (atomic_exchange (&ledger->failed, TRUE) || !element)
     GST_WARNING_OBJECT (element, "%s", error->message);
   else if (g_error_matches (error, CF_ERROR, CF_ERROR_INPUT))
@@ -90,6 +97,7 @@ gst_cf_ledger_fail (GstCfLedger *ledger, const GError *error)
     GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
   else
     GST_ELEMENT_ERROR (element, RESOURCE, FAILED, ("The GPU failed: %s", error->message), (NULL));
+  g_rec_mutex_unlock (&ledger->posting);
 }
 
 void
@@ -106,5 +114,9 @@ gst_cf_ledger_warn_pageable (GstCfLedger *ledger)
 gboolean
 gst_cf_ledger_has_failed (GstCfLedger *ledger)
 {
-  return ledger->failed;
+  if (!ledger->failed)
+    return FALSE;
+  g_rec_mutex_lock (&ledger->posting);
+  g_rec_mutex_unlock (&ledger->posting);
+  return TRUE;
 }

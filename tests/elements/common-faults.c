@@ -74,15 +74,16 @@ play (GstElement *pipeline)
   gulong probe =
       gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, note_frame, outcome.frames, NULL);
 
+  /* What is posted while it stops counts too. */
+  gst_pipeline_set_auto_flush_bus (GST_PIPELINE (pipeline), FALSE);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   GstMessage *message =
       gst_bus_timed_pop_filtered (bus, 60 * GST_SECOND, GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
   fail_unless (message, "the pipeline hangs");
   fail_unless_equals_int (
-      gst_element_set_state (pipeline, GST_STATE_READY), GST_STATE_CHANGE_SUCCESS);
+      gst_element_set_state (pipeline, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
   for (; message; message = gst_bus_pop (bus))
     note_message (&outcome, message);
-  gst_element_set_state (pipeline, GST_STATE_NULL);
   gst_pad_remove_probe (pad, probe);
   return outcome;
 }
