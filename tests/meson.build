@@ -24,9 +24,6 @@ support_sources = files(
   'support/suite.c',
   'support/usage.c',
 )
-if get_option('b_sanitize') == 'thread'
-  support_sources += files('support/thread-sanitizer.c')
-endif
 foreach name : run_command(list, 'reference', check: true).stdout().split()
   support_sources += files('reference' / name + '.c')
 endforeach
@@ -51,7 +48,17 @@ support_lib = shared_library('cftest', support_sources,
   link_language: 'c',
   dependencies: test_deps + engine_deps,
 )
+
+# Only the program itself comes before a sanitizer's library.
+sanitizer_sources = []
+foreach sanitizer : ['address', 'thread']
+  if get_option('b_sanitize').contains(sanitizer)
+    sanitizer_sources += files('support' / sanitizer + '-sanitizer.c')
+  endif
+endforeach
+
 support_dep = declare_dependency(
+  sources: sanitizer_sources,
   link_with: support_lib,
   include_directories: test_include,
   dependencies: test_deps,
