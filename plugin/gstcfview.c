@@ -146,6 +146,10 @@ gst_cf_view_open (GstCfView *view, GstBuffer *buffer, const GstVideoInfo *info, 
     if (meta->offset[p] >= gst_buffer_get_size (buffer))
       return refuse_as_too_small (buffer, info, error);
   }
+  /* If the map were left to allocate and failed, GStreamer would map a copy instead. */
+  if (place == GST_CF_PLACE_BLOCK &&
+      !cf_block_device_data (gst_cf_buffer_get_block (buffer), error))
+    return FALSE;
   /* Without NO_REF: the map of an empty buffer forgets its flags, and unmapping would unref it. */
   if (!gst_video_frame_map (&view->map, (GstVideoInfo *) info, buffer,
           (write ? GST_MAP_READWRITE : GST_MAP_READ) | place_flags[place])) {
