@@ -6,6 +6,7 @@
 # BUILD_DIR is the folder to build in, relative to the repository (default: build).
 # BUILD_TARGET is the one target to build (default: all of them).
 # MESON_OPTIONS are passed to meson setup, split at spaces.
+# INSTALL_PACKAGES=no installs nothing, for a machine with no network or a GStreamer of its own.
 
 set -euo pipefail
 
@@ -92,7 +93,7 @@ if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
   PATH=$PATH:/usr/local/cuda/bin
 fi
 
-install_missing_packages
+[[ ${INSTALL_PACKAGES:-yes} == no ]] || install_missing_packages
 configure
 meson compile -C "$build_dir" ${BUILD_TARGET:+"$BUILD_TARGET"}
 if ! plugin_has_gpu_code && has_nvidia_gpu; then

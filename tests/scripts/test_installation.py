@@ -61,7 +61,7 @@ class Installation(Workbench):
 
     def test_clone_with_the_demo(self):
         self.pretend_that_a_package_is_missing("ninja-build")
-        self.env |= {"BUILD_DIR": "build", "MESON_OPTIONS": " ".join(self.options)}
+        self.env |= {"BUILD_DIR": "build", "INSTALL_PACKAGES": "yes", "MESON_OPTIONS": " ".join(self.options)}
         printed = self.build(self.clone / "samples/demo.sh")
         self.assertRegex(printed, r"(?s)missing packages: ninja-build\n.*apt-get install [^\n]* ninja-build\n")
         self.assert_dehazed(self.frames("demo-output/landscape-dehazed.png"))

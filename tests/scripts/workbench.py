@@ -158,9 +158,12 @@ class Workbench(unittest.TestCase):
 
 
 def main():
+    """Reports as the C suites do."""
     result = unittest.main(exit=False, verbosity=2).result
     for test, reason in result.skipped:
         print(f"Skipped {test.id().split('.')[-1]}: {reason}")
+    failed = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
+    print(f"Checks: {result.testsRun}, Failures: {len(failed)}, Errors: 0")
     if not result.wasSuccessful():
         sys.exit(1)
     if len(result.skipped) == result.testsRun:

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Builds the project, installing what is missing, and runs its tests. See docs/testing.md.
+
+set -euo pipefail
+
+all_suites=(cpu late cuda scripts installation)
+
+# What the tests need beyond the build. The cases that need them are skipped without them.
+packages=(git python3-gi gir1.2-gstreamer-1.0 gstreamer1.0-plugins-ugly libgstrtspserver-1.0-dev)
+
+usage() {
+  cat <<END
+Usage: $0 [OPTION...] [SUITE...]
+
+Suites (default: all): ${all_suites[*]}
+
+  --require-gpu    a missing GPU is a failure, not a reason to skip
+  --long           also run the cases that take minutes, or the whole GPU
+  --no-install     install nothing; GStreamer is whichever pkg-config finds
+  --only PROGRAM   run only this program, such as elements-dehaze; may be repeated
+END
+}
+
+refuse() {
+  echo "$1" >&2
+  usage >&2
+  exit 2
+}
+
+suites=() programs=() meson_options=(--no-rebuild --print-errorlogs)
+while (($# > 0)); do
+  case $1 in
+    --require-gpu) export CF_REQUIRE_GPU=1 ;;
+    --long)
+      export CF_TEST_LONG=1
+      meson_options+=(--timeout-multiplier=12)
+      ;;
+    --no-install) export INSTALL_PACKAGES=no ;;
+    --only)
+      (($# > 1)) || refuse "--only needs the name of a program."
+      programs+=("$2")
+      shift
+      ;;
+    -h | --help)
+      usage
+      exit
+      ;;
+    *)
+      [[ " ${all_suites[*]} " == *" $1 "* ]] || refuse "There is no such option or suite: $1"
+      suites+=("$1")
+      ;;
+  esac
+  shift
+done
+((${#suites[@]} > 0)) || suites=("${all_suites[@]}")
+
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+build_dir=${BUILD_DIR:-build}
+tools/build.sh "${packages[@]}"
+
+status=0 logs=()
+for suite in "${suites[@]}"; do
+  log=$build_dir/meson-logs/$suite.json
+  options=(--suite="$suite" --logbase="$suite")
+  # Some cases watch the GPU's free memory, so they need it to themselves.
+  [[ $suite != cuda ]] || options+=(--num-processes=1)
+
+  echo
+  echo "Suite $suite"
+  : >"$log"
+  meson test -C "$build_dir" "${meson_options[@]}" "${options[@]}" -- "${programs[@]}" || status=1
+  logs+=("$log")
+done
+
+python3 -B tools/count-cases.py "${logs[@]}" || status=1
+exit "$status"
