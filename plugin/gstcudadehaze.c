@@ -216,7 +216,7 @@ static void
 install_method_properties (GstCudaDehazeClass *klass)
 {
   install_number (klass, SETTING (far_strength), "far-strength", "Far strength",
-      "adaptive: share of the distant haze that is removed", 0, 1, 0.8);
+      "adaptive: share of the distant haze that is removed", 0, 1, 0.85);
   gst_cf_settings_install (klass, SETTING (patch_radius),
       g_param_spec_int ("patch-radius", "Patch radius",
           "dcp: radius of the dark channel's patch, in pixels", 0, CF_DCP_MAX_PATCH_RADIUS, 7,

@@ -139,6 +139,14 @@ cf_cell_tally (const CfAdaptive *adaptive, int x, int y, CfTally *tally)
   cf_tally_add (&tally->bin_sums[CF_BIN_DARK][bin], dark);
 }
 
+/* How much a cell looks like sky, from 0 to 1. */
+CF_INLINE float
+cf_cell_sky (const CfGrid *grid, const CfTone *tone, int x, int y)
+{
+  return cf_ramp (grid->shades[y][x].base * tone->per_level, CF_SKY_LEVELS) *
+      (1 - cf_ramp (grid->patches[y][x].roughness * tone->per_level, CF_SKY_ROUGHNESS));
+}
+
 /* One row of what the guided filter sums. */
 typedef struct {
   CfTerms terms[CF_GRID_SIZE];
@@ -159,9 +167,12 @@ cf_cell_estimate (const CfAdaptive *adaptive, const CfScene *scene, int x, int y
   float colour =
       (cf_most_of (cell.rgb[0], cell.rgb[1], cell.rgb[2]) - shade.least) * tone->per_level;
   float near = cf_min (dark, CF_NEAR_REACH * figures[CF_FIGURE_FLOOR]);
-  float far = (dark - near) * cf_ramp (colour, CF_COLOURFUL, 0);
-  float veil = figures[CF_FIGURE_GATE] * (CF_NEAR_STRENGTH * near + settings->far_strength * far);
-  float t = cf_max (1 - veil, settings->min_transmission), luma = shade.weight * cell.luma;
+  float far = (dark - near) * (1 - cf_ramp (colour, CF_COLOURFUL));
+  float veil = figures[CF_FIGURE_GATE] *
+      (near * cf_mix (CF_NEAR_STRENGTH, 1, near) + settings->far_strength * far);
+  float sky = cf_cell_sky (adaptive->grid, tone, x, y);
+  float t = cf_max (1 - veil, cf_max (CF_SKY_TRANSMISSION * sky, settings->min_transmission));
+  float luma = shade.weight * cell.luma;
   CfTerms terms = { { luma, shade.weight * t, luma * luma, luma * t } };
 
   row->terms[x] = terms;
@@ -247,15 +258,14 @@ cf_cell_map (const CfAdaptive *adaptive, const CfScene *scene, int x, int y)
   const CfDehazeSettings *settings = &adaptive->job.settings;
   CfGrid *grid = adaptive->grid;
   CfPatch patch = grid->patches[y][x];
-  float base = grid->shades[y][x].base, per_level = scene->tone.per_level;
+  float base = grid->shades[y][x].base;
   CfTerms sum = { { 0 } };
 
   CF_FOR_WINDOW (line, y, CF_GUIDE_RADIUS, adaptive->rows)
   cf_terms_add (&sum, grid->fits[line][x]);
 
   float scale = cf_divide (settings->strength, cf_max (sum.term[2], 1));
-  float sky = cf_ramp (base * per_level, CF_SKY_LEVELS) *
-      (1 - cf_ramp (patch.roughness * per_level, CF_SKY_ROUGHNESS));
+  float sky = cf_cell_sky (grid, &scene->tone, x, y);
   CfMaps maps = { sum.term[0] * scale, 1 - (sum.term[2] - sum.term[1]) * scale, sky, sky * base };
   CfMaps dark = { 0, patch.dark, 0, 0 };
 

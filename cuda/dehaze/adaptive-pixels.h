@@ -39,7 +39,8 @@ cf_group_luma (const CfGroup *group, int pixel, CfModel model, const CfAdaptive 
   const float *row = adaptive->to_luma;
 
   if (model == CF_MODEL_RGB)
-    return row[0] * group->first[pixel] + (row[1] * group->second + (row[2] * group->third + row[3]));
+    return row[0] * group->first[pixel] +
+        (row[1] * group->second + (row[2] * group->third + row[3]));
   return row[0] * group->first[pixel] + row[3];
 }
 

@@ -170,7 +170,8 @@ cf_scene_judge (CfScene *scene, const CfAdaptive *adaptive, const CfTally *tally
   float level = cf_band_mean (bands->light[CF_BIN_LUMA]);
   float per_level = cf_divide (1, cf_max (level, CF_LEAST_LEVEL));
   float floor = cf_band_mean (bands->floor) * per_level;
-  float roughness = cf_min (cf_fixed_mean (tally->roughness, tally->cells) * per_level, CF_GATE_ROUGHEST);
+  float roughness =
+      cf_min (cf_fixed_mean (tally->roughness, tally->cells) * per_level, CF_GATE_ROUGHEST);
   float hazy = CF_GATE_BASE + CF_GATE_PER_FLOOR * floor - CF_GATE_PER_ROUGHNESS * roughness;
   float day = cf_ramp (cf_band_mean (bands->daylight), CF_DAYLIGHT_LEVELS);
 
@@ -199,16 +200,20 @@ cf_scene_expose (CfScene *scene, const CfTally *tally, const CfOutcome *outcome)
   float *exposure = &scene->state.figures[CF_FIGURE_EXPOSURE];
   float before = cf_fixed_mean (tally->luma, tally->cells);
   float after = cf_fixed_mean (outcome->luma, tally->cells);
-  /* The curve leaves black and white alone, so it moves a picture less than it would a flat gray. */
-  float response = cf_divide (cf_max (cf_fixed_mean (outcome->midtones, tally->cells), CF_LEAST_LEVEL),
-      cf_max (after * (1 - after), CF_LEAST_LEVEL));
+  /* The curve leaves black and white alone, so it moves a picture less than it would a flat gray.
+   */
+  float response =
+      cf_divide (cf_max (cf_fixed_mean (outcome->midtones, tally->cells), CF_LEAST_LEVEL),
+          cf_max (after * (1 - after), CF_LEAST_LEVEL));
 
   if (scene->waits) {
     *loss = before - after * cf_exposure_lift (powf (*exposure, response), after);
     return;
   }
   cf_scene_follow (scene, loss, before - cf_max (after, cf_min (before, CF_MID_GRAY)));
-  *exposure = cf_clamp (powf (cf_divide (cf_odds (before - *loss), cf_odds (after)), cf_divide (1, response)), CF_EXPOSURE_LIMITS);
+  *exposure = cf_clamp (
+      powf (cf_divide (cf_odds (before - *loss), cf_odds (after)), cf_divide (1, response)),
+      CF_EXPOSURE_LIMITS);
 }
 
 /* Leaves the results for the recovery, the next frame and the message. */

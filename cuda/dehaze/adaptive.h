@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 #define CF_PATCH_RADIUS 2
 /* The guided filter spreads t far enough to leave no halo, except across strong edges. */
 #define CF_GUIDE_RADIUS 10
-#define CF_GUIDE_EPSILON 0.04f
+#define CF_GUIDE_EPSILON 0.02f
 
 /* Cells are ranked by dark channel. The airlight leaves out the last, which are the sun and lamps;
  * the floor leaves out the first, which are a burnt-in clock or the edge of a lens hood. */
@@ -33,21 +33,23 @@ G_BEGIN_DECLS
 #define CF_DAYLIGHT_RANKS 0.7f, 0.9f
 #define CF_DAYLIGHT_LEVELS 0.2f, 0.4f
 
-/* The dark channel up to a little above the floor is haze that lies over the whole scene. A fifth
- * of it stays, as shadows are not black. */
+/* The dark channel up to a little above the floor is haze that lies over the whole scene. Shadows
+ * are not black, so only this share of a thin veil is haze; the share rises to 1 in a thick one. */
 #define CF_NEAR_REACH 1.25f
-#define CF_NEAR_STRENGTH 0.8f
-/* Distant haze is gray: what has this much colour is blue sky or paint. */
-#define CF_COLOURFUL 0.4f
+#define CF_NEAR_STRENGTH 0.7f
+/* Distant haze is nearly gray: what has more colour is blue sky or paint. */
+#define CF_COLOURFUL 0.1f, 0.3f
 
 /* Sky is bright beside the airlight, and is no rougher than noise makes it. */
 #define CF_SKY_LEVELS 0.5f, 0.8f
 #define CF_SKY_ROUGHNESS 0.002f, 0.006f
+/* Flat areas hide nothing, and a lower t would only deepen their shading. */
+#define CF_SKY_TRANSMISSION 0.25f
 /* As a pixel's least channel nears the airlight's, what colour it has is the sky's, and stays. */
 #define CF_SKY_COLOUR_LEVELS 0.7f, 0.95f
 /* A shadow keeps its level, and anything brighter loses at most this share of what lies above. */
 #define CF_SHADOW 0.05f
-#define CF_DEEPEST_CUT 0.9f
+#define CF_DEEPEST_CUT 0.95f
 
 /* Exposure gives back the light that the haze took with it, up to this mean level: mid-gray. */
 #define CF_MID_GRAY 0.43f

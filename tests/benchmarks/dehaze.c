@@ -1,5 +1,5 @@
 /* Adaptive dehazing: by itself on frames that are in place, and in pipelines. */
-#include "dehaze/dehaze.h"
+#include "dehaze/adaptive.h"
 
 #include "reference/fog.h"
 #include "support/bench.h"
@@ -28,6 +28,24 @@ foggy_frame (const GstVideoInfo *info)
   return buffer;
 }
 
+#ifdef CF_HAVE_CUDA
+static gboolean
+shrink_only (const void *job, CfStream *stream, GError **error)
+{
+  CfAdaptive adaptive = cf_adaptive (job);
+
+  return cf_adaptive_shrink_cuda (&adaptive, stream, error);
+}
+
+static gboolean
+recover_only (const void *job, CfStream *stream, GError **error)
+{
+  CfAdaptive adaptive = cf_adaptive (job);
+
+  return cf_adaptive_recover_cuda (&adaptive, stream, error);
+}
+#endif
+
 /* Takes @bench. */
 static void
 report_operation (
@@ -39,7 +57,7 @@ report_operation (
     .settings = { .strength = 1,
         .min_transmission = 0.1f,
         .smoothing = 2,
-        .far_strength = 0.8f,
+        .far_strength = 0.85f,
         .roi = { 0, 0, info->width, info->height } },
     .elapsed = 1.0f / 30,
     .state = bench_alloc (bench, CF_MEMORY_DEVICE, sizeof (CfDehazeState)),
@@ -60,6 +78,21 @@ report_operation (
     bench_report_budget (name, time, budget);
   else
     bench_report (name, time, NULL, 0, 0);
+#ifdef CF_HAVE_CUDA
+  if (bench->device->is_remote) {
+    CfOperation shrink = { sizeof job, NULL, shrink_only },
+                recover = { sizeof job, NULL, recover_only };
+
+    bench_report ("  shrink", bench_time_jobs (bench, &shrink, jobs), NULL, 0, 0);
+    bench_report ("  recover", bench_time_jobs (bench, &recover, jobs), NULL, 0, 0);
+  }
+#endif
+  for (int i = 0; i < BENCH_FRAMES; i++)
+    jobs[i].dst.width = 0;
+
+  g_autofree gchar *measuring = g_strdup_printf ("%s, measuring only", name);
+
+  bench_report (measuring, bench_time_jobs (bench, &cf_adaptive_operation, jobs), NULL, 0, 0);
   bench_free (bench);
 }
 

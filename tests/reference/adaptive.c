@@ -186,7 +186,7 @@ judge (Grid *grid)
 static double
 guard (const Grid *grid, double luma, double t)
 {
-  t = fmax (t, unit (1 - 0.9 * over_level (luma - 0.05, grid->level)));
+  t = fmax (t, unit (1 - 0.95 * over_level (luma - 0.05, grid->level)));
   return t + (1 - t) * unit (over_level (luma - grid->level, 1 - grid->level));
 }
 
@@ -206,10 +206,14 @@ estimate (Grid *grid, Plane t)
   {
     double dark = fmin (over_level (grid->dark[y][x], grid->level), 1);
     double colour = over_level (cell_most (grid, x, y) - cell_least (grid, x, y), grid->level);
-    double near = fmin (dark, 1.25 * grid->floor), far = (dark - near) * unit (1 - colour / 0.4);
+    double near = fmin (dark, 1.25 * grid->floor), far = (dark - near) * ramp (colour, 0.3, 0.1);
+    double veil = (0.7 + 0.3 * near) * near + grid->settings.far_strength * far;
 
-    t[y][x] = fmax (1 - grid->gate * (0.8 * near + grid->settings.far_strength * far),
-        grid->settings.min_transmission);
+    grid->sky[y][x] = ramp (over_level (grid->base[y][x], grid->level), 0.5, 0.8) *
+        ramp (over_level (grid->roughness[y][x], grid->level), 0.006, 0.002);
+    grid->sky_base[y][x] = grid->sky[y][x] * grid->base[y][x];
+    t[y][x] =
+        fmax (fmax (1 - grid->gate * veil, grid->sky[y][x] / 4), grid->settings.min_transmission);
     haze[0][y][x] = grid->gate * (near + far);
   }
   grid->haze = band_mean (grid, *haze, 0, 1);
@@ -220,7 +224,8 @@ expose (Grid *grid, Plane slope, Plane offset)
 {
   g_autofree Plane *clear = g_new (Plane, 1), *midtones = g_new (Plane, 1);
 
-  FOR_CELLS (grid) {
+  FOR_CELLS (grid)
+  {
     double luma = grid->luma[y][x];
     double t = CLAMP (slope[y][x] * luma + offset[y][x], grid->settings.min_transmission, 1);
 
@@ -255,7 +260,7 @@ guide (Grid *grid, Plane t)
       ip += weight * luma * t[v][u];
     }
     n = fmax (n, 1);
-    fit[0][y][x] = (ip / n - i * p / n / n) / (ii / n - i * i / n / n + 0.04);
+    fit[0][y][x] = (ip / n - i * p / n / n) / (ii / n - i * i / n / n + 0.02);
     fit[1][y][x] = (p - fit[0][y][x] * i) / n;
   }
   expose (grid, fit[0], fit[1]);
@@ -271,9 +276,6 @@ guide (Grid *grid, Plane t)
     }
     grid->slope[y][x] = n > 0 ? slope / n : 0;
     grid->offset[y][x] = n > 0 ? offset / n : 1;
-    grid->sky[y][x] = ramp (over_level (grid->base[y][x], grid->level), 0.5, 0.8) *
-        ramp (over_level (grid->roughness[y][x], grid->level), 0.006, 0.002);
-    grid->sky_base[y][x] = grid->sky[y][x] * grid->base[y][x];
   }
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   guint32 airlight;
 } AdaptiveSettings;
 
-#define ADAPTIVE_DEFAULTS ((AdaptiveSettings){ 1, 0.1, 0.8, 0 })
+#define ADAPTIVE_DEFAULTS ((AdaptiveSettings){ 1, 0.1, 0.85, 0 })
 
 typedef struct {
   Picture *result, *transmission, *dark_channel; /* the views */
