@@ -117,11 +117,28 @@ await_late_link (GstCfSideInput *self)
   }
 }
 
+/* Segment seeks loop without a flush, and the main stream may begin a lap first. */
+static gboolean
+side_owes_lap (const GstCfSideInputPrivate *priv)
+{
+  guint32 lap = priv->main_segment_seqnum;
+
+  return priv->lap_seqnum != GST_SEQNUM_INVALID && priv->asked_seqnum != GST_SEQNUM_INVALID &&
+      gst_util_seqnum_compare (priv->lap_seqnum, lap) < 0 &&
+      (lap == priv->asked_seqnum || gst_util_seqnum_compare (lap, priv->seek_seqnum) <= 0);
+}
+
+static gboolean
+side_is_settled (const GstCfSideInputPrivate *priv)
+{
+  return gst_cf_side_queue_is_settled (&priv->queue, side_owes_lap (priv));
+}
+
 static gboolean
 main_must_wait (const GstCfSideInputPrivate *priv)
 {
   return main_may_wait (priv) && priv->is_linked &&
-      (priv->seeks_under_way > 0 || !gst_cf_side_queue_is_settled (&priv->queue));
+      (priv->seeks_under_way > 0 || !side_is_settled (priv));
 }
 
 /* Call with the lock. A branch that joins the main stream's own tee has missed the frames that are
@@ -145,7 +162,7 @@ await_side_frame (GstCfSideInput *self, GstCfSideInputPrivate *priv)
     if (main_must_wait (priv))
       g_cond_wait_until (&priv->changed, &priv->lock, g_get_monotonic_time () + LINK_POLL);
   }
-  if (gst_cf_side_queue_is_settled (&priv->queue))
+  if (side_is_settled (priv))
     priv->is_joining = FALSE;
 }
 
@@ -191,7 +208,10 @@ apply_main_event (GstCfSideInputPrivate *priv, GstEvent *event)
 
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
+      priv->main_has_ended = priv->knows_liveness = FALSE;
+      break;
     case GST_EVENT_SEGMENT:
+      priv->main_segment_seqnum = gst_event_get_seqnum (event);
       priv->main_has_ended = priv->knows_liveness = FALSE;
       break;
     case GST_EVENT_CAPS:
@@ -253,15 +273,16 @@ seek_side (GstBaseTransform *self, GstEvent *seek, gboolean is_flushing, guint f
   /* A tee or a demuxer that feeds both inputs has had the seek already. */
   if (!pad || (is_flushing ? was_flushed : shares_source (self)))
     return;
-  if (gst_pad_push_event (pad, gst_event_ref (seek)) || !is_flushing)
+  if (gst_pad_push_event (pad, gst_event_ref (seek)))
     return;
 
   GST_INFO_OBJECT (pad, "The branch refused the seek");
   gst_cf_side_lock (self);
-  if (priv->side_flushes == flushes)
-    gst_cf_side_queue_play_on (&priv->queue);
-  else
+  priv->asked_seqnum = GST_SEQNUM_INVALID;
+  if (priv->side_flushes != flushes)
     priv->queue.has_ended = TRUE;
+  else if (is_flushing)
+    gst_cf_side_queue_play_on (&priv->queue);
   gst_cf_side_unlock (priv);
 }
 
@@ -279,6 +300,7 @@ seek_both (GstBaseTransform *self, GstEvent *seek)
   /* The main branch starts again first, and must not take frames from before the seek. */
   priv = gst_cf_side_lock (self);
   priv->seeks_under_way += is_flushing;
+  priv->asked_seqnum = gst_event_get_seqnum (seek);
   flushes = priv->side_flushes;
   gst_cf_side_unlock (priv);
 
@@ -293,6 +315,8 @@ seek_both (GstBaseTransform *self, GstEvent *seek)
 
   gst_cf_side_lock (self);
   priv->seeks_under_way -= is_flushing;
+  if (!accepted)
+    priv->asked_seqnum = GST_SEQNUM_INVALID;
   gst_cf_side_unlock (priv);
   gst_event_unref (seek);
   return accepted;
@@ -347,7 +371,7 @@ gst_cf_side_input_change_state (GstElement *self, GstStateChange transition)
     gst_clear_buffer (&priv->taken.buffer);
     priv->main_is_flushing = priv->main_has_ended = FALSE;
     priv->has_taken = priv->knows_liveness = priv->is_joining = FALSE;
-    priv->seek_seqnum = GST_SEQNUM_INVALID;
+    priv->asked_seqnum = priv->seek_seqnum = GST_SEQNUM_INVALID;
     gst_cf_side_unlock (priv);
   }
   return result;

@@ -10,7 +10,8 @@ side_flow (const GstCfSideInputPrivate *priv, const GstPad *pad)
     return priv->flow_if_released;
   if (priv->side_is_flushing || !priv->is_running)
     return GST_FLOW_FLUSHING;
-  return priv->main_has_ended ? GST_FLOW_EOS : GST_FLOW_OK;
+  /* A first frame may be a still, which would not come again after a seek. */
+  return priv->main_has_ended && priv->queue.pictures > 0 ? GST_FLOW_EOS : GST_FLOW_OK;
 }
 
 static GstFlowReturn
@@ -27,7 +28,7 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
     flow = side_flow (priv, pad);
   }
   if (flow == GST_FLOW_EOS)
-    priv->queue.has_ended = TRUE;
+    gst_cf_side_queue_cut_short (&priv->queue);
   gst_cf_side_unlock (priv);
   if (flow != GST_FLOW_OK)
     gst_clear_buffer (&buffer);
@@ -60,9 +61,15 @@ apply_side_event (GstCfSideInputPrivate *priv, GstEvent *event)
       gst_event_copy_segment (event, &priv->segment);
       if (priv->segment.format != GST_FORMAT_TIME)
         gst_segment_init (&priv->segment, GST_FORMAT_TIME);
+      priv->lap_seqnum = priv->segment.flags & GST_SEGMENT_FLAG_SEGMENT
+          ? gst_event_get_seqnum (event)
+          : GST_SEQNUM_INVALID;
       priv->queue.has_ended = FALSE;
       break;
     case GST_EVENT_EOS:
+      priv->lap_seqnum = GST_SEQNUM_INVALID;
+      priv->queue.has_ended = TRUE;
+      break;
     case GST_EVENT_SEGMENT_DONE:
       priv->queue.has_ended = TRUE;
       break;
@@ -74,6 +81,7 @@ apply_side_event (GstCfSideInputPrivate *priv, GstEvent *event)
       priv->side_flushes++;
       gst_cf_side_queue_flush (&priv->queue);
       gst_segment_init (&priv->segment, GST_FORMAT_TIME);
+      priv->lap_seqnum = GST_SEQNUM_INVALID;
       break;
     default:
       break;
@@ -156,6 +164,7 @@ gst_cf_side_forget_stream (GstCfSideInputPrivate *priv)
 {
   gst_cf_side_queue_forget (&priv->queue);
   gst_segment_init (&priv->segment, GST_FORMAT_TIME);
+  priv->lap_seqnum = GST_SEQNUM_INVALID;
   gst_video_info_init (&priv->info);
 }
 

@@ -90,6 +90,13 @@ gst_cf_side_queue_start_stream (GstCfSideQueue *queue)
 }
 
 void
+gst_cf_side_queue_cut_short (GstCfSideQueue *queue)
+{
+  queue->has_ended = TRUE;
+  queue->pictures = 2;
+}
+
+void
 gst_cf_side_queue_flush (GstCfSideQueue *queue)
 {
   gboolean is_still = queue->pictures == 1 && (queue->has_ended || queue->current.is_lasting);
@@ -182,6 +189,9 @@ gst_cf_side_queue_push (GstCfSideQueue *queue, GstBuffer *buffer, const GstVideo
   if (queue->pictures != 1 || !queue->current.is_left_over || queue->length > 0 ||
       timestamp != queue->last_timestamp)
     queue->pictures = MIN (queue->pictures + 1, 2);
+  /* A video that is joined at its last frame is no still. */
+  if (info->fps_n > 0 && IS_KNOWN (timestamp) && timestamp > 0)
+    queue->pictures = 2;
   if (queue->current.is_left_over && !queue->current.is_lasting && !queue->main_is_live)
     drop_current (queue);
 
@@ -243,10 +253,11 @@ current_covers_main (const GstCfSideQueue *queue)
 }
 
 gboolean
-gst_cf_side_queue_is_settled (const GstCfSideQueue *queue)
+gst_cf_side_queue_is_settled (const GstCfSideQueue *queue, gboolean will_resume)
 {
-  return queue->length > 0 || queue->has_ended || queue->current.is_lasting ||
-      current_covers_main (queue);
+  gboolean is_over = queue->has_ended && !(will_resume && queue->pictures > 1);
+
+  return queue->length > 0 || is_over || queue->current.is_lasting || current_covers_main (queue);
 }
 
 const GstCfSideFrame *

@@ -19,6 +19,7 @@ typedef struct {
   GstCfSideEntry current; /* the latest to have fallen due */
   GstCfSideEntry waiting[GST_CF_SIDE_QUEUE_LENGTH];
   guint length;
+  guint pictures; /* in this stream, up to 2; 1 makes a still */
   gboolean has_ended;
   gboolean main_is_live;
   GstClockTime main_period;
@@ -29,7 +30,6 @@ typedef struct {
   GstClockTime lead;    /* how far a side stream that refused a seek is ahead */
   GstClockTime reached; /* the side stream's time when the main one was last flushed */
   GstClockTime last_start, last_end, last_timestamp;
-  guint pictures; /* in this stream; 1 makes a still */
   guint64 serial;
 } GstCfSideQueue;
 
@@ -44,6 +44,8 @@ GstClockTime gst_cf_frame_period (const GstVideoInfo *info);
 void gst_cf_side_queue_start_stream (GstCfSideQueue *queue);
 gboolean gst_cf_side_queue_push (GstCfSideQueue *queue, GstBuffer *buffer, const GstVideoInfo *info,
     const GstSegment *segment, GstClockTime timestamp, GstClockTime duration);
+/* Ends a stream that has more frames, and so is no still. */
+void gst_cf_side_queue_cut_short (GstCfSideQueue *queue);
 void gst_cf_side_queue_flush (GstCfSideQueue *queue);
 /* Drops every frame, even a still. */
 void gst_cf_side_queue_forget (GstCfSideQueue *queue);
@@ -54,8 +56,9 @@ void gst_cf_side_queue_play_on (GstCfSideQueue *queue);
 void gst_cf_side_queue_advance (
     GstCfSideQueue *queue, const GstSegment *segment, GstClockTime timestamp);
 void gst_cf_side_queue_flush_main (GstCfSideQueue *queue);
-/* Whether no frame that is yet to come could be a better match for the main frame. */
-gboolean gst_cf_side_queue_is_settled (const GstCfSideQueue *queue);
+/* Whether no frame that is yet to come could be a better match for the main frame. With
+ * @will_resume, more frames follow the end of a video, though not that of a still. */
+gboolean gst_cf_side_queue_is_settled (const GstCfSideQueue *queue, gboolean will_resume);
 /* The frame for the main frame, or NULL. */
 const GstCfSideFrame *gst_cf_side_queue_pick (GstCfSideQueue *queue, GstCfEosAction eos_action);
 

@@ -17,11 +17,14 @@ typedef struct {
   GstFlowReturn flow_if_released; /* for a frame that is in the pad at that moment */
   guint side_flushes;
   GstSegment segment;
+  guint32 lap_seqnum; /* of its segment, if that is a segment seek's and another may follow */
   GstVideoInfo info;
 
   gboolean is_running, main_is_flushing, main_has_ended;
   guint seeks_under_way;
-  guint32 seek_seqnum;
+  guint32 main_segment_seqnum;
+  guint32 asked_seqnum; /* of the latest seek, from when it arrives until a branch refuses it */
+  guint32 seek_seqnum;  /* of the latest seek that the main branch has accepted */
 
   /* The main streaming thread's own. */
   GstCfSideFrame taken;

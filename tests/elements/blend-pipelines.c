@@ -222,7 +222,8 @@ GST_START_TEST (a_branch_of_the_main_tee_can_join_and_leave)
                                              " ! " NUMBERED_SINK " queue name=branch",
       "");
   GstElement *branch = cf_test_child (pipeline, "branch"), *blend = cf_test_child (pipeline, "b");
-  int next = 0;
+  NumberPair pair;
+  int next = 1;
 
   numbers_attach (pipeline, "main", 0);
   numbers_attach (pipeline, "branch", FIRST);
@@ -230,16 +231,19 @@ GST_START_TEST (a_branch_of_the_main_tee_can_join_and_leave)
   assert_next (pipeline, 0, 0);
   fail_unless (gst_element_link_pads (branch, "src", blend, "overlay"));
   fail_unless (gst_element_link (cf_test_child (pipeline, "t"), branch));
-  while (++next < 20)
-    fail_unless_equals_int (pull (pipeline).main, next);
-  for (; next < 40; next++)
-    assert_next (pipeline, next, FIRST + next);
+  do {
+    pair = pull (pipeline);
+    fail_unless_equals_int (pair.main, next++ % 100);
+    fail_unless (next < 10000, "the branch never caught up");
+  } while (pair.overlay != FIRST + pair.main);
+  for (int i = 0; i < 20; i++, next++)
+    assert_next (pipeline, next % 100, FIRST + next % 100);
 
   g_autoptr (GstPad) pad = gst_element_get_static_pad (blend, "overlay");
   gst_element_release_request_pad (blend, pad);
-  for (; next < 60; next++)
-    fail_unless_equals_int (pull (pipeline).main, next);
-  assert_next (pipeline, 60, 60);
+  for (int i = 0; i < 20; i++)
+    fail_unless_equals_int (pull (pipeline).main, next++ % 100);
+  assert_next (pipeline, next % 100, next % 100);
   cf_test_expect_no_error (pipeline);
   cf_test_stop (pipeline);
 }

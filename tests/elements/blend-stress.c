@@ -7,6 +7,7 @@
 #define BATCHES 20
 #define ROUNDS_PER_BATCH 50
 #define ACTIONS_PER_ROUND 8
+#define PATIENCE_MS 30000
 #define FIRST 100 /* the number of the overlay's first frame */
 
 #define PICK(round, choices) (choices)[g_rand_int_range ((round)->rand, 0, G_N_ELEMENTS (choices))]
@@ -40,58 +41,74 @@ static const gchar *const lines[N_SHAPES] = {
 typedef struct {
   GRand *rand;
   Shape shape;
+  gboolean may_reverse; /* or else change caps: videotestsrc loses its place if it does both */
   GstElement *pipeline, *blend, *last;
   GstState state;
   GstPad *pad;
-  gint buffers; /* that have entered cudablend, and that nobody has freed */
+  gint unfreed; /* cudablend, and the buffers that have entered it */
 } Round;
 
 static void
-count_freed (gpointer round, GstMiniObject *buffer)
+count_freed (gpointer round, gpointer object)
 {
-  g_atomic_int_add (&((Round *) round)->buffers, -1);
+  g_atomic_int_add (&((Round *) round)->unfreed, -1);
 }
 
 static GstPadProbeReturn
 count_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer round)
 {
-  g_atomic_int_inc (&((Round *) round)->buffers);
-  gst_mini_object_weak_ref (probe->data, count_freed, round);
+  g_atomic_int_inc (&((Round *) round)->unfreed);
+  gst_mini_object_weak_ref (probe->data, (GstMiniObjectNotify) count_freed, round);
   return GST_PAD_PROBE_OK;
 }
 
-/* A branch whose pad has gone says so, as it would with any element. */
+/* A branch whose pad has gone says so, as it would with any element. The pipeline must not hear of
+ * it, or it would give up the state change that is under way. */
 static GstBusSyncReply
-drop_not_linked (GstBus *bus, GstMessage *message, gpointer data)
+drop_not_linked (GstBus *child_bus, GstMessage *message, gpointer pipeline)
 {
-  const GstStructure *details = NULL;
-  int flow = GST_FLOW_OK;
+  g_autofree gchar *details = NULL;
 
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
-    gst_message_parse_error_details (message, &details);
-  if (details)
-    gst_structure_get_int (details, "flow-return", &flow);
-  if (flow != GST_FLOW_NOT_LINKED || g_str_equal (GST_MESSAGE_SRC_NAME (message), "main"))
-    return GST_BUS_PASS;
-  gst_message_unref (message);
+    gst_message_parse_error (message, NULL, &details);
+  if (!details || !strstr (details, "not-linked") ||
+      g_str_equal (GST_MESSAGE_SRC_NAME (message), "main"))
+    GST_BIN_GET_CLASS (pipeline)->handle_message (pipeline, message);
+  else
+    gst_message_unref (message);
   return GST_BUS_DROP;
-}
-
-static void
-set_state (Round *round, GstState state)
-{
-  round->state = state;
-  fail_if (gst_element_set_state (round->pipeline, state) == GST_STATE_CHANGE_FAILURE);
 }
 
 static void
 await_state (Round *round)
 {
   GstStateChangeReturn result =
-      gst_element_get_state (round->pipeline, NULL, NULL, 30 * GST_SECOND);
+      gst_element_get_state (round->pipeline, NULL, NULL, PATIENCE_MS * GST_MSECOND);
 
   cf_test_expect_no_error (round->pipeline);
   fail_if (result == GST_STATE_CHANGE_ASYNC, "the pipeline hangs");
+}
+
+static void
+pull_up_to (Round *round, int count)
+{
+  while (round->state == GST_STATE_PLAYING && count-- > 0 &&
+      numbers_pull (round->pipeline, &(NumberPair){ 0 }))
+    continue;
+}
+
+/* Stopping may interrupt anything. But GstBin can lose a pause or a play that overtakes another,
+ * and a sink that is paused before it has woken from its preroll plays on. */
+static void
+set_state (Round *round, GstState state)
+{
+  GST_INFO ("to %s", gst_element_state_get_name (state));
+  if (state >= GST_STATE_PAUSED)
+    await_state (round);
+  if (state == GST_STATE_PAUSED)
+    pull_up_to (round, NUMBERED_SINK_LENGTH + 1);
+  round->state = state;
+  fail_if (gst_element_set_state (round->pipeline, state) == GST_STATE_CHANGE_FAILURE);
 }
 
 /* A source of its own stopped when its pad went, and has to start again. */
@@ -108,21 +125,39 @@ restart_branch (Round *round, gboolean runs)
   }
 }
 
+/* A flush that overtakes it would lose it in its own branch. */
+static void
+await_picture (Round *round)
+{
+  for (int ms = 0; ms < PATIENCE_MS; ms++) {
+    g_autoptr (GstEvent) end = gst_pad_get_sticky_event (round->pad, GST_EVENT_EOS, 0);
+
+    if (end)
+      return;
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  }
+  ck_abort_msg ("the picture does not arrive");
+}
+
 static void
 toggle_pad (Round *round)
 {
   g_autoptr (GstPad) source = gst_element_get_static_pad (round->last, "src");
 
+  GST_INFO ("%s the pad", round->pad ? "releasing" : "requesting");
   if (round->pad) {
     gst_element_release_request_pad (round->blend, round->pad);
     gst_clear_object (&round->pad);
     return;
   }
+  await_state (round);
   restart_branch (round, FALSE);
   round->pad = gst_element_request_pad_simple (round->blend, "overlay");
   gst_pad_add_probe (round->pad, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, round, NULL);
   fail_unless_equals_int (gst_pad_link (source, round->pad), GST_PAD_LINK_OK);
   restart_branch (round, TRUE);
+  if (round->shape == STILL && round->state >= GST_STATE_PAUSED)
+    await_picture (round);
 }
 
 static void
@@ -137,6 +172,7 @@ change_state (Round *round)
 static void
 seek_to (Round *round, double rate, int ms)
 {
+  GST_INFO ("seeking to %d ms at rate %g", ms, rate);
   await_state (round);
   fail_unless (gst_element_seek (round->pipeline, rate, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
       GST_SEEK_TYPE_SET, ms * GST_MSECOND, GST_SEEK_TYPE_SET, (ms + 600) * GST_MSECOND));
@@ -145,12 +181,12 @@ seek_to (Round *round, double rate, int ms)
 static void
 seek (Round *round)
 {
-  static const double rates[] = { 1, 1, 2, 0.5, -1 };
+  static const double rates[] = { 1, 1, 2, 0.5 };
   double rate = PICK (round, rates);
   int ms = g_rand_int_range (round->rand, 0, 3) * 700;
 
   if (round->state >= GST_STATE_PAUSED && round->shape != LIVE)
-    seek_to (round, rate, ms);
+    seek_to (round, round->may_reverse && g_rand_boolean (round->rand) ? -rate : rate, ms);
 }
 
 /* Each has a first plane of luma, in the same colours. */
@@ -163,23 +199,20 @@ change_caps (Round *round)
       gst_bin_get_by_name (GST_BIN (round->pipeline), PICK (round, filters));
   g_autoptr (GstCaps) caps = NULL;
 
-  if (!filter)
+  if (!filter || round->may_reverse)
     return;
   g_object_get (filter, "caps", &caps, NULL);
   caps = gst_caps_make_writable (caps);
   gst_caps_set_simple (caps, "format", G_TYPE_STRING, PICK (round, formats), NULL);
   gst_caps_set_simple (caps, "width", G_TYPE_INT, g_rand_int_range (round->rand, 16, 40), NULL);
+  GST_INFO_OBJECT (filter, "%" GST_PTR_FORMAT, caps);
   g_object_set (filter, "caps", caps, NULL);
 }
 
 static void
 pull_frames (Round *round)
 {
-  int count = g_rand_int_range (round->rand, 1, 12);
-
-  while (round->state == GST_STATE_PLAYING && count-- > 0 &&
-      numbers_pull (round->pipeline, &(NumberPair){ 0 }))
-    continue;
+  pull_up_to (round, g_rand_int_range (round->rand, 1, 12));
 }
 
 static void
@@ -220,9 +253,10 @@ set_up (Round *round, const gchar *still)
   if (round->shape == REFUSES_SEEKS)
     numbers_refuse_seeks (round->pipeline, "source");
 
-  g_autoptr (GstBus) bus = gst_element_get_bus (round->pipeline);
+  g_autoptr (GstBus) bus = gst_element_get_bus (round->blend);
   g_autoptr (GstPad) sink = gst_element_get_static_pad (round->blend, "sink");
-  gst_bus_set_sync_handler (bus, drop_not_linked, NULL, NULL);
+  gst_bus_set_sync_handler (bus, NULL, NULL, NULL);
+  gst_bus_set_sync_handler (bus, drop_not_linked, round->pipeline, NULL);
   gst_pad_add_probe (sink, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, round, NULL);
   toggle_pad (round);
 }
@@ -230,14 +264,16 @@ set_up (Round *round, const gchar *still)
 static void
 tear_down (Round *round)
 {
-  gpointer blend = round->blend;
-
-  g_object_add_weak_pointer (blend, &blend);
+  g_atomic_int_inc (&round->unfreed);
+  g_object_weak_ref (G_OBJECT (round->blend), (GWeakNotify) count_freed, round);
   cf_test_expect_no_error (round->pipeline);
   gst_clear_object (&round->pad);
   cf_test_stop (round->pipeline);
-  fail_unless (!blend, "the element leaked");
-  fail_unless_equals_int (round->buffers, 0);
+  /* GstBin's own thread may be the last to let go of the pipeline. */
+  for (int ms = 0; g_atomic_int_get (&round->unfreed) > 0; ms++) {
+    fail_unless (ms < PATIENCE_MS, "the element or a buffer leaked");
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  }
 }
 
 GST_START_TEST (seeded_rounds)
@@ -248,7 +284,7 @@ GST_START_TEST (seeded_rounds)
 
   for (int seed = __i__ * ROUNDS_PER_BATCH; seed < (__i__ + 1) * ROUNDS_PER_BATCH; seed++) {
     g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
-    Round round = { rand, seed % N_SHAPES };
+    Round round = { rand, seed % N_SHAPES, seed % 3 == 0 };
 
     GST_INFO ("seed %d", seed);
     set_up (&round, still);

@@ -264,6 +264,8 @@ GST_START_TEST (a_pad_offset_delays_the_overlay)
   g_autoptr (GstPad) pad = gst_element_get_static_pad (rig->element, "overlay");
 
   gst_pad_set_offset (pad, 100 * GST_MSECOND);
+  /* A sink pad applies its offset to segments as they arrive. */
+  send_segment (rig->overlay, 0, NONE, 1);
   overlay (rig, 0, 40, 1);
   assert_shows (rig, 90, NO_OVERLAY);
   assert_shows (rig, 100, 1);
@@ -441,6 +443,46 @@ GST_START_TEST (a_still_survives_flushes_until_a_new_frame)
 }
 GST_END_TEST;
 
+GST_START_TEST (the_last_frame_of_a_video_is_no_still)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  Waiter *waiter;
+
+  gst_harness_set_src_caps_str (
+      rig->overlay, "video/x-raw,format=GRAY8,width=1,height=1,framerate=100/1");
+  overlay (rig, 500, 10, 1);
+  send (rig->overlay, gst_event_new_eos ());
+  flush (rig->overlay);
+  waiter = main_waits_at (rig, 0);
+  overlay (rig, 0, 10, 2);
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 0), 2);
+}
+GST_END_TEST;
+
+/* The still is kept for the next seek. The video is told to end, and is waited for after it. */
+GST_START_TEST (an_overlay_can_begin_after_the_main_stream_has_ended)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  gboolean is_still = __i__;
+
+  send (rig->main, gst_event_new_eos ());
+  overlay (rig, 0, is_still ? NONE : 10, 1);
+  if (!is_still)
+    fail_unless_equals_int (gst_harness_push (rig->overlay, frame (10, 10, 2)), GST_FLOW_EOS);
+  send (rig->overlay, gst_event_new_eos ());
+  flush (rig->main);
+  flush (rig->overlay);
+  if (is_still) {
+    assert_shows (rig, 0, 1);
+  } else {
+    Waiter *waiter = main_waits_at (rig, 0);
+
+    overlay (rig, 0, 10, 3);
+    fail_unless_equals_int (shown_after_waiting (rig, waiter, 0), 3);
+  }
+}
+GST_END_TEST;
+
 /* States and pads */
 
 GST_START_TEST (stopping_ends_either_wait_and_forgets_the_overlay)
@@ -479,7 +521,8 @@ GST_START_TEST (the_pad_can_come_and_go_while_playing)
 
   overlay (rig, 0, 1000, 1);
   assert_shows (rig, 0, 1);
-  fail_if (gst_element_request_pad_simple (rig->element, "overlay"));
+  fail_if (gst_element_request_pad (
+      rig->element, gst_element_get_pad_template (rig->element, "overlay"), NULL, NULL));
   blend_rig_detach (rig);
   assert_shows (rig, 10, NO_OVERLAY);
 
@@ -555,6 +598,8 @@ timing_suite (void)
   tcase_add_test (cases, a_main_flush_ends_its_wait_and_keeps_the_overlay);
   tcase_add_test (cases, an_overlay_flush_ends_its_wait_and_drops_its_frames);
   tcase_add_test (cases, a_still_survives_flushes_until_a_new_frame);
+  tcase_add_test (cases, the_last_frame_of_a_video_is_no_still);
+  tcase_add_loop_test (cases, an_overlay_can_begin_after_the_main_stream_has_ended, 0, 2);
   tcase_add_loop_test (cases, stopping_ends_either_wait_and_forgets_the_overlay, 0, 2);
   tcase_add_loop_test (cases, releasing_the_pad_ends_either_wait, 0, 2);
   tcase_add_test (cases, the_pad_can_come_and_go_while_playing);

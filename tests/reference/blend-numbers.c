@@ -17,19 +17,13 @@ fill_with_number (GstPad *pad, GstPadProbeInfo *probe, gpointer first)
   return GST_PAD_PROBE_OK;
 }
 
-static void
-add_probe (GstElement *pipeline, const gchar *name, GstPadProbeType type,
-    GstPadProbeCallback callback, gpointer data)
-{
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, name), "src");
-
-  gst_pad_add_probe (pad, type, callback, data, NULL);
-}
-
 void
 numbers_attach (GstElement *pipeline, const gchar *name, int first)
 {
-  add_probe (pipeline, name, GST_PAD_PROBE_TYPE_BUFFER, fill_with_number, GINT_TO_POINTER (first));
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, name), "src");
+
+  gst_pad_add_probe (
+      pad, GST_PAD_PROBE_TYPE_BUFFER, fill_with_number, GINT_TO_POINTER (first), NULL);
 }
 
 gboolean
@@ -49,20 +43,22 @@ numbers_pull (GstElement *pipeline, NumberPair *pair)
   return TRUE;
 }
 
-static GstPadProbeReturn
-refuse_seek (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
+/* Not a probe, since an event that a probe drops counts as handled. */
+static gboolean
+refuse_seek (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (probe->data) != GST_EVENT_SEEK)
-    return GST_PAD_PROBE_OK;
-  gst_event_unref (probe->data);
-  GST_PAD_PROBE_INFO_FLOW_RETURN (probe) = GST_FLOW_ERROR;
-  return GST_PAD_PROBE_HANDLED;
+  if (GST_EVENT_TYPE (event) != GST_EVENT_SEEK)
+    return ((GstPadEventFunction) pad->eventdata) (pad, parent, event);
+  gst_event_unref (event);
+  return FALSE;
 }
 
 void
 numbers_refuse_seeks (GstElement *pipeline, const gchar *name)
 {
-  add_probe (pipeline, name, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, refuse_seek, NULL);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, name), "src");
+
+  gst_pad_set_event_function_full (pad, refuse_seek, (gpointer) GST_PAD_EVENTFUNC (pad), NULL);
 }
 
 gchar *

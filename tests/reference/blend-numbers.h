@@ -5,7 +5,9 @@
 #include "support/support.h"
 
 #define NUMBERED_CAPS "video/x-raw,format=I420,width=16,height=8,colorimetry=bt601"
-#define NUMBERED_SINK "appsink name=sink sync=false max-buffers=2 wait-on-eos=false"
+#define NUMBERED_SINK_LENGTH 2
+#define NUMBERED_SINK \
+  "appsink name=sink sync=false wait-on-eos=false max-buffers=" G_STRINGIFY (NUMBERED_SINK_LENGTH)
 #define NUMBER_OF_STILL 200
 
 typedef struct {
