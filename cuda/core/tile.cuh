@@ -80,11 +80,13 @@ struct CfRun {
     return __uint_as_float (bits) - CF_INTEGER_BIAS;
   }
 
-  /* Rounds, and clips to what a sample can hold. */
+  /* Rounds, and clips to what a sample can hold. A product saturates to 0..1 for free, while
+   * minimum and maximum run at half rate. */
   __device__ __forceinline__ void set (int i, float value, const CfFormat &format)
   {
     float max = sizeof (Sample) == 1 ? 255.0f : (float) cf_format_max_value (&format);
-    uint32_t bits = __float_as_uint (cf_clamp (value, 0, max) + CF_INTEGER_BIAS);
+    float scale = sizeof (Sample) == 1 ? 1 / 255.0f : cf_divide (1, max);
+    uint32_t bits = __float_as_uint (fmaf (__saturatef (value * scale), max, CF_INTEGER_BIAS));
 
     if constexpr (sizeof (Sample) == 1)
       word[i / 4] = __byte_perm (word[i / 4], bits, 0x3210 + ((4 - i % 4) << i % 4 * 4));

@@ -3,7 +3,7 @@
 #include "rotate/cpu.h"
 #include "rotate/filter.h"
 
-#define TILE 32
+#define TILE CF_WARP_TILE
 #define RUN (2 * TILE)
 /* A picture that shrinks so much that it needs more is filtered without a patch. */
 #define MAX_PATCH_SIDE 512
@@ -157,10 +157,12 @@ warp_band (const void *data, int begin, int end, int worker)
     CfRect tile = { x, begin, MIN (TILE, layer->dst.width - x), end - begin };
     CfCoverage coverage = cf_outline_classify (warp->outline, layer, tile);
 
-    if (coverage != CF_COVERAGE_NONE && patch)
-      warp_through_patch (warp, tile, patch, texels);
-    else if (coverage != CF_COVERAGE_NONE)
-      warp_from_source (warp, tile, texels);
+    if (coverage != CF_COVERAGE_NONE && !cf_rotate_bilinear_tile (layer, tile, texels)) {
+      if (patch)
+        warp_through_patch (warp, tile, patch, texels);
+      else
+        warp_from_source (warp, tile, texels);
+    }
     cf_rotate_store_tile (layer, warp->outline, tile, coverage, texels, TILE);
   }
 }

@@ -11,6 +11,11 @@ void cf_rotate_scale_cpu (
 void cf_rotate_warp_cpu (
     const CfRotateLayer *layer, const CfRotateOutline *outline, CfWorkers *workers);
 
+#define CF_WARP_TILE 32
+
+/* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
+bool cf_rotate_bilinear_tile (const CfRotateLayer *layer, CfRect tile, uint32_t *texels);
+
 /* Reads @count texels of a row. Those outside the picture repeat its edge. */
 void cf_rotate_load_row (const CfRotateLayer *layer, int x, int y, int count, uint32_t *texels);
 /* Lays @texels, which it may change, over the background and writes them. They need not be set

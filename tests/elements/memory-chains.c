@@ -187,7 +187,8 @@ static const struct {
   { LONG_SOURCE, "videorate ! video/x-raw,framerate=12/1" },
   { LONG_SOURCE " ! tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1", "identity" },
   { LONG_SOURCE, "tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1" },
-  { LONG_SOURCE " ! videoconvert ! jpegenc ! jpegdec", "identity" },
+  /* At other sizes jpegenc encodes whatever lies past the edge. */
+  { LONG_SOURCE " ! videocrop right=2 bottom=2 ! videoconvert ! jpegenc ! jpegdec", "identity" },
 };
 
 GST_START_TEST (stock_neighbours_cost_no_allocations)
@@ -257,7 +258,7 @@ run_to_file (GstElement *pipeline)
 GST_START_TEST (a_file_gets_no_padding)
 {
   static const gchar *const filters[] = { "cudacolor", CF_TEST_NEGATE " ! " CF_TEST_NEGATE };
-  const gchar *source = "videotestsrc num-buffers=5 ! " CAPS " ! videocrop left=2 right=4 top=6";
+  const gchar *source = SOURCE " ! videocrop left=2 right=4 top=6";
   g_autofree gchar *expected = run_to_file (cf_test_parse ("%s ! filesink name=out", source));
   g_autofree gchar *actual =
       run_to_file (cf_test_parse ("%s ! %s ! filesink name=out", source, filters[__i__]));
