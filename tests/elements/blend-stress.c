@@ -44,6 +44,7 @@ typedef struct {
   gboolean may_reverse; /* or else change caps: videotestsrc loses its place if it does both */
   GstElement *pipeline, *blend, *last;
   GstState state;
+  gint is_stopping;
   GstPad *pad;
   gint unfreed; /* cudablend, and the buffers that have entered it */
 } Round;
@@ -62,20 +63,34 @@ count_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer round)
   return GST_PAD_PROBE_OK;
 }
 
-/* A branch whose pad has gone says so, as it would with any element. The pipeline must not hear of
- * it, or it would give up the state change that is under way. */
-static GstBusSyncReply
-drop_not_linked (GstBus *child_bus, GstMessage *message, gpointer pipeline)
+/* As with any element, a branch says so when its pad has gone, and a source that is just starting
+ * takes it for an error when a stopping element refuses its first events. */
+static gboolean
+is_to_be_expected (Round *round, GstMessage *message)
 {
   g_autofree gchar *details = NULL;
 
-  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
-    gst_message_parse_error (message, NULL, &details);
-  if (!details || !strstr (details, "not-linked") ||
-      g_str_equal (GST_MESSAGE_SRC_NAME (message), "main"))
-    GST_BIN_GET_CLASS (pipeline)->handle_message (pipeline, message);
-  else
+  if (GST_MESSAGE_TYPE (message) != GST_MESSAGE_ERROR)
+    return FALSE;
+  gst_message_parse_error (message, NULL, &details);
+  if (!details)
+    return FALSE;
+  if (g_atomic_int_get (&round->is_stopping) && strstr (details, "reason error"))
+    return TRUE;
+  return strstr (details, "reason not-linked") &&
+      !g_str_equal (GST_MESSAGE_SRC_NAME (message), "main");
+}
+
+/* The pipeline must not hear of such errors, or it would give up a state change. */
+static GstBusSyncReply
+drop_expected_errors (GstBus *child_bus, GstMessage *message, gpointer round)
+{
+  GstBin *pipeline = GST_BIN (((Round *) round)->pipeline);
+
+  if (is_to_be_expected (round, message))
     gst_message_unref (message);
+  else
+    GST_BIN_GET_CLASS (pipeline)->handle_message (pipeline, message);
   return GST_BUS_DROP;
 }
 
@@ -108,17 +123,20 @@ set_state (Round *round, GstState state)
   if (state == GST_STATE_PAUSED)
     pull_up_to (round, NUMBERED_SINK_LENGTH + 1);
   round->state = state;
+  g_atomic_int_set (&round->is_stopping, state < GST_STATE_PAUSED);
   fail_if (gst_element_set_state (round->pipeline, state) == GST_STATE_CHANGE_FAILURE);
 }
 
-/* A source of its own stopped when its pad went, and has to start again. */
+/* A source of its own stopped when its pad went, and has to start again. It stops first and starts
+ * last, or it would take an event that the next element refuses for an error. */
 static void
 restart_branch (Round *round, gboolean runs)
 {
   const gchar *names[] = { "last", "overlay-caps", "source" };
 
   for (gsize i = 0; i < G_N_ELEMENTS (names) && round->shape != ONE_TEE; i++) {
-    g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (round->pipeline), names[i]);
+    const gchar *name = names[runs ? i : G_N_ELEMENTS (names) - 1 - i];
+    g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (round->pipeline), name);
 
     if (element)
       gst_element_set_state (element, runs ? round->state : GST_STATE_NULL);
@@ -256,7 +274,7 @@ set_up (Round *round, const gchar *still)
   g_autoptr (GstBus) bus = gst_element_get_bus (round->blend);
   g_autoptr (GstPad) sink = gst_element_get_static_pad (round->blend, "sink");
   gst_bus_set_sync_handler (bus, NULL, NULL, NULL);
-  gst_bus_set_sync_handler (bus, drop_not_linked, round->pipeline, NULL);
+  gst_bus_set_sync_handler (bus, drop_expected_errors, round, NULL);
   gst_pad_add_probe (sink, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, round, NULL);
   toggle_pad (round);
 }
