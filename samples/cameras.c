@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #define PIPELINE \
-  "uridecodebin name=source caps=video/x-raw expose-all-streams=false ! " \
+  "uridecodebin name=source ! " \
   "cudadehaze name=dehaze post-messages=true interval=1000000000 ! " \
   "queue ! videoconvert ! autovideosink"
 

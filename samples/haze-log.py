@@ -15,10 +15,7 @@ gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst  # noqa: E402
 
 # With no strength the element only measures, and no frame comes back from the GPU.
-PIPELINE = (
-    "uridecodebin name=source caps=video/x-raw expose-all-streams=false ! "
-    "cudadehaze strength=0 post-messages=true interval=1000000000 ! fakesink"
-)
+PIPELINE = "uridecodebin name=source ! cudadehaze strength=0 post-messages=true interval=1000000000 ! fakesink"
 
 
 def print_messages(bus: Gst.Bus) -> None:

@@ -10,8 +10,8 @@ main (int argc, char **argv)
 
   GstRTSPServer *server =
       g_object_new (GST_TYPE_RTSP_SERVER, "address", "127.0.0.1", "service", "0", NULL);
-  GstRTSPMediaFactory *factory = g_object_new (GST_TYPE_RTSP_MEDIA_FACTORY, "launch", argv[1],
-      "protocols", GST_RTSP_LOWER_TRANS_TCP, NULL);
+  GstRTSPMediaFactory *factory = g_object_new (
+      GST_TYPE_RTSP_MEDIA_FACTORY, "launch", argv[1], "protocols", GST_RTSP_LOWER_TRANS_TCP, NULL);
   g_autoptr (GstRTSPMountPoints) mounts = gst_rtsp_server_get_mount_points (server);
 
   gst_rtsp_mount_points_add_factory (mounts, "/camera", factory);

@@ -32,12 +32,21 @@ stand_in_screen_constructed (GObject *object)
 }
 
 static void
+ignore_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+}
+
+static void
 stand_in_screen_class_init (StandInScreenClass *klass)
 {
   static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE (
       "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS ("video/x-raw"));
 
   G_OBJECT_CLASS (klass)->constructed = stand_in_screen_constructed;
+  G_OBJECT_CLASS (klass)->set_property = ignore_property;
+  g_object_class_install_property (G_OBJECT_CLASS (klass), 1,
+      g_param_spec_int64 (
+          "ts-offset", "Offset", "Set by autovideosink", 0, 0, 0, G_PARAM_WRITABLE));
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &sink);
   gst_element_class_set_static_metadata (
       GST_ELEMENT_CLASS (klass), "Screen", "Sink/Video", "Stands in for a screen", PACKAGE);
@@ -104,9 +113,19 @@ stand_in_camera_constructed (GObject *object)
     fill_from_environment (GST_BIN (object), "CF_TEST_CAMERA", "src");
 }
 
+/* A bin would give EOS to the source of the still picture, which has long ended. */
+static gboolean
+stand_in_camera_send_event (GstElement *element, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    return gst_pad_push_event (element->srcpads->data, event);
+  return GST_ELEMENT_CLASS (stand_in_camera_parent_class)->send_event (element, event);
+}
+
 static void
 stand_in_camera_class_init (StandInCameraClass *klass)
 {
+  GST_ELEMENT_CLASS (klass)->send_event = stand_in_camera_send_event;
   G_OBJECT_CLASS (klass)->constructed = stand_in_camera_constructed;
   G_OBJECT_CLASS (klass)->set_property = set_device;
   g_object_class_install_property (G_OBJECT_CLASS (klass), 1,

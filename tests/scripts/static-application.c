@@ -12,9 +12,10 @@ main (void)
   g_assert_null (gst_element_factory_find ("cudadehaze"));
   GST_PLUGIN_STATIC_REGISTER (cudafilters);
 
-  g_autoptr (GstElement) pipeline = gst_parse_launch (
-      "filesrc location=landscape.png ! pngdec ! cudadehaze ! pngenc ! filesink location=dehazed.png",
-      &error);
+  g_autoptr (GstElement) pipeline =
+      gst_parse_launch ("filesrc location=landscape.png ! pngdec ! cudadehaze ! pngenc ! filesink "
+                        "location=dehazed.png",
+          &error);
   g_assert_no_error (error);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
 

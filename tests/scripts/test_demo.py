@@ -6,7 +6,7 @@ import http.server
 import struct
 import threading
 
-from workbench import BACKEND, CAMERA, HEIGHT, LANDSCAPE, SAMPLES, WIDTH, Workbench, footage, main
+from workbench import BACKEND, CAMERA, CAMERA_CAPS, FOR_JPEG, HEIGHT, LANDSCAPE, SAMPLES, WIDTH, Workbench, distance, footage, main
 
 DEMO = SAMPLES / "dehaze-demo"
 DIVIDER = 4
@@ -20,16 +20,17 @@ class Demo(Workbench):
     def png_size(self, name):
         return struct.unpack(">II", (self.folder / name).read_bytes()[16:24])
 
-    def assert_comparison(self, name, width=WIDTH, height=HEIGHT):
+    def assert_comparison(self, name, caps, width=WIDTH, height=HEIGHT):
         self.assertEqual(self.png_size(name), (2 * width + DIVIDER, height))
-        self.assert_hazy(self.frames(name, f"videocrop right={width + DIVIDER}")[0])
+        (before,) = self.frames(name, f"videocrop right={width + DIVIDER}")
+        self.assertLess(distance(before, self.undehazed(caps)), 4)
         self.assert_dehazed(self.frames(name, f"videocrop left={width + DIVIDER}"))
 
     def make_phone_video(self, frames):
         """With sound, stored on its side, and marked to be turned clockwise."""
         self.launch(
             f"qtmux name=mux faststart=true ! filesink location=phone.mov "
-            f"{footage('format=I420', f'num-buffers={frames}')} ! {ON_ITS_SIDE} ! jpegenc ! mux. "
+            f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! {ON_ITS_SIDE} ! jpegenc ! mux. "
             f"audiotestsrc num-buffers={frames} samplesperbuffer=4410 ! audio/x-raw,format=S16LE,rate=44100 ! mux."
         )
         path = self.folder / "phone.mov"
@@ -42,24 +43,24 @@ class Demo(Workbench):
 
     def test_picture(self):
         name = "-my fog: \"é\" ! 100%"
-        (self.folder / "landscape.png").rename(self.folder / f"{name}.png")
+        (self.folder / f"{name}.png").hardlink_to(self.folder / "landscape.png")
         self.assertRegex(self.dehaze(f"{name}.png"), f"Dehazed 1 frame on the {BACKEND} backend")
         self.assertEqual(self.png_size(f"{name}-dehazed.png"), (WIDTH, HEIGHT))
         self.assert_dehazed(self.frames(f"{name}-dehazed.png"))
-        self.assert_comparison(f"{name}-before-after.png")
+        self.assert_comparison(f"{name}-before-after.png", "format=RGB")
 
     def test_photo_is_turned_upright(self):
-        jpeg = self.decode(LANDSCAPE, f"video/x-raw,format=I420 ! {ON_ITS_SIDE} ! jpegenc")
+        jpeg = self.decode(LANDSCAPE, f"video/x-raw,{FOR_JPEG} ! {ON_ITS_SIDE} ! jpegenc")
         exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x0112, 3, 1, 6, 0, 0)
         segment = b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif
         (self.folder / "photo.jpg").write_bytes(jpeg[:2] + segment + jpeg[2:])
         self.dehaze("photo.jpg")
-        self.assert_comparison("photo-before-after.png")
+        self.assert_comparison("photo-before-after.png", FOR_JPEG)
 
     def test_video_keeps_its_sound_and_orientation(self):
         self.assertIn("Dehazed 10 frames", self.dehaze(self.make_phone_video(10)))
         self.assert_dehazed(self.frames("phone-dehazed.webm"), at_least=10)
-        self.assert_comparison("phone-before-after.png")
+        self.assert_comparison("phone-before-after.png", FOR_JPEG)
 
         source = "filesrc location=phone-dehazed.webm ! matroskademux ! opusdec ! audioconvert ! audioresample"
         sound = array.array("h", self.decode(source, "audio/x-raw,format=S16LE,channels=1,rate=8000"))
@@ -84,7 +85,7 @@ class Demo(Workbench):
 
     def test_usb_camera(self):
         self.record_until_interrupted(CAMERA, "video-stand-in")
-        self.assert_comparison("video-stand-in-before-after.png", 640, 360)
+        self.assert_comparison("video-stand-in-before-after.png", CAMERA_CAPS, 480 * WIDTH // HEIGHT, 480)
 
     def test_rtsp_camera(self):
         self.record_until_interrupted(self.start_rtsp_camera(), "camera")

@@ -6,7 +6,7 @@ from workbench import BACKEND, H264, PLUGIN, Workbench, footage, main
 
 ELEMENTS = ["cudablend", "cudacolor", "cudadehaze", "cudahistogram", "cudarangeimage", "cudarotate"]
 STOCK_PROPERTIES = {"name", "parent", "qos"}
-UNITS = r"(?i)pixel|second|degree|metre|threads|number|factor|share|0xAARRGGBB|\b0\b.* \b1\b"
+UNITS = r"(?i)pixel|second|degree|metre|threads|number|factor|multipl|share|fraction|unit|0xAARRGGBB|\b0\b.* \b1\b"
 
 
 class Plugin(Workbench):

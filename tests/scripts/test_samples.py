@@ -4,17 +4,17 @@ import re
 import subprocess
 import sys
 
-from workbench import BACKEND, CAMERA, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
+from workbench import BACKEND, CAMERA, CAMERA_CAPS, FOR_JPEG, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
 
 
 class Samples(Workbench):
     def make_clip(self, frames):
-        self.launch(f"{footage('format=I420', f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=clip")
+        self.launch(f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=clip")
         return (self.folder / "clip").rename(self.folder / "fog ! é.mov")
 
     def test_viewer(self):
         viewer = self.start(SAMPLES / "viewer", f"v4l2://{CAMERA}", stdin=subprocess.PIPE)
-        hazy = self.hazy_and_clear()[0]
+        hazy = self.undehazed(CAMERA_CAPS)
 
         def press(keys):
             viewer.stdin.write(keys)

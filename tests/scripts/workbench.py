@@ -17,18 +17,25 @@ SAMPLES = BUILD / "samples"
 STAND_INS = BUILD / "tests/scripts"
 PLUGIN = BUILD / "plugin/libgstcudafilters.so"
 
-PATIENCE = 120
+PATIENCE = 8
 EXIT_SKIPPED = 77
 BACKEND = "cuda" if os.environ.get("CF_REQUIRE_GPU") else "(cpu|cuda)"
 WIDTH, HEIGHT = 320, 180
 
-# Pictures are compared at this size, at which compression hardly shows.
-THUMBNAIL = "videoconvert ! videoscale method=bilinear2 add-borders=false ! video/x-raw,format=RGB,width=32,height=18"
+# Pictures are compared at this size, at which compression hardly shows. The least width keeps a coarser scaler
+# upstream from doing the work.
+THUMBNAIL = (
+    "videoconvert ! video/x-raw,format=RGB,width=[64,16384]"
+    " ! videoscale method=bilinear2 add-borders=false ! video/x-raw,width=32,height=18"
+)
 THUMBNAIL_SIZE = 32 * 18 * 3
 
 LANDSCAPE = "filesrc location=landscape.png ! pngdec ! videoconvert ! videoscale"
 H264 = "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10"
+# jpegenc converts nothing, and JPEG is full-range BT.601.
+FOR_JPEG = "format=I420,colorimetry=1:4:0:0"
 CAMERA = "/dev/video-stand-in"
+CAMERA_CAPS = "format=YUY2,width=640,height=480"
 
 
 def footage(caps, options):
@@ -63,7 +70,7 @@ class Workbench(unittest.TestCase):
             "no_proxy": "127.0.0.1",
             "GST_PLUGIN_PATH": f"{PLUGIN.parent}:{STAND_INS}",
             "GST_REGISTRY": str(STAND_INS / "registry.bin"),
-            "CF_TEST_CAMERA": footage("format=YUY2,width=640,height=480", "is-live=true"),
+            "CF_TEST_CAMERA": footage(CAMERA_CAPS, "is-live=true"),
             "CF_TEST_SCREEN": f"{THUMBNAIL} ! filesink location=screen.rgb sync=true append=true buffer-mode=unbuffered",
         }
 
@@ -146,8 +153,9 @@ class Workbench(unittest.TestCase):
             type(self).references = [self.frames(self.pictures / name)[0] for name in names]
         return self.references
 
-    def assert_hazy(self, frame):
-        self.assertLess(distance(frame, self.hazy_and_clear()[0]), 4)
+    def undehazed(self, caps):
+        """The landscape in this format. Converting and scaling alone move it by several levels."""
+        return self.decode(footage(caps, "num-buffers=1"), THUMBNAIL)
 
     def assert_dehazed(self, frames, at_least=1):
         """Each frame is clearly nearer to the ground truth than the input is."""
