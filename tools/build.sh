@@ -18,40 +18,6 @@ packages=(
 )
 build_dir=${BUILD_DIR:-build}
 
-as_root() {
-  if ((EUID == 0)); then
-    "$@"
-  elif command -v sudo >/dev/null; then
-    sudo "$@"
-  else
-    echo "There is no sudo here. Install those packages as root, then run this again." >&2
-    exit 1
-  fi
-}
-
-install_missing_packages() {
-  local package missing=()
-
-  if ! command -v apt-get >/dev/null; then
-    echo "There is no apt here, so nothing is installed for you. The build needs your" >&2
-    echo "system's equivalents of: ${packages[*]}" >&2
-    return
-  fi
-
-  for package in "${packages[@]}"; do
-    if [[ $(dpkg-query -W -f '${Status}' -- "$package" 2>/dev/null) != *"ok installed"* ]]; then
-      missing+=("$package")
-    fi
-  done
-
-  if ((${#missing[@]} > 0)); then
-    echo "Installing the missing packages: ${missing[*]}"
-    as_root apt-get update
-    as_root env DEBIAN_FRONTEND=noninteractive \
-      apt-get install --yes --no-install-recommends -- "${missing[@]}"
-  fi
-}
-
 # Meson looks for compilers only at setup, so set up again when nvcc or the options have changed.
 configure() {
   local options settings record=$build_dir/setup-settings.txt
@@ -93,7 +59,7 @@ if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
   PATH=$PATH:/usr/local/cuda/bin
 fi
 
-[[ ${INSTALL_PACKAGES:-yes} == no ]] || install_missing_packages
+tools/install-packages.sh "${packages[@]}"
 configure
 meson compile -C "$build_dir" ${BUILD_TARGET:+"$BUILD_TARGET"}
 if ! plugin_has_gpu_code && has_nvidia_gpu; then

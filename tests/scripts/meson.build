@@ -1,6 +1,7 @@
 # These run whole programs as a user would, so elements choose their backend themselves.
 script_programs = [plugin, hazy_landscape, dehaze_demo, embedding_samples,
-  shared_module('gstvideo4linux2', 'stand-ins.c', dependencies: gst_dep)]
+  shared_module('gstvideo4linux2', 'stand-ins.c', dependencies: gst_dep),
+  executable('write-h264', 'write-h264.c', dependencies: support_dep, link_language: 'c')]
 
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', version: gst_dep.version(), required: false)
 if rtsp_server_dep.found()

@@ -6,7 +6,20 @@ import http.server
 import struct
 import threading
 
-from workbench import BACKEND, CAMERA, CAMERA_CAPS, FOR_JPEG, HEIGHT, LANDSCAPE, SAMPLES, WIDTH, Workbench, distance, footage, main
+from workbench import (
+    BACKEND,
+    CAMERA,
+    CAMERA_CAPS,
+    FOR_JPEG,
+    HEIGHT,
+    LANDSCAPE,
+    SAMPLES,
+    WIDTH,
+    Workbench,
+    distance,
+    footage,
+    main,
+)
 
 DEMO = SAMPLES / "dehaze-demo"
 DIVIDER = 4
@@ -28,6 +41,7 @@ class Demo(Workbench):
 
     def make_phone_video(self, frames):
         """With sound, stored on its side, and marked to be turned clockwise."""
+        self.require("audiotestsrc", "opusenc", "vp8enc")
         self.launch(
             f"qtmux name=mux faststart=true ! filesink location=phone.mov "
             f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! {ON_ITS_SIDE} ! jpegenc ! mux. "
@@ -42,7 +56,7 @@ class Demo(Workbench):
         return path
 
     def test_picture(self):
-        name = "-my fog: \"é\" ! 100%"
+        name = '-my fog: "é" ! 100%'
         (self.folder / f"{name}.png").hardlink_to(self.folder / "landscape.png")
         self.assertRegex(self.dehaze(f"{name}.png"), f"Dehazed 1 frame on the {BACKEND} backend")
         self.assertEqual(self.png_size(f"{name}-dehazed.png"), (WIDTH, HEIGHT))
@@ -50,6 +64,7 @@ class Demo(Workbench):
         self.assert_comparison(f"{name}-before-after.png", "format=RGB")
 
     def test_photo_is_turned_upright(self):
+        self.require("jpegparse")
         jpeg = self.decode(LANDSCAPE, f"video/x-raw,{FOR_JPEG} ! {ON_ITS_SIDE} ! jpegenc")
         exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x0112, 3, 1, 6, 0, 0)
         segment = b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif
@@ -78,6 +93,7 @@ class Demo(Workbench):
         self.assert_dehazed(self.frames("phone-dehazed.webm"), at_least=10)
 
     def record_until_interrupted(self, address, name):
+        self.require("opusenc", "vp8enc")
         demo = self.start(DEMO, address, ".")
         self.wait_until(demo, lambda: "frames (Ctrl-C" in demo.printed())
         self.interrupt(demo)
@@ -96,6 +112,7 @@ class Demo(Workbench):
         self.assertRegex(self.dehaze(path, status=1), "ends early|incomplete")
 
     def test_unusable_inputs(self):
+        self.require("audiotestsrc")
         (self.folder / "empty.mp4").touch()
         (self.folder / "notes.txt").write_text("Fog until noon.\n" * 10)
         self.launch("audiotestsrc num-buffers=2 ! qtmux ! filesink location=sound.mov")

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 
-from workbench import FOR_JPEG, SOURCE, Workbench, footage, main
+from workbench import SOURCE, Workbench, main
 
 OPTIONS = os.environ.get("CF_TEST_INSTALL_OPTIONS", "-Dcuda=disabled -Dbuildtype=plain").split()
 BUILD_PATIENCE = 1800
@@ -37,7 +37,7 @@ class Installation(Workbench):
     def assert_installed_plugin_dehazes(self):
         self.env["GST_PLUGIN_PATH"] = str(self.plugins)
         self.assertIn(str(self.plugins), self.execute("gst-inspect-1.0", "cudadehaze"))
-        self.launch(f"{footage(FOR_JPEG, 'num-buffers=5')} ! jpegenc ! qtmux ! filesink location=fog.mov")
+        self.make_jpeg_clip(5)
         self.launch("filesrc location=fog.mov ! decodebin ! cudadehaze ! jpegenc ! qtmux ! filesink location=clear.mov")
         self.assert_dehazed(self.frames("clear.mov"), at_least=5)
 

@@ -1,8 +1,9 @@
 """The plugin's file, as GStreamer's own tools and elements meet it."""
 
 import re
+from pathlib import Path
 
-from workbench import BACKEND, H264, PLUGIN, Workbench, footage, main
+from workbench import BACKEND, HEIGHT, PLUGIN, STAND_INS, WIDTH, Workbench, footage, main
 
 ELEMENTS = ["cudablend", "cudacolor", "cudadehaze", "cudahistogram", "cudarangeimage", "cudarotate"]
 STOCK_PROPERTIES = {"name", "parent", "qos"}
@@ -10,9 +11,12 @@ UNITS = r"(?i)pixel|second|degree|metre|threads|number|factor|multipl|share|frac
 
 
 class Plugin(Workbench):
-    def make_h264_clip(self):
-        self.require_h264()
-        self.launch(f"{footage('format=I420', 'num-buffers=5')} ! {H264} ! mp4mux ! filesink location=fog.mp4")
+    def make_clip(self):
+        """In H.264 if there is a decoder, since a GPU's gives CUDAMemory."""
+        if not self.can_decode_h264():
+            return self.make_jpeg_clip(5)
+        self.launch(f"{footage('format=I420', 'num-buffers=1')} ! filesink location=frame")
+        return Path(self.execute(STAND_INS / "write-h264", "frame", str(WIDTH), str(HEIGHT)))
 
     def test_exports_only_its_entry_points(self):
         symbols = self.execute("nm", "--dynamic", "--defined-only", "--format=just-symbols", PLUGIN).split()
@@ -35,19 +39,20 @@ class Plugin(Workbench):
                         self.assertRegex(description, UNITS)
 
     def test_first_pipeline_of_the_readme(self):
-        self.make_h264_clip()
-        printed = self.launch("-v filesrc location=fog.mp4 ! decodebin ! cudadehaze ! videoconvert ! autovideosink")
+        self.make_clip().rename(self.folder / "fog")
+        sink = "autovideosink" if self.has_element("autovideosink") else "screen"
+        printed = self.launch(f"-v filesrc location=fog ! decodebin ! cudadehaze ! videoconvert ! {sink}")
         self.assert_dehazed(self.screen())
         if BACKEND == "cuda":
             self.assertNotIn("Using the CPU", printed)
             self.assertEqual("nvh264dec" in printed, self.has_element("nvh264dec"))
 
     def test_playbin_video_filter(self):
-        self.make_h264_clip()
+        clip = self.make_clip()
         for player in "playbin", "playbin3":
             with self.subTest(player):
                 (self.folder / "screen.rgb").unlink(missing_ok=True)
-                self.launch(f"{player} uri={(self.folder / 'fog.mp4').as_uri()} video-filter=cudadehaze")
+                self.launch(f"{player} uri={clip.as_uri()} video-filter=cudadehaze")
                 self.assert_dehazed(self.screen())
 
     def test_loads_beside_nvcodec(self):
@@ -57,7 +62,7 @@ class Plugin(Workbench):
             self.skipTest("there is no nvcodec")
         nvcodec = re.search(r"Filename +(.*)", found.printed())[1]
         around = "cudaupload ! {} ! cudadownload" if self.has_element("cudaupload") else "{}"
-        line = f"{footage('format=NV12', 'num-buffers=2')} ! {around.format('cudadehaze')} ! autovideosink"
+        line = f"{footage('format=NV12', 'num-buffers=2')} ! {around.format('cudadehaze')} ! screen"
         for order in f"{nvcodec},{PLUGIN}", f"{PLUGIN},{nvcodec}":
             self.execute("gst-launch-1.0", f"--gst-plugin-load={order}", *line.split())
         self.assert_dehazed(self.screen(), at_least=2)

@@ -10,6 +10,7 @@ RTP_MARKER = 0x80
 
 class Recipes(Workbench):
     def assert_shows(self, *camera):
+        self.require("autovideosink")
         recipe = self.start(RECIPES, *camera)
         self.wait_until(recipe, lambda: len(self.screen()) >= 5)
         self.interrupt(recipe)

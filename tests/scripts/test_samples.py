@@ -4,13 +4,12 @@ import re
 import subprocess
 import sys
 
-from workbench import BACKEND, CAMERA, CAMERA_CAPS, FOR_JPEG, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
+from workbench import BACKEND, CAMERA, CAMERA_CAPS, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
 
 
 class Samples(Workbench):
     def make_clip(self, frames):
-        self.launch(f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=clip")
-        return (self.folder / "clip").rename(self.folder / "fog ! é.mov")
+        return self.make_jpeg_clip(frames).rename(self.folder / "fog ! é.mov")
 
     def test_viewer(self):
         viewer = self.start(SAMPLES / "viewer", f"v4l2://{CAMERA}", stdin=subprocess.PIPE)
@@ -43,6 +42,7 @@ class Samples(Workbench):
         self.assertRegex(printed, f"60 frames, 0 of them staged, backend {BACKEND}")
 
     def test_cameras_outlive_one_that_fails(self):
+        self.require("autovideosink")
         self.env["CF_TEST_CAMERA"] = footage("format=YUY2", "is-live=true num-buffers=8")
         printed = self.execute(SAMPLES / "cameras", f"v4l2://{CAMERA}", "absent.mp4", self.make_clip(6), status=1)
         self.assertRegex(printed, "camera 2: .*not found")

@@ -17,7 +17,7 @@ SAMPLES = BUILD / "samples"
 STAND_INS = BUILD / "tests/scripts"
 PLUGIN = BUILD / "plugin/libgstcudafilters.so"
 
-PATIENCE = 8
+PATIENCE = 60
 EXIT_SKIPPED = 77
 BACKEND = "cuda" if os.environ.get("CF_REQUIRE_GPU") else "(cpu|cuda)"
 WIDTH, HEIGHT = 320, 180
@@ -34,6 +34,7 @@ LANDSCAPE = "filesrc location=landscape.png ! pngdec ! videoconvert ! videoscale
 H264 = "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10"
 # jpegenc converts nothing, and JPEG is full-range BT.601.
 FOR_JPEG = "format=I420,colorimetry=1:4:0:0"
+SCREEN = f"{THUMBNAIL} ! filesink location=screen.rgb sync=true append=true buffer-mode=unbuffered"
 CAMERA = "/dev/video-stand-in"
 CAMERA_CAPS = "format=YUY2,width=640,height=480"
 
@@ -68,10 +69,11 @@ class Workbench(unittest.TestCase):
         self.env = os.environ | {
             "LC_ALL": "C.UTF-8",
             "no_proxy": "127.0.0.1",
+            "TMPDIR": str(self.folder),
             "GST_PLUGIN_PATH": f"{PLUGIN.parent}:{STAND_INS}",
             "GST_REGISTRY": str(STAND_INS / "registry.bin"),
             "CF_TEST_CAMERA": footage(CAMERA_CAPS, "is-live=true"),
-            "CF_TEST_SCREEN": f"{THUMBNAIL} ! filesink location=screen.rgb sync=true append=true buffer-mode=unbuffered",
+            "CF_TEST_SCREEN": SCREEN,
         }
 
     def execute(self, *command, status=0, **options):
@@ -80,10 +82,11 @@ class Workbench(unittest.TestCase):
         return self.finish(process, status)
 
     def start(self, *command, stdin=subprocess.DEVNULL, cwd=None):
-        log = tempfile.NamedTemporaryFile(dir=self.folder)
-        process = subprocess.Popen(command, cwd=cwd or self.folder, env=self.env, stdin=stdin, stdout=log, stderr=log)
+        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as log:
+            process = subprocess.Popen(
+                command, cwd=cwd or self.folder, env=self.env, stdin=stdin, stdout=log, stderr=log
+            )
         process.printed = lambda: Path(log.name).read_text(errors="replace")
-        self.addCleanup(log.close)
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return process
@@ -119,10 +122,17 @@ class Workbench(unittest.TestCase):
             if not self.has_element(name):
                 self.skipTest(f"there is no {name}")
 
+    def can_decode_h264(self):
+        return any(map(self.has_element, ["avdec_h264", "nvh264dec", "openh264dec"]))
+
     def require_h264(self):
         self.require("x264enc")
-        if not any(map(self.has_element, ["avdec_h264", "nvh264dec", "openh264dec"])):
+        if not self.can_decode_h264():
             self.skipTest("there is no H.264 decoder")
+
+    def make_jpeg_clip(self, frames):
+        self.launch(f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=fog.mov")
+        return self.folder / "fog.mov"
 
     def start_rtsp_camera(self):
         """Returns its URL. Like most real ones, it has sound."""

@@ -1,7 +1,6 @@
 #include "support/h264.h"
 
 #include <glib/gstdio.h>
-#include <gst/check/gstcheck.h>
 
 #define MACROBLOCK 16
 
@@ -135,7 +134,7 @@ cf_test_write_h264 (const Picture *picture, guint frames)
   put_parameter_sets (&writer, picture->width[0], picture->height[0]);
   for (guint number = 0; number < frames; number++)
     put_frame (&writer, picture, number);
-  fail_unless (g_close (g_file_open_tmp ("cudafilters-XXXXXX.h264", &name, NULL), NULL));
-  fail_unless (g_file_set_contents (name, (const gchar *) bytes->data, bytes->len, NULL));
+  g_assert_true (g_close (g_file_open_tmp ("cudafilters-XXXXXX.h264", &name, NULL), NULL));
+  g_assert_true (g_file_set_contents (name, (const gchar *) bytes->data, bytes->len, NULL));
   return name;
 }

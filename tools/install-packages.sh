@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs those of the Debian or Ubuntu packages that are missing, saying which first.
+#
+#   tools/install-packages.sh PACKAGE...
+#
+# With INSTALL_PACKAGES=no it does nothing.
+
+set -euo pipefail
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "There is no sudo here. Install those packages as root, then run this again." >&2
+    exit 1
+  fi
+}
+
+[[ ${INSTALL_PACKAGES:-yes} != no ]] || exit 0
+if ! command -v apt-get >/dev/null; then
+  echo "There is no apt here, so nothing is installed for you. You need your system's" >&2
+  echo "equivalents of: $*" >&2
+  exit
+fi
+
+missing=()
+for package in "$@"; do
+  if [[ $(dpkg-query -W -f '${Status}' -- "$package" 2>/dev/null) != *"ok installed"* ]]; then
+    missing+=("$package")
+  fi
+done
+
+if ((${#missing[@]} > 0)); then
+  echo "Installing the missing packages: ${missing[*]}"
+  as_root apt-get update
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --no-install-recommends -- "${missing[@]}"
+fi
