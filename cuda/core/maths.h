@@ -65,6 +65,18 @@ cf_divide (float a, float b)
 #endif
 }
 
+/* The same for 1 over a value that is never denormal: one instruction on a GPU, not five. */
+CF_INLINE float
+cf_reciprocal (float value)
+{
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return 1 / value;
+#endif
+}
+
 CF_INLINE int
 cf_divide_up (int a, int b)
 {

@@ -4,17 +4,31 @@
 
 #include "dehaze/adaptive-scene.h"
 
-/* Goes through the indices within @radius of @centre that are from 0 to below @size. The kernels'
- * form has a fixed length, so that all its loads are in flight at once. */
-#ifdef __CUDA_ARCH__
-#define CF_FOR_WINDOW(i, centre, radius, size) \
-  _Pragma ("unroll") for (int i##_step = -(radius), i = (centre) - (radius); i##_step <= (radius); \
-                          i##_step++, i++) if ((unsigned) i < (unsigned) (size))
-#else
-#define CF_FOR_WINDOW(i, centre, radius, size) \
-  for (int i = MAX ((centre) - (radius), 0), i##_end = MIN ((centre) + (radius) + 1, size); \
-       i < i##_end; i++)
-#endif
+/* One row of terms, to be summed across. It starts as zeros, which stay on both sides. */
+typedef struct {
+  CfTerms terms[CF_GUIDE_RADIUS + CF_GRID_SIZE + CF_GUIDE_RADIUS];
+  float weights[CF_GUIDE_RADIUS + CF_GRID_SIZE + CF_GUIDE_RADIUS];
+} CfTermRow;
+
+CF_INLINE void
+cf_row_set (CfTermRow *row, int x, CfTerms terms, float weight)
+{
+  row->terms[CF_GUIDE_RADIUS + x] = terms;
+  row->weights[CF_GUIDE_RADIUS + x] = weight;
+}
+
+CF_INLINE int
+cf_nearest_row (const CfAdaptive *adaptive, int y)
+{
+  return CLAMP (y, 0, adaptive->rows - 1);
+}
+
+/* 1 for a row of the grid, and 0 for one beyond it. */
+CF_INLINE float
+cf_row_share (const CfAdaptive *adaptive, int y)
+{
+  return (float) ((unsigned) y < (unsigned) adaptive->rows);
+}
 
 /* The number of a component's samples in a cell, along one axis. */
 CF_INLINE int
@@ -53,16 +67,16 @@ cf_cell_average (const CfAdaptive *adaptive, int x, int y, const uint32_t *sums)
 }
 
 /* A cell beside a black one is left out too, as part of it may be black. */
-CF_INLINE void
+CF_INLINE CfShade
 cf_cell_shade (const CfAdaptive *adaptive, int x, int y)
 {
-  CfGrid *grid = adaptive->grid;
-  CfCell own = grid->cells[y][x];
+  const CfGrid *grid = adaptive->grid;
+  CfCell own = grid->cells[cf_nearest_row (adaptive, y)][x];
   float sum = 0, dimmest = 1;
 
   for (int down = -1; down <= 1; down++) {
     for (int across = -1; across <= 1; across++) {
-      CfCell cell = grid->cells[CLAMP (y + down, 0, adaptive->rows - 1)]
+      CfCell cell = grid->cells[cf_nearest_row (adaptive, y + down)]
                                [CLAMP (x + across, 0, adaptive->columns - 1)];
 
       sum += cell.luma;
@@ -75,30 +89,45 @@ cf_cell_shade (const CfAdaptive *adaptive, int x, int y)
     fabsf (own.luma - base) };
   CfShade black = { 0, 1, base, 0 };
 
-  grid->shades[y][x] = dimmest > CF_DEHAZE_BLACK ? scenery : black;
+  return dimmest > CF_DEHAZE_BLACK ? scenery : black;
+}
+
+/* Leaves one column of the cell's patch in @row. @shades are that column's, from the top. */
+CF_INLINE void
+cf_cell_patch_down (const CfAdaptive *adaptive, int x, int y, const CfShade *shades, CfTermRow *row)
+{
+  float dark = 1, detail = 0, weight = 0;
+
+  for (int i = 0; i < CF_PATCH_SIZE; i++) {
+    float share = cf_row_share (adaptive, y - CF_PATCH_RADIUS + i);
+
+    dark = cf_min (dark, share > 0 ? shades[i].least : 1);
+    detail += share * shades[i].detail;
+    weight += share * shades[i].weight;
+  }
+
+  CfTerms column = { { dark, detail, 0, 0 } };
+
+  cf_row_set (row, x, column, weight);
 }
 
 CF_INLINE void
-cf_cell_patch (const CfAdaptive *adaptive, int x, int y)
+cf_cell_patch (const CfAdaptive *adaptive, int x, int y, const CfTermRow *row)
 {
-  CfGrid *grid = adaptive->grid;
   float dark = 1, detail = 0, weight = 0;
 
-  CF_FOR_WINDOW (row, y, CF_PATCH_RADIUS, adaptive->rows)
-  {
-    CF_FOR_WINDOW (column, x, CF_PATCH_RADIUS, adaptive->columns)
-    {
-      CfShade shade = grid->shades[row][column];
+  for (int i = -CF_PATCH_RADIUS; i <= CF_PATCH_RADIUS; i++) {
+    CfTerms column = row->terms[CF_GUIDE_RADIUS + x + i];
+    float cells = row->weights[CF_GUIDE_RADIUS + x + i];
 
-      dark = cf_min (dark, shade.least);
-      detail += shade.detail;
-      weight += shade.weight;
-    }
+    dark = cf_min (dark, cells > 0 ? column.term[0] : 1);
+    detail += column.term[1];
+    weight += cells;
   }
 
-  CfPatch patch = { weight > 0 ? dark : 0, cf_divide (detail, cf_max (weight, 1)) };
+  CfPatch patch = { weight > 0 ? dark : 0, detail * cf_reciprocal (cf_max (weight, 1)) };
 
-  grid->patches[y][x] = patch;
+  adaptive->grid->patches[y][x] = patch;
 }
 
 CF_INLINE bool
@@ -147,12 +176,6 @@ cf_cell_sky (const CfGrid *grid, const CfTone *tone, int x, int y)
       (1 - cf_ramp (grid->patches[y][x].roughness * tone->per_level, CF_SKY_ROUGHNESS));
 }
 
-/* One row of what the guided filter sums. */
-typedef struct {
-  CfTerms terms[CF_GRID_SIZE];
-  float weights[CF_GRID_SIZE];
-} CfTermRow;
-
 /* Estimates t, and leaves the guided filter's terms for it in @row. */
 CF_INLINE void
 cf_cell_estimate (const CfAdaptive *adaptive, const CfScene *scene, int x, int y, CfTermRow *row,
@@ -175,98 +198,60 @@ cf_cell_estimate (const CfAdaptive *adaptive, const CfScene *scene, int x, int y
   float luma = shade.weight * cell.luma;
   CfTerms terms = { { luma, shade.weight * t, luma * luma, luma * t } };
 
-  row->terms[x] = terms;
-  row->weights[x] = shade.weight;
+  cf_row_set (row, x, terms, shade.weight);
   if (shade.weight > 0 && cf_cell_is_in_region (adaptive, x, y))
     cf_tally_add (&outcome->haze, cf_to_fixed (figures[CF_FIGURE_GATE] * (near + far)));
 }
 
-CF_INLINE void
-cf_terms_add (CfTerms *sum, CfTerms terms)
+/* Zeros if nothing in the window has weight. */
+CF_INLINE CfTerms
+cf_window_mean (CfTerms sum, float weight)
 {
   for (int i = 0; i < 4; i++)
-    sum->term[i] += terms.term[i];
-}
-
-CF_INLINE void
-cf_cell_sum_moments (const CfAdaptive *adaptive, int x, int y, const CfTermRow *row)
-{
-  CfTerms sum = { { 0 } };
-  float weight = 0;
-
-  CF_FOR_WINDOW (column, x, CF_GUIDE_RADIUS, adaptive->columns)
-  {
-    cf_terms_add (&sum, row->terms[column]);
-    weight += row->weights[column];
-  }
-  adaptive->grid->moments[y][x] = sum;
-  adaptive->grid->weights[y][x] = weight;
+    sum.term[i] *= cf_reciprocal (cf_max (weight, 1));
+  return sum;
 }
 
 /* Adds what the recovery makes of a cell. */
 CF_INLINE void
 cf_outcome_add (CfOutcome *outcome, const CfTone *tone, float luma, float t)
 {
-  float gain = cf_divide (1, cf_adaptive_guard (tone, luma, t));
+  float gain = cf_reciprocal (cf_adaptive_guard (tone, luma, t));
   float clear = luma + (gain - 1) * (luma - tone->level);
 
   cf_tally_add (&outcome->luma, cf_to_fixed (clear));
   cf_tally_add (&outcome->midtones, cf_to_fixed (clear * (1 - clear)));
 }
 
-/* Fits t to luma with a line, over the cell's window. */
+/* Fits t to luma with a line, from the @mean of the moments over the cell's window. */
 CF_INLINE void
-cf_cell_fit (const CfAdaptive *adaptive, const CfScene *scene, int x, int y, CfTermRow *row,
-    CfOutcome *outcome)
+cf_cell_fit (const CfAdaptive *adaptive, const CfScene *scene, int x, int y, CfTerms mean,
+    CfTermRow *row, CfOutcome *outcome)
 {
   const CfGrid *grid = adaptive->grid;
-  CfTerms sum = { { 0 } };
-  float count = 0, weight = grid->shades[y][x].weight, own = grid->cells[y][x].luma;
+  float weight = grid->shades[y][x].weight, own = grid->cells[y][x].luma;
+  float luma = mean.term[0], t = mean.term[1];
+  float slope =
+      (mean.term[3] - luma * t) * cf_reciprocal (mean.term[2] - luma * luma + CF_GUIDE_EPSILON);
+  CfTerms fit = { { weight * slope, weight * (1 - t + slope * luma), 0, 0 } };
 
-  CF_FOR_WINDOW (line, y, CF_GUIDE_RADIUS, adaptive->rows)
-  {
-    cf_terms_add (&sum, grid->moments[line][x]);
-    count += grid->weights[line][x];
-  }
-
-  float share = cf_divide (1, cf_max (count, 1));
-  float luma = sum.term[0] * share, t = sum.term[1] * share;
-  float slope = cf_divide (
-      sum.term[3] * share - luma * t, sum.term[2] * share - luma * luma + CF_GUIDE_EPSILON);
-  CfTerms fit = { { weight * slope, weight * (t - slope * luma), weight, 0 } };
-
-  row->terms[x] = fit;
+  cf_row_set (row, x, fit, weight);
   if (weight > 0 && cf_cell_is_in_region (adaptive, x, y))
     cf_outcome_add (outcome, &scene->tone, own,
         cf_clamp (t + slope * (own - luma), adaptive->job.settings.min_transmission, 1));
 }
 
+/* Folds the strength and the view into @fit, the mean line of all windows that hold the cell. */
 CF_INLINE void
-cf_cell_sum_fits (const CfAdaptive *adaptive, int x, int y, const CfTermRow *row)
-{
-  CfTerms sum = { { 0 } };
-
-  CF_FOR_WINDOW (column, x, CF_GUIDE_RADIUS, adaptive->columns)
-  cf_terms_add (&sum, row->terms[column]);
-  adaptive->grid->fits[y][x] = sum;
-}
-
-/* Averages the lines of all windows that hold the cell, and folds in the strength and the view. */
-CF_INLINE void
-cf_cell_map (const CfAdaptive *adaptive, const CfScene *scene, int x, int y)
+cf_cell_map (const CfAdaptive *adaptive, const CfScene *scene, int x, int y, CfTerms fit)
 {
   const CfDehazeSettings *settings = &adaptive->job.settings;
   CfGrid *grid = adaptive->grid;
   CfPatch patch = grid->patches[y][x];
   float base = grid->shades[y][x].base;
-  CfTerms sum = { { 0 } };
-
-  CF_FOR_WINDOW (line, y, CF_GUIDE_RADIUS, adaptive->rows)
-  cf_terms_add (&sum, grid->fits[line][x]);
-
-  float scale = cf_divide (settings->strength, cf_max (sum.term[2], 1));
   float sky = cf_cell_sky (grid, &scene->tone, x, y);
-  CfMaps maps = { sum.term[0] * scale, 1 - (sum.term[2] - sum.term[1]) * scale, sky, sky * base };
+  CfMaps maps = { settings->strength * fit.term[0], 1 - settings->strength * fit.term[1], sky,
+    sky * base };
   CfMaps dark = { 0, patch.dark, 0, 0 };
 
   grid->maps[y][x] = settings->view == CF_DEHAZE_VIEW_DARK_CHANNEL ? dark : maps;

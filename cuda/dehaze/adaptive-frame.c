@@ -1,4 +1,10 @@
 /* The adaptive method's two passes over the whole frame, on the CPU. */
+
+/* No sample is NaN. Told so, gcc clamps with two instructions, not six. */
+#ifndef __clang__
+#pragma GCC optimize("finite-math-only", "no-signed-zeros")
+#endif
+
 #include "core/strip.h"
 #include "dehaze/adaptive-cells.h"
 

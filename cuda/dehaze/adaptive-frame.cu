@@ -143,9 +143,10 @@ struct MapWalk {
   }
 };
 
-template <typename Tile>
-static __global__ void
-recover (const __grid_constant__ CfAdaptive adaptive)
+/* The usual view has a kernel of its own, without the others' branches. */
+template <typename Tile, bool AnyView>
+static __global__ void __launch_bounds__ (256, AnyView ? 1 : 4)
+    recover (const __grid_constant__ CfAdaptive adaptive)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   Tile tile;
@@ -163,9 +164,9 @@ recover (const __grid_constant__ CfAdaptive adaptive)
     CfGroup group;
 
     CF_GROUP_LOAD (group, tile, i, WIDTH, Tile::HEIGHT);
-    if (adaptive.recovery.paints)
+    if (AnyView && adaptive.recovery.paints)
       cf_adaptive_paint (&group, PIXELS, Tile::MODEL, &adaptive, maps);
-    else if (tile.x + i * WIDTH >= adaptive.recovery.left)
+    else if (!AnyView || tile.x + i * WIDTH >= adaptive.recovery.left)
       cf_adaptive_recover (&group, PIXELS, Tile::MODEL, &adaptive, &tone, maps);
     CF_GROUP_STORE (group, tile, i, WIDTH, Tile::HEIGHT);
   }
@@ -179,6 +180,10 @@ cf_adaptive_recover_cuda (const CfAdaptive *adaptive, CfStream *stream, GError *
 
   return cf_with_tile (src.format, [&] (auto tile) {
     using Tile = decltype (tile);
-    return cf_launch<recover<Tile>> (Tile::cover (src.width, src.height), stream, error, *adaptive);
+    CfLaunch shape = Tile::cover (src.width, src.height);
+
+    if (adaptive->job.settings.view == CF_DEHAZE_VIEW_RESULT)
+      return cf_launch<recover<Tile, false>> (shape, stream, error, *adaptive);
+    return cf_launch<recover<Tile, true>> (shape, stream, error, *adaptive);
   });
 }

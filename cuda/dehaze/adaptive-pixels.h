@@ -22,7 +22,7 @@ cf_maps_between_rows (const CfGrid *grid, int column, CfBetween rows)
 CF_INLINE float
 cf_adaptive_guard (const CfTone *tone, float luma, float t)
 {
-  t = cf_max (t, cf_clamp (1 - CF_DEEPEST_CUT * tone->per_level * (luma - CF_SHADOW), 0, 1));
+  t = cf_clamp (cf_max (t, tone->guard_slope * luma + tone->guard_offset), 0, 1);
   return cf_mix (t, 1, cf_clamp ((luma - tone->level) * tone->per_headroom, 0, 1));
 }
 
@@ -30,7 +30,7 @@ cf_adaptive_guard (const CfTone *tone, float luma, float t)
 CF_INLINE float
 cf_exposure_lift (float exposure, float luma)
 {
-  return cf_divide (exposure, 1 + (exposure - 1) * cf_clamp (luma, 0, 1));
+  return exposure * cf_reciprocal (1 + (exposure - 1) * cf_clamp (luma, 0, 1));
 }
 
 CF_INLINE float
@@ -90,7 +90,7 @@ cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfAdaptive
   for (int j = 0; j < pixels; j++) {
     float luma = cf_group_luma (group, j, model, adaptive);
     float t = cf_adaptive_guard (tone, luma, cf_adaptive_transmission (adaptive, maps, luma));
-    float gain = cf_divide (1, t);
+    float gain = cf_reciprocal (t);
     /* The formula adds (1 / t - 1) * (I - A). In sky the base stands for I, to spare the noise. */
     float smooth = luma + (maps.sky_base - maps.sky * luma);
     float clear = luma + (gain - 1) * (smooth - tone->level);

@@ -150,9 +150,11 @@ cf_scene_set_airlight (CfScene *scene, const CfAdaptive *adaptive)
   float gray = format->kr * rgb[0] + (1 - format->kr - format->kb) * rgb[1] + format->kb * rgb[2];
 
   tone->level = settings->airlight ? gray : scene->state.figures[CF_FIGURE_LEVEL];
-  tone->per_level = cf_divide (1, cf_max (tone->level, CF_LEAST_LEVEL));
-  tone->per_headroom = cf_divide (1, cf_max (1 - tone->level, CF_LEAST_LEVEL));
-  tone->per_least = cf_divide (1, cf_max (cf_least_of (rgb[0], rgb[1], rgb[2]), CF_LEAST_LEVEL));
+  tone->per_level = cf_reciprocal (cf_max (tone->level, CF_LEAST_LEVEL));
+  tone->per_headroom = cf_reciprocal (cf_max (1 - tone->level, CF_LEAST_LEVEL));
+  tone->guard_slope = -CF_DEEPEST_CUT * tone->per_level;
+  tone->guard_offset = 1 - tone->guard_slope * CF_SHADOW;
+  tone->per_least = cf_reciprocal (cf_max (cf_least_of (rgb[0], rgb[1], rgb[2]), CF_LEAST_LEVEL));
   for (int c = 0; c < 3; c++) {
     const float *row = adaptive->recovery.from_rgb.m[c];
 
@@ -168,7 +170,7 @@ cf_scene_judge (CfScene *scene, const CfAdaptive *adaptive, const CfTally *tally
 {
   float *figures = scene->state.figures;
   float level = cf_band_mean (bands->light[CF_BIN_LUMA]);
-  float per_level = cf_divide (1, cf_max (level, CF_LEAST_LEVEL));
+  float per_level = cf_reciprocal (cf_max (level, CF_LEAST_LEVEL));
   float floor = cf_band_mean (bands->floor) * per_level;
   float roughness =
       cf_min (cf_fixed_mean (tally->roughness, tally->cells) * per_level, CF_GATE_ROUGHEST);
@@ -182,6 +184,13 @@ cf_scene_judge (CfScene *scene, const CfAdaptive *adaptive, const CfTally *tally
   cf_scene_follow (scene, &figures[CF_FIGURE_FLOOR], floor);
   cf_scene_follow (scene, &figures[CF_FIGURE_GATE], cf_clamp (hazy, 0, 1) * day);
   cf_scene_set_airlight (scene, adaptive);
+}
+
+/* For a positive base. One thread of a kernel runs this, and powf() is much longer. */
+CF_INLINE float
+cf_power (float base, float exponent)
+{
+  return exp2f (exponent * log2f (base));
 }
 
 CF_INLINE float
@@ -207,12 +216,12 @@ cf_scene_expose (CfScene *scene, const CfTally *tally, const CfOutcome *outcome)
           cf_max (after * (1 - after), CF_LEAST_LEVEL));
 
   if (scene->waits) {
-    *loss = before - after * cf_exposure_lift (powf (*exposure, response), after);
+    *loss = before - after * cf_exposure_lift (cf_power (*exposure, response), after);
     return;
   }
   cf_scene_follow (scene, loss, before - cf_max (after, cf_min (before, CF_MID_GRAY)));
   *exposure = cf_clamp (
-      powf (cf_divide (cf_odds (before - *loss), cf_odds (after)), cf_divide (1, response)),
+      cf_power (cf_divide (cf_odds (before - *loss), cf_odds (after)), cf_reciprocal (response)),
       CF_EXPOSURE_LIMITS);
 }
 
@@ -226,7 +235,8 @@ cf_scene_finish (CfScene *scene, const CfAdaptive *adaptive, const CfTally *tall
   cf_scene_expose (scene, tally, &grid->outcome);
   cf_scene_follow (
       scene, &scene->state.current.haze, cf_fixed_mean (grid->outcome.haze, tally->cells));
-  scene->tone.exposure = powf (scene->state.figures[CF_FIGURE_EXPOSURE], job->settings.strength);
+  scene->tone.exposure =
+      cf_power (scene->state.figures[CF_FIGURE_EXPOSURE], job->settings.strength);
   grid->tone = scene->tone;
   *job->state = scene->state;
   if (job->report)

@@ -86,7 +86,7 @@ shade_rows (const void *data, int begin, int end, int worker)
 
   for (int y = begin; y < end; y++) {
     for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_shade (adaptive, x, y);
+      adaptive->grid->shades[y][x] = cf_cell_shade (adaptive, x, y);
   }
 }
 
@@ -94,10 +94,18 @@ CF_VECTORISED static void
 patch_rows (const void *data, int begin, int end, int worker)
 {
   const CfAdaptive *adaptive = &((const Pass *) data)->adaptive;
+  CfTermRow row = { 0 };
 
   for (int y = begin; y < end; y++) {
+    for (int x = 0; x < adaptive->columns; x++) {
+      CfShade shades[CF_PATCH_SIZE];
+
+      for (int i = 0; i < CF_PATCH_SIZE; i++)
+        shades[i] = adaptive->grid->shades[cf_nearest_row (adaptive, y - CF_PATCH_RADIUS + i)][x];
+      cf_cell_patch_down (adaptive, x, y, shades, &row);
+    }
     for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_patch (adaptive, x, y);
+      cf_cell_patch (adaptive, x, y, &row);
   }
 }
 
@@ -122,20 +130,57 @@ judge_scene (const CfAdaptive *adaptive, CfScene *scene)
   cf_scene_judge (scene, adaptive, tally, &bands, zones);
 }
 
+/* The guided filter sums a whole row of windows at a time, which makes long vectors. */
+typedef struct {
+  CfTerms terms[CF_GRID_SIZE];
+  float weights[CF_GRID_SIZE];
+} Windows;
+
+CF_INLINE void
+add_to_windows (Windows *restrict windows, const CfTerms *terms, const float *weights)
+{
+  for (int x = 0; x < CF_GRID_SIZE; x++) {
+    for (int i = 0; i < 4; i++)
+      windows->terms[x].term[i] += terms[x].term[i];
+  }
+  for (int x = 0; x < CF_GRID_SIZE; x++)
+    windows->weights[x] += weights[x];
+}
+
+CF_INLINE void
+sum_across (int y, const CfTermRow *row, CfRowSums *sums)
+{
+  Windows windows = { 0 };
+
+  for (int i = 0; i <= 2 * CF_GUIDE_RADIUS; i++)
+    add_to_windows (&windows, row->terms + i, row->weights + i);
+  memcpy (sums->terms[y], windows.terms, sizeof windows.terms);
+  memcpy (sums->weights[y], windows.weights, sizeof windows.weights);
+}
+
+CF_INLINE void
+sum_down (const CfAdaptive *adaptive, int y, const CfRowSums *sums, Windows *windows)
+{
+  int last = cf_nearest_row (adaptive, y + CF_GUIDE_RADIUS);
+
+  memset (windows, 0, sizeof *windows);
+  for (int line = cf_nearest_row (adaptive, y - CF_GUIDE_RADIUS); line <= last; line++)
+    add_to_windows (windows, sums->terms[line], sums->weights[line]);
+}
+
 CF_VECTORISED static void
 estimate_rows (const void *data, int begin, int end, int worker)
 {
   const Pass *pass = data;
   const CfAdaptive *adaptive = &pass->adaptive;
-  CfTermRow row;
+  CfTermRow row = { 0 };
 
   for (int y = begin; y < end; y++) {
     CfOutcome outcome = { 0 };
 
     for (int x = 0; x < adaptive->columns; x++)
       cf_cell_estimate (adaptive, &pass->scene, x, y, &row, &outcome);
-    for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_sum_moments (adaptive, x, y, &row);
+    sum_across (y, &row, &adaptive->grid->moments);
     pass->outcomes[y] = outcome;
   }
 }
@@ -145,13 +190,16 @@ fit_rows (const void *data, int begin, int end, int worker)
 {
   const Pass *pass = data;
   const CfAdaptive *adaptive = &pass->adaptive;
-  CfTermRow row;
+  CfTermRow row = { 0 };
 
   for (int y = begin; y < end; y++) {
+    Windows moments;
+
+    sum_down (adaptive, y, &adaptive->grid->moments, &moments);
     for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_fit (adaptive, &pass->scene, x, y, &row, &pass->outcomes[y]);
-    for (int x = 0; x < adaptive->columns; x++)
-      cf_cell_sum_fits (adaptive, x, y, &row);
+      cf_cell_fit (adaptive, &pass->scene, x, y,
+          cf_window_mean (moments.terms[x], moments.weights[x]), &row, &pass->outcomes[y]);
+    sum_across (y, &row, &adaptive->grid->fits);
   }
 }
 
@@ -159,10 +207,14 @@ CF_VECTORISED static void
 map_rows (const void *data, int begin, int end, int worker)
 {
   const Pass *pass = data;
+  const CfAdaptive *adaptive = &pass->adaptive;
 
   for (int y = begin; y < end; y++) {
-    for (int x = 0; x < pass->adaptive.columns; x++)
-      cf_cell_map (&pass->adaptive, &pass->scene, x, y);
+    Windows fits;
+
+    sum_down (adaptive, y, &adaptive->grid->fits, &fits);
+    for (int x = 0; x < adaptive->columns; x++)
+      cf_cell_map (adaptive, &pass->scene, x, y, cf_window_mean (fits.terms[x], fits.weights[x]));
   }
 }
 

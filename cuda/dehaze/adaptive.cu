@@ -49,6 +49,56 @@ add (Struct &to, const Struct &from)
   });
 }
 
+/* Works out the shades of the rows above and below as well: that is quicker than waiting for the
+ * blocks that own them. */
+static __device__ __forceinline__ void
+shade_column (const CfAdaptive &adaptive, int x, int y, CfTermRow &row)
+{
+  CfShade shades[CF_PATCH_SIZE];
+
+#pragma unroll
+  for (int i = 0; i < CF_PATCH_SIZE; i++)
+    shades[i] = cf_cell_shade (&adaptive, x, y - CF_PATCH_RADIUS + i);
+  adaptive.grid->shades[y][x] = shades[CF_PATCH_RADIUS];
+  cf_cell_patch_down (&adaptive, x, y, shades, &row);
+}
+
+static __device__ __forceinline__ void
+sum_across (int x, int y, const CfTermRow &row, CfRowSums &sums)
+{
+  CfTerms sum = {};
+  float weight = 0;
+
+#pragma unroll
+  for (int i = 0; i <= 2 * CF_GUIDE_RADIUS; i++) {
+    for (int t = 0; t < 4; t++)
+      sum.term[t] += row.terms[x + i].term[t];
+    weight += row.weights[x + i];
+  }
+  sums.terms[y][x] = sum;
+  sums.weights[y][x] = weight;
+}
+
+/* Has no branches, so that all its loads are in flight at once. */
+static __device__ __forceinline__ CfTerms
+window_mean (const CfAdaptive &adaptive, int x, int y, const CfRowSums &sums)
+{
+  CfTerms sum = {};
+  float weight = 0;
+
+#pragma unroll
+  for (int i = -CF_GUIDE_RADIUS; i <= CF_GUIDE_RADIUS; i++) {
+    int line = cf_nearest_row (&adaptive, y + i);
+    float share = cf_row_share (&adaptive, y + i);
+    CfTerms terms = sums.terms[line][x];
+
+    for (int t = 0; t < 4; t++)
+      sum.term[t] += share * terms.term[t];
+    weight += share * sums.weights[line][x];
+  }
+  return cf_window_mean (sum, weight);
+}
+
 /* The cells in the bins below this thread's. */
 static __device__ __forceinline__ uint32_t
 count_before (const CfTally &tally)
@@ -76,6 +126,7 @@ judge_scene (const CfAdaptive &adaptive, CfTally &tally, CfScene &scene)
   __shared__ float zones[CF_DEHAZE_ZONES];
 
   copy (tally, adaptive.grid->tally);
+  copy (scene.state, *adaptive.job.state);
   clear (bands);
   __syncthreads ();
   cf_bands_add_bin (&bands, &tally, threadIdx.x, count_before (tally));
@@ -96,6 +147,7 @@ __launch_bounds__ (THREADS, 1) analyse (const __grid_constant__ CfAdaptive adapt
   __shared__ CfScene scene;
   __shared__ CfTermRow row;
   auto all_blocks = cooperative_groups::this_grid ();
+  CfGrid &grid = *adaptive.grid;
   int x = threadIdx.x;
   auto for_rows = [&] (auto... steps) {
     for (int y = blockIdx.x; y < adaptive.rows; y += gridDim.x)
@@ -104,28 +156,33 @@ __launch_bounds__ (THREADS, 1) analyse (const __grid_constant__ CfAdaptive adapt
 
   clear (tally);
   clear (outcome);
-  copy (scene.state, *adaptive.job.state);
-  for_rows ([&] (int y) { cf_cell_shade (&adaptive, x, y); });
-  all_blocks.sync ();
-
-  for_rows ([&] (int y) {
-    cf_cell_patch (&adaptive, x, y);
-    cf_cell_tally (&adaptive, x, y, &tally);
-  });
-  add (adaptive.grid->tally, tally);
+  clear (row);
+  __syncthreads ();
+  for_rows ([&] (int y) { shade_column (adaptive, x, y, row); },
+      [&] (int y) {
+        cf_cell_patch (&adaptive, x, y, &row);
+        cf_cell_tally (&adaptive, x, y, &tally);
+      });
+  add (grid.tally, tally);
   all_blocks.sync ();
 
   judge_scene (adaptive, tally, scene);
   for_rows ([&] (int y) { cf_cell_estimate (&adaptive, &scene, x, y, &row, &outcome); },
-      [&] (int y) { cf_cell_sum_moments (&adaptive, x, y, &row); });
+      [&] (int y) { sum_across (x, y, row, grid.moments); });
   all_blocks.sync ();
 
-  for_rows ([&] (int y) { cf_cell_fit (&adaptive, &scene, x, y, &row, &outcome); },
-      [&] (int y) { cf_cell_sum_fits (&adaptive, x, y, &row); });
-  add (adaptive.grid->outcome, outcome);
+  for_rows (
+      [&] (int y) {
+        cf_cell_fit (
+            &adaptive, &scene, x, y, window_mean (adaptive, x, y, grid.moments), &row, &outcome);
+      },
+      [&] (int y) { sum_across (x, y, row, grid.fits); });
+  add (grid.outcome, outcome);
   all_blocks.sync ();
 
-  for_rows ([&] (int y) { cf_cell_map (&adaptive, &scene, x, y); });
+  for_rows ([&] (int y) {
+    cf_cell_map (&adaptive, &scene, x, y, window_mean (adaptive, x, y, grid.fits));
+  });
   if (blockIdx.x == gridDim.x - 1 && x == 0)
     cf_scene_finish (&scene, &adaptive, &tally);
 }

@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 #define CF_GRID_SIZE 128
 /* The dark channel's patch: wide enough to hold a shadow, and to hide a lamp. */
 #define CF_PATCH_RADIUS 2
+#define CF_PATCH_SIZE (2 * CF_PATCH_RADIUS + 1)
 /* The guided filter spreads t far enough to leave no halo, except across strong edges. */
 #define CF_GUIDE_RADIUS 10
 #define CF_GUIDE_EPSILON 0.02f
@@ -85,6 +86,12 @@ typedef struct {
   float term[4];
 } __attribute__ ((aligned (16))) CfTerms;
 
+/* Terms and weights, summed across the window of each cell. */
+typedef struct {
+  CfTerms terms[CF_GRID_SIZE][CF_GRID_SIZE];
+  float weights[CF_GRID_SIZE][CF_GRID_SIZE];
+} CfRowSums;
+
 /* t = slope * luma + offset. In sky, which is from 0 to 1, only the base is amplified. */
 typedef struct {
   float slope, offset, sky, sky_base;
@@ -118,6 +125,7 @@ typedef struct {
   float exposure;
   float tint[3];   /* the airlight's colour, as differences from gray in sample values */
   float per_least; /* 1 over the airlight's smallest channel */
+  float guard_slope, guard_offset; /* the least t for each luma */
 } __attribute__ ((aligned (16))) CfTone;
 
 /* The scratch memory. */
@@ -125,9 +133,8 @@ typedef struct {
   CfCell cells[CF_GRID_SIZE][CF_GRID_SIZE];
   CfShade shades[CF_GRID_SIZE][CF_GRID_SIZE];
   CfPatch patches[CF_GRID_SIZE][CF_GRID_SIZE];
-  /* Summed along rows: luma, t, luma * luma and luma * t; then slope, offset and weight. */
-  CfTerms moments[CF_GRID_SIZE][CF_GRID_SIZE], fits[CF_GRID_SIZE][CF_GRID_SIZE];
-  float weights[CF_GRID_SIZE][CF_GRID_SIZE];
+  CfRowSums moments; /* of luma, t, luma * luma and luma * t */
+  CfRowSums fits;    /* of the slope, and of 1 less the offset */
   CfMaps maps[CF_GRID_SIZE][CF_GRID_SIZE];
   CfTally tally;
   CfOutcome outcome;
