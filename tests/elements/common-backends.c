@@ -135,7 +135,8 @@ GST_END_TEST
 
 GST_START_TEST (a_gpu_without_matching_code_is_explained)
 {
-  CF_TEST_SKIP_UNLESS (can_start_cuda_afresh () && g_file_test ("/dev/nvidiactl", G_FILE_TEST_EXISTS),
+  CF_TEST_SKIP_UNLESS (
+      can_start_cuda_afresh () && g_file_test ("/dev/nvidiactl", G_FILE_TEST_EXISTS),
       "it needs a GPU and the cpu backend");
 
   /* The first has the driver ignore machine code, and the second PTX. */

@@ -3,8 +3,8 @@
 
 /* GLib leaks its first table of quarks on purpose, and has no frame pointers for a suppression to
  * know it by. So what libraries allocate while they are being loaded is not checked. */
-__attribute__ ((section (".preinit_array"), used)) static void (*const before_libraries) (void) =
-    __lsan_disable;
+__attribute__ ((section (".preinit_array"), used)) static void (*const before_libraries) (
+    void) = __lsan_disable;
 
 __attribute__ ((constructor)) static void
 after_libraries (void)

@@ -20,10 +20,9 @@ const CfSubject cf_subjects[] = {
   { "cudarotate", "angle=30" },
   { "cudarotate", "video-direction=90r" },
   { "cudahistogram", "channels=rgb", CF_SUBJECT_ONLY_MEASURES },
-  { "cudahistogram", "equalize=clahe attach-meta=true" },
-  { "cudahistogram", "draw=overlay", CF_SUBJECT_DRAWS_GRAPH },
-  { "cudablend", "alpha=0.6", 0,
-      STILL ("smpte75", "format=NV12,width=64,height=48", "overlay") },
+  { "cudahistogram", "equalize=clahe attach-meta=true", CF_SUBJECT_COUNTS_LEVELS },
+  { "cudahistogram", "draw=overlay", CF_SUBJECT_COUNTS_LEVELS },
+  { "cudablend", "alpha=0.6", 0, STILL ("smpte75", "format=NV12,width=64,height=48", "overlay") },
   { "cudablend", "mode=screen xpos=5 ypos=3", 0,
       STILL ("gradient foreground-color=0xccff8040", "format=RGBA,width=21,height=9", "overlay") },
   { "cudarangeimage", "fov-up=40", CF_SUBJECT_TAKES_CLOUDS },
@@ -106,6 +105,64 @@ cf_subject_find (GstElement *container)
   return GST_IS_BIN (container) ? cf_test_child (container, "subject") : container;
 }
 
+GPtrArray *
+cf_subject_list_settings (GstElement *element)
+{
+  guint count;
+  g_autofree GParamSpec **all =
+      g_object_class_list_properties (G_OBJECT_GET_CLASS (element), &count);
+  GPtrArray *settings = g_ptr_array_new ();
+
+  for (guint i = 0; i < count; i++) {
+    if (all[i]->flags & (GST_PARAM_MUTABLE_PLAYING | GST_PARAM_CONTROLLABLE) &&
+        all[i]->value_type != GST_TYPE_ARRAY)
+      g_ptr_array_add (settings, all[i]);
+  }
+  return settings;
+}
+
+static double
+pick_number (GParamSpec *pspec, GRand *rand)
+{
+  static const double numbers[] = { -G_MAXDOUBLE, -7, 0, 0.3, 1, 5, 33, 1000, G_MAXDOUBLE };
+  double number = numbers[g_rand_int_range (rand, 0, G_N_ELEMENTS (numbers))];
+
+  if (g_str_equal (pspec->name, "fov-up"))
+    return MAX (number, 1);
+  if (g_str_equal (pspec->name, "fov-down"))
+    return MIN (number, 0);
+  if (G_IS_PARAM_SPEC_DOUBLE (pspec))
+    return number;
+  return G_IS_PARAM_SPEC_INT (pspec) ? CLAMP (number, G_MININT, G_MAXINT)
+                                     : CLAMP (number, 0, G_MAXUINT);
+}
+
+static int
+pick_enum (GEnumClass *values, GRand *rand)
+{
+  const GEnumValue *picked = &values->values[g_rand_int_range (rand, 0, (gint32) values->n_values)];
+
+  return g_str_equal (picked->value_nick, "custom") ? values->minimum : picked->value;
+}
+
+void
+cf_subject_pick_setting (GParamSpec *pspec, GRand *rand, GValue *value)
+{
+  g_value_init (value, pspec->value_type);
+  if (G_VALUE_HOLDS_BOOLEAN (value)) {
+    g_value_set_boolean (value, g_rand_boolean (rand));
+  } else if (G_VALUE_HOLDS_ENUM (value)) {
+    g_value_set_enum (value, pick_enum (G_PARAM_SPEC_ENUM (pspec)->enum_class, rand));
+  } else {
+    g_auto (GValue) number = G_VALUE_INIT;
+
+    g_value_set_double (g_value_init (&number, G_TYPE_DOUBLE), pick_number (pspec, rand));
+    if (!g_value_transform (&number, value))
+      g_error ("%s is not a number", pspec->name);
+    g_param_value_validate (pspec, value);
+  }
+}
+
 /* Made of samples, not of RGB, so that large frames are quick. */
 Picture *
 cf_subject_scene (const GstVideoInfo *info, guint seed)
@@ -164,6 +221,19 @@ cf_subject_start (const CfSubject *subject, const gchar *more)
 
   gst_harness_set_src_caps (harness, cf_subject_caps (subject));
   return harness;
+}
+
+void
+cf_subject_flush (GstHarness *harness)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (harness, gst_event_new_flush_start ());
+  GST_PAD_STREAM_LOCK (harness->srcpad);
+  gst_harness_push_event (harness, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (harness, gst_event_new_segment (&segment));
+  GST_PAD_STREAM_UNLOCK (harness->srcpad);
 }
 
 Picture *

@@ -7,7 +7,7 @@
 typedef enum {
   CF_SUBJECT_TAKES_CLOUDS = 1 << 0, /* its input is not video */
   CF_SUBJECT_ONLY_MEASURES = 1 << 1,
-  CF_SUBJECT_DRAWS_GRAPH = 1 << 2,
+  CF_SUBJECT_COUNTS_LEVELS = 1 << 2, /* its picture depends on how many levels the range has */
 } CfSubjectTraits;
 
 typedef struct {
@@ -28,6 +28,11 @@ GstElement *cf_subject_pipeline (
 /* The subject within a harness's element or a pipeline, without a new reference. */
 GstElement *cf_subject_find (GstElement *container);
 
+/* The properties that may change while it plays, as GParamSpecs. */
+GPtrArray *cf_subject_list_settings (GstElement *element);
+/* Initialises @value to one that such a property allows and that is no error: often an extreme. */
+void cf_subject_pick_setting (GParamSpec *pspec, GRand *rand, GValue *value);
+
 /* A hazy picture that every subject has work to do on. Near seeds give similar ones. */
 Picture *cf_subject_scene (const GstVideoInfo *info, guint seed);
 /* Small input of the subject's kind: that scene, or a cloud. */
@@ -36,6 +41,8 @@ GstBuffer *cf_subject_input (const CfSubject *subject, guint seed);
 /* A harness that is ready for such input. */
 GstHarness *cf_subject_start (const CfSubject *subject, const gchar *more);
 
+/* As a seek to the start would. A thread that pushes meanwhile holds the pad's stream lock. */
+void cf_subject_flush (GstHarness *harness);
 /* Pushes @input, which it takes, and returns what comes out. */
 Picture *cf_subject_process (GstHarness *harness, GstBuffer *input);
 /* What an element that has seen nothing else makes of cf_subject_input(). */

@@ -10,5 +10,5 @@ typedef struct {
 } CfTestUsage;
 
 CfTestUsage cf_test_usage (void);
-/* Fails if the process holds more than it did @before, give or take @heap_slack bytes. */
-void cf_test_assert_no_growth (CfTestUsage before, gint64 heap_slack);
+/* Fails if the process holds more than it did @before, give or take some bytes and objects. */
+void cf_test_assert_no_growth (CfTestUsage before, gint64 heap_slack, int object_slack);
