@@ -118,6 +118,40 @@ GST_START_TEST (noise_in_the_sky_is_not_amplified)
 }
 GST_END_TEST
 
+static double
+block_edges (const Picture *picture)
+{
+  double sum = 0;
+
+  FOG_FOR_PIXELS (picture, FOG_SKY)
+  {
+    if (x % 8 == 0)
+      sum += fabs (fog_luma (picture, x, y) - fog_luma (picture, x - 1, y));
+  }
+  return sum;
+}
+
+/* Compression leaves a sky in blocks, each a level or so off. */
+GST_START_TEST (blocks_in_the_sky_are_not_amplified)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+  g_autoptr (Picture) hazy = rgb_picture (FOG_SCENE);
+  int errors[360 / 8][640 / 8];
+
+  FOG_FOR_PIXELS (hazy, FOG_EVERYWHERE)
+  {
+    if (x % 8 == 0 && y % 8 == 0)
+      errors[y / 8][x / 8] = g_rand_int_range (rand, -1, 2);
+    for (int c = 0; c < 3; c++)
+      PICTURE_AT (hazy, c, x, y) += errors[y / 8][x / 8];
+  }
+
+  g_autoptr (Picture) out = fog_dehaze (hazy, "", NULL);
+
+  fog_assert_between (block_edges (out) / block_edges (hazy), 0.7, 1.25);
+}
+GST_END_TEST
+
 static const FogArea bright_things[] = {
   { 0.70, 0.05, 0.77, 0.17 }, /* the sun */
   { 0.40, 0.84, 0.44, 0.90 }, /* a headlight */
@@ -280,6 +314,7 @@ scenes_suite (void)
   tcase_add_test (cases, a_clear_day_is_left_alone);
   tcase_add_test (cases, sky_keeps_its_colour_without_bands_or_halos);
   tcase_add_test (cases, noise_in_the_sky_is_not_amplified);
+  tcase_add_test (cases, blocks_in_the_sky_are_not_amplified);
   tcase_add_loop_test (
       cases, bright_things_neither_blow_out_nor_mislead, 0, G_N_ELEMENTS (bright_things));
   tcase_add_loop_test (cases, night_gets_no_darker, 0, 5);
