@@ -44,5 +44,7 @@ point_cloud = executable('point-cloud',
 embedding_samples = [
   executable('appsrc-appsink', 'appsrc-appsink.c', dependencies: [gst_app_dep, gst_video_dep]),
   executable('cameras', 'cameras.c', dependencies: gst_dep),
+  executable('crossfade', 'crossfade.c', dependencies: gst_controller_dep),
+  executable('exposure-meter', 'exposure-meter.c', dependencies: [gst_dep, m_dep]),
   executable('viewer', 'viewer.c', dependencies: gst_video_dep),
 ]

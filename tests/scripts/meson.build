@@ -11,6 +11,7 @@ endif
 python = find_program('python3')
 script_suites = {
   'demo': 'scripts',
+  'effects': 'scripts',
   'installation': 'installation',
   'plugin': 'scripts',
   'recipes': 'scripts',
