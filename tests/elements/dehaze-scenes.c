@@ -140,10 +140,12 @@ GST_START_TEST (blocks_in_the_sky_are_not_amplified)
 
   FOG_FOR_PIXELS (hazy, FOG_EVERYWHERE)
   {
+    int *error = &errors[y / 8][x / 8];
+
     if (x % 8 == 0 && y % 8 == 0)
-      errors[y / 8][x / 8] = g_rand_int_range (rand, -1, 2);
+      *error = g_rand_int_range (rand, -1, 2);
     for (int c = 0; c < 3; c++)
-      PICTURE_AT (hazy, c, x, y) += errors[y / 8][x / 8];
+      PICTURE_AT (hazy, c, x, y) += *error;
   }
 
   g_autoptr (Picture) out = fog_dehaze (hazy, "", NULL);
