@@ -1,9 +1,7 @@
 #include "blend/mix.h"
 #include "core/tile.cuh"
 
-constexpr int CHUNK = 16;
-constexpr int BLOCK_WIDTH = 64, BLOCK_HEIGHT = 4, ROWS_PER_THREAD = 2;
-constexpr int ROWS_PER_BLOCK = BLOCK_HEIGHT * ROWS_PER_THREAD;
+constexpr int CHUNK = 16, THREADS = 256;
 
 using Chunk = CfRun<uint8_t, CHUNK>;
 
@@ -67,50 +65,40 @@ template <CfMixKind Kind>
 static __global__ void
 mix (const __grid_constant__ CfMixJob job)
 {
-  int block = (int) blockIdx.y, p = 0;
+  int y = (int) blockIdx.y, p = 0;
 
-  while (block >= cf_divide_up (job.result.plane[p].rows, ROWS_PER_BLOCK))
-    block -= cf_divide_up (job.result.plane[p++].rows, ROWS_PER_BLOCK);
+  while (y >= job.result.plane[p].rows)
+    y -= job.result.plane[p++].rows;
 
   const CfPlane &plane = job.result.plane[p];
   /* Chunks start where the result is aligned, which may be before the row does. */
   int unit = job.result.format.n_components == 4 ? 4 : job.result.format.sample_bytes;
   int lead = (int) ((uintptr_t) plane.data & (CHUNK - unit));
-  int x = (int) (blockIdx.x * BLOCK_WIDTH + threadIdx.x) * CHUNK - lead;
-  int top = block * ROWS_PER_BLOCK + (int) threadIdx.y * ROWS_PER_THREAD;
-  Chunk back[ROWS_PER_THREAD], front[ROWS_PER_THREAD];
+  int x = (int) (blockIdx.x * THREADS + threadIdx.x) * CHUNK - lead;
+  Chunk back, front;
 
-  if (x >= plane.row_bytes || top >= plane.rows)
+  if (x >= plane.row_bytes)
     return;
   uint32_t mask = Chunk::mask (min (plane.row_bytes - x, CHUNK)) & Chunk::ALL << max (-x, 0);
 
-#pragma unroll
-  for (int r = 0; r < ROWS_PER_THREAD; r++) {
-    int y = min (top + r, plane.rows - 1);
-
-    back[r].load (job.back.plane[p].data + y * job.back.plane[p].stride + x, mask);
-    front[r].load (job.front.plane[p].data + y * job.front.plane[p].stride + x, mask);
-  }
-#pragma unroll
-  for (int r = 0; r < ROWS_PER_THREAD; r++) {
-    mix_chunk<Kind> (job, back[r], front[r]);
-    if (top + r < plane.rows)
-      back[r].store (plane.data + (top + r) * plane.stride + x, mask);
-  }
+  back.load (job.back.plane[p].data + y * job.back.plane[p].stride + x, mask);
+  front.template load<true> (job.front.plane[p].data + y * job.front.plane[p].stride + x, mask);
+  mix_chunk<Kind> (job, back, front);
+  back.store (plane.data + y * plane.stride + x, mask);
 }
 
 gboolean
 cf_mix_run_cuda (const void *data, CfStream *stream, GError **error)
 {
   const auto &job = *static_cast<const CfMixJob *> (data);
-  CfLaunch shape = { dim3 (0, 0), dim3 (BLOCK_WIDTH, BLOCK_HEIGHT) };
+  CfLaunch shape = { dim3 (0, 0), dim3 (THREADS) };
 
   for (int p = 0; p < job.result.format.n_planes; p++) {
     const CfPlane &plane = job.result.plane[p];
     int bytes = plane.row_bytes + (int) ((uintptr_t) plane.data % CHUNK);
 
-    shape.grid.x = MAX (shape.grid.x, (unsigned) cf_divide_up (bytes, BLOCK_WIDTH * CHUNK));
-    shape.grid.y += cf_divide_up (plane.rows, ROWS_PER_BLOCK);
+    shape.grid.x = MAX (shape.grid.x, (unsigned) cf_divide_up (bytes, THREADS * CHUNK));
+    shape.grid.y += plane.rows;
   }
   if (job.kind == CF_MIX_BYTES)
     return cf_launch<mix<CF_MIX_BYTES>> (shape, stream, error, job);

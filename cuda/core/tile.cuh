@@ -33,12 +33,14 @@ struct CfRun {
     return 0xffffffffu >> (32 - samples * sizeof (Sample));
   }
 
+  /* What is read only @Once is the first to leave the cache. */
+  template <bool Once = false>
   __device__ __forceinline__ void load (const uint8_t *from, uint32_t mask)
   {
     if (mask == ALL && (uintptr_t) from % VECTOR == 0) {
 #pragma unroll
       for (int i = 0; i < BYTES / VECTOR; i++)
-        vector[i] = ((const Vector *) from)[i];
+        vector[i] = Once ? __ldcs ((const Vector *) from + i) : ((const Vector *) from)[i];
       return;
     }
 #pragma unroll

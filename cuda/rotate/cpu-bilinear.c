@@ -109,8 +109,8 @@ prefetch_share (Area area, int y)
 }
 
 CF_INLINE void
-filter_tile (Area source, Steps u, Steps v, const Area coming[2], uint32_t *texels, int bytes,
-    int step)
+filter_tile (
+    Area source, Steps u, Steps v, const Area coming[2], uint32_t *texels, int bytes, int step)
 {
   for (int y = 0; y < TILE; y++) {
     prefetch_share (coming[0], y);

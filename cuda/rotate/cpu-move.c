@@ -1,8 +1,14 @@
 /* Flips and quarter turns on the CPU. */
 #include "rotate/cpu.h"
 
-/* In texels. A turn reads and writes whole cache lines of such a block. */
-#define BLOCK 64
+#define CACHE_LINE 64
+
+/* In texels. A turn reads and writes a few whole cache lines in each row of such a block. */
+CF_INLINE int
+block_side (int step)
+{
+  return step > 2 ? 64 : 128;
+}
 
 /* Two places that hold the same texel, and the bytes from there to the output's next ones. */
 typedef struct {
@@ -31,44 +37,61 @@ copy_texels (Cursor cursor, ptrdiff_t from_right, int width, int height, int byt
   }
 }
 
-/* A last square that would not fit overlaps the one before. */
+/* One row of squares. A last square that would not fit overlaps the one before. */
 CF_INLINE void
-turn_squares (Cursor block, int width, int height, int bytes)
+turn_squares (Cursor strip, int width, int bytes)
 {
   int side = CF_SQUARE_BYTES / bytes;
-  bool backwards = block.from_down < 0;
+  bool backwards = strip.from_down < 0;
 
-  for (int y = 0; y < height; y += side) {
-    for (int x = 0; x < width; x += side) {
-      Cursor square = advance (
-          block, MIN (x, width - side), MIN (y, height - side) + (backwards ? side - 1 : 0), bytes);
+  for (int x = 0; x < width; x += side) {
+    Cursor square = advance (strip, MIN (x, width - side), backwards ? side - 1 : 0, bytes);
 
-      cf_transpose_square (square.to, backwards ? -block.to_down : block.to_down, square.from,
-          block.from_right, bytes);
-    }
+    cf_transpose_square (square.to, backwards ? -strip.to_down : strip.to_down, square.from,
+        strip.from_right, bytes);
   }
 }
 
-/* The hardware does not foresee a walk down a column. */
+/* The share of a block that goes with the rows from @top to @bottom. The hardware does not foresee
+ * a walk down a column, and drops requests that come all at once. */
 CF_INLINE void
-prefetch_block (Cursor block, int width, int height, int step)
+prefetch_share (Cursor block, int width, int height, int top, int bottom, int step)
 {
-  const int line = 64;
   const uint8_t *from = block.from + MIN (block.from_down, 0) * (height - 1);
 
-  for (int x = 0; x < width; x++) {
-    for (int i = 0; i < height * step; i += line)
+  for (int x = top * width / height, end = bottom * width / height; x < end; x++) {
+    for (int i = 0; i < height * step; i += CACHE_LINE)
       __builtin_prefetch (from + x * block.from_right + i, 0, 2);
   }
-  for (int y = 0; y < height; y++) {
-    for (int i = 0; i < width * step; i += line)
+  for (int y = top; y < bottom; y++) {
+    for (int i = 0; i < width * step; i += CACHE_LINE)
       __builtin_prefetch (block.to + y * block.to_down + i, 1, 2);
+  }
+}
+
+CF_INLINE void
+turn_block (Cursor block, int width, int next_width, int height, int bytes, int step)
+{
+  int side = CF_SQUARE_BYTES / bytes;
+  bool has_squares = bytes == step && bytes != 3 && MIN (width, height) >= side;
+
+  for (int top = 0; top < height; top += side) {
+    int bottom = MIN (top + side, height);
+
+    prefetch_share (advance (block, width, 0, step), next_width, height, top, bottom, step);
+    if (has_squares)
+      turn_squares (advance (block, 0, bottom - side, step), width, bytes);
+    else
+      copy_texels (
+          advance (block, 0, top, step), block.from_right, width, bottom - top, bytes, step);
   }
 }
 
 CF_INLINE void
 move_band (Cursor band, bool turned, int width, int height, int bytes, int step)
 {
+  int side = block_side (step);
+
   if (!turned) {
     if (band.from_right > 0)
       copy_texels (band, step, width, height, bytes, step);
@@ -76,18 +99,9 @@ move_band (Cursor band, bool turned, int width, int height, int bytes, int step)
       copy_texels (band, -step, width, height, bytes, step);
     return;
   }
-  for (int x = 0; x < width; x += BLOCK) {
-    Cursor block = advance (band, x, 0, step);
-    int columns = MIN (width - x, BLOCK);
-
-    if (x + BLOCK < width)
-      prefetch_block (
-          advance (block, BLOCK, 0, step), MIN (width - x - BLOCK, BLOCK), height, step);
-    if (bytes == step && bytes != 3 && MIN (columns, height) * bytes >= CF_SQUARE_BYTES)
-      turn_squares (block, columns, height, bytes);
-    else
-      copy_texels (block, block.from_right, columns, height, bytes, step);
-  }
+  for (int x = 0; x < width; x += side)
+    turn_block (advance (band, x, 0, step), MIN (width - x, side),
+        CLAMP (width - x - side, 0, side), height, bytes, step);
 }
 
 CF_VECTORISED static void
@@ -107,5 +121,5 @@ move_rows (const void *data, int begin, int end, int worker)
 void
 cf_rotate_move_cpu (const CfRotateLayer *layer, CfWorkers *workers)
 {
-  cf_workers_run (workers, layer->dst.height, BLOCK, move_rows, layer);
+  cf_workers_run (workers, layer->dst.height, block_side (layer->step), move_rows, layer);
 }

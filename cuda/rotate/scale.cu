@@ -2,21 +2,18 @@
  * swaps them only as they are stored.
  *
  * A block works out the weights of its tile, filters down from the source into shared memory, and
- * then across. The first pass does not care which sample is which channel. */
-#include "rotate/kernels.cuh"
+ * then across. */
+#include "rotate/lines.cuh"
 
-#include <cuda_fp16.h>
-
-constexpr int THREADS = 256, LINES = 16, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
+constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
 constexpr int SHARED_BYTES = 28 << 10;
 constexpr int STAGE_PITCH = LINES + 1;
-constexpr float WEIGHT_ONE = 1 << 14;
 
 /* A layer's tile, and where its parts lie in shared memory. Sizes are in bytes. */
 struct Tiling {
   int columns;
   int across_taps, down_taps; /* rounded up to pairs */
-  int line_pitch;
+  int row_bytes, line_pitch;
   int down_weights, lines, stage, size;
 };
 
@@ -24,7 +21,6 @@ struct Tilings {
   Tiling of[CF_ROTATE_MAX_LAYERS];
 };
 
-/* A line takes twice the source's bytes: 8-bit samples become halves, 16-bit ones floats. */
 static Tiling
 plan_tiling (const CfRotateLayer &layer, int columns)
 {
@@ -32,9 +28,9 @@ plan_tiling (const CfRotateLayer &layer, int columns)
     (MIN (layer.down.taps, layer.down.length) + 1) & ~1 };
   int texels = (int) MIN (cf_footprint_limit (&layer.across, columns), layer.across.length + 1);
 
+  tiling.row_bytes = (cf_divide_up (texels * layer.step, CF_VECTOR_BYTES) + 1) * CF_VECTOR_BYTES;
   /* The last eight put the lines in different banks. */
-  tiling.line_pitch =
-      (cf_divide_up (texels * layer.step, CF_VECTOR_BYTES) + 1) * 2 * CF_VECTOR_BYTES + 8;
+  tiling.line_pitch = 2 * tiling.row_bytes + 8;
   tiling.down_weights = columns * tiling.across_taps * sizeof (float);
   tiling.lines = tiling.down_weights + LINES * tiling.down_taps * sizeof (float);
   tiling.stage = tiling.lines + LINES * tiling.line_pitch;
@@ -44,11 +40,10 @@ plan_tiling (const CfRotateLayer &layer, int columns)
 
 /* Returns the first source texel. */
 static __device__ __forceinline__ int
-find_weights (const CfRotateAxis &axis, int index, float *weights, int taps, bool as_integers)
+find_weights (const CfRotateAxis &axis, int index, float *weights, int taps)
 {
   CfWindow window = cf_window_of_line (&axis, index);
-  float scale = cf_window_weights (&axis, &window, weights), total = 0;
-  int given = 0;
+  float scale = cf_window_weights (&axis, &window, weights);
 
   if (window.count < taps)
     weights[window.count] = 0;
@@ -57,153 +52,52 @@ find_weights (const CfRotateAxis &axis, int index, float *weights, int taps, boo
     float2 &pair = *(float2 *) &weights[i];
 
     pair = make_float2 (pair.x * scale, pair.y * scale);
-    if (as_integers) {
-      /* Rounding the running total keeps the sum exact. */
-      int middle = __float2int_rn ((total += pair.x) * WEIGHT_ONE);
-      int end = __float2int_rn ((total += pair.y) * WEIGHT_ONE);
-
-      pair.x = __uint_as_float (__byte_perm (middle - given, end - middle, 0x5410));
-      given = end;
-    }
   }
   return window.first;
 }
 
-/* Bytes outside the row read as zero. */
-static __device__ __noinline__ uint4
-read_bytes (const uint8_t *from, int count)
-{
-  uint32_t out[4] = {};
-
-  if (count >= CF_VECTOR_BYTES && (uintptr_t) from % 4 == 0) {
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-      out[i] = __ldg ((const uint32_t *) from + i);
-  } else {
-#pragma unroll
-    for (int i = 0; i < CF_VECTOR_BYTES; i++)
-      out[i / 4] |= i < count ? (uint32_t) __ldg (from + i) << i % 4 * 8 : 0;
-  }
-  return make_uint4 (out[0], out[1], out[2], out[3]);
-}
-
-/* One vector of a line. read (tap) gives the source's. */
-template <typename Sample, typename Read>
-static __device__ __forceinline__ void
-filter_down (const CfRotateLayer &layer, const float *weights, int taps, uint2 *to, Read read)
-{
-  constexpr int SAMPLES = CF_VECTOR_BYTES / sizeof (Sample);
-  std::conditional_t<sizeof (Sample) == 1, int, float> sums[SAMPLES] = {};
-
-#pragma unroll 2
-  for (int tap = 0; tap < taps; tap += 2) {
-    uint4 a = read (tap), b = read (tap + 1);
-    const uint32_t upper[] = { a.x, a.y, a.z, a.w }, lower[] = { b.x, b.y, b.z, b.w };
-
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      if constexpr (sizeof (Sample) == 1) {
-        cf_add_weighted_bytes<4> (&sums[4 * i], upper[i], lower[i], __float_as_uint (weights[tap]));
-      } else {
-#pragma unroll
-        for (int half = 0; half < 2; half++)
-          sums[2 * i + half] += weights[tap] * cf_texel_sample (&layer, half, upper[i]) +
-              weights[tap + 1] * cf_texel_sample (&layer, half, lower[i]);
-      }
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    if constexpr (sizeof (Sample) == 1) {
-      const int *four = &sums[4 * i];
-      __half2 low = __floats2half2_rn (four[0] / WEIGHT_ONE, four[1] / WEIGHT_ONE);
-      __half2 high = __floats2half2_rn (four[2] / WEIGHT_ONE, four[3] / WEIGHT_ONE);
-
-      to[i] = make_uint2 ((uint32_t &) low, (uint32_t &) high);
-    } else {
-      to[i] = make_uint2 (__float_as_uint (sums[2 * i]), __float_as_uint (sums[2 * i + 1]));
-    }
-  }
-}
-
-template <typename Texel>
+/* @Packed is for three channels, which are not aligned as four. */
+template <typename Texel, bool Packed>
 static __device__ __forceinline__ uint32_t
-filter_across (const CfRotateLayer &layer, const float *weights, int taps, const uint8_t *from)
+filter_across (
+    const CfRotateLayer &layer, const float *weights, int taps, const uint8_t *from, int step)
 {
   using Value = std::conditional_t<Texel::NARROW, __half, float>;
-  struct alignas (2 * Texel::BYTES) Values {
-    Value channel[Texel::CHANNELS];
+  constexpr int CHANNELS = Packed ? 3 : Texel::CHANNELS;
+  struct alignas (Packed ? sizeof (Value) : 2 * Texel::BYTES) Values {
+    Value channel[CHANNELS];
   };
   float sums[Texel::CHANNELS] = {};
-  int step = 2 * layer.step;
-  auto accumulate = [&] (auto read) {
+
 #pragma unroll 2
-    for (int tap = 0; tap < taps; tap += 2, from += 2 * step) {
-      float2 pair = *(const float2 *) &weights[tap];
-      Values left = read (from), right = read (from + step);
+  for (int tap = 0; tap < taps; tap += 2, from += 2 * step) {
+    float2 pair = *(const float2 *) &weights[tap];
+    Values left = *(const Values *) from, right = *(const Values *) (from + step);
 
 #pragma unroll
-      for (int c = 0; c < Texel::CHANNELS; c++)
-        sums[c] = pair.y * (float) right.channel[c] + (pair.x * (float) left.channel[c] + sums[c]);
-    }
-  };
-
-  if (Texel::CHANNELS == 4 && layer.channels == 3) {
-    accumulate ([] (const uint8_t *at) {
-      Values values = {};
-
-#pragma unroll
-      for (int c = 0; c < Texel::CHANNELS - 1; c++)
-        values.channel[c] = ((const Value *) at)[c];
-      return values;
-    });
-  } else {
-    accumulate ([] (const uint8_t *at) { return *(const Values *) at; });
+    for (int c = 0; c < CHANNELS; c++)
+      sums[c] = pair.y * (float) right.channel[c] + (pair.x * (float) left.channel[c] + sums[c]);
   }
   return cf_pack_samples<Texel> (layer, sums);
 }
 
-/* Fills the lines from @begin to @end, which count the bytes of a source row. */
-template <typename Sample>
+/* @line is this thread's, and starts at the source row's first byte. */
+template <typename Texel, bool Packed>
 static __device__ __forceinline__ void
-fill_lines (const CfRotateLayer &layer, const Tiling &tiling, const int *first_row, int lines,
-    int begin, int end, uint8_t *shared)
+fill_stage (const CfRotateLayer &layer, const float *weights, int taps, const int *first_column,
+    int columns, const uint8_t *line, uint32_t *stage)
 {
-  /* Eight lanes read a cache line's worth of one row. */
-  constexpr int LANES = 8;
-  const CfTexels &src = layer.src;
-  int row_bytes = (src.width - 1) * layer.step + cf_texel_bytes (&layer);
-  bool aligned = ((uintptr_t) src.data | (uintptr_t) src.stride) % CF_VECTOR_BYTES == 0;
-  int line = threadIdx.x / LANES % LINES, vector = threadIdx.x / (LANES * LINES) * LANES;
+  int step = 2 * layer.step;
 
-  if (line >= lines)
-    return;
-
-  const float *weights = (const float *) (shared + tiling.down_weights) + line * tiling.down_taps;
-  int last_tap = src.height - 1 - first_row[line];
-
-  for (int x = begin + (vector + threadIdx.x % LANES) * CF_VECTOR_BYTES; x < end;
-       x += THREADS / LINES * CF_VECTOR_BYTES) {
-    const uint8_t *from = src.data + first_row[line] * src.stride + x;
-    auto *to = (uint2 *) (shared + tiling.lines + line * tiling.line_pitch + 2 * (x - begin));
-
-    if (aligned && x + CF_VECTOR_BYTES <= row_bytes && tiling.down_taps - 1 <= last_tap)
-      filter_down<Sample> (layer, weights, tiling.down_taps, to, [&] (int) {
-        uint4 bytes = __ldg ((const uint4 *) from);
-
-        from += src.stride;
-        return bytes;
-      });
-    else
-      filter_down<Sample> (layer, weights, tiling.down_taps, to, [&] (int tap) {
-        return read_bytes (from + min (tap, last_tap) * src.stride, row_bytes - x);
-      });
-  }
+#pragma unroll 1
+  for (int i = threadIdx.x / LINES; i < columns; i += THREADS / LINES)
+    stage[i * STAGE_PITCH] = filter_across<Texel, Packed> (
+        layer, weights + i * taps, taps, line + first_column[i] * step, step);
 }
 
 template <typename Sample>
 static __global__ void
-__launch_bounds__ (THREADS)
+__launch_bounds__ (THREADS, 4)
     scale (const __grid_constant__ CfRotateBatch batch, const __grid_constant__ Tilings tilings)
 {
   extern __shared__ __align__ (16) uint8_t shared[];
@@ -217,26 +111,32 @@ __launch_bounds__ (THREADS)
   int lines = min (LINES, (turned ? layer.dst.width : layer.dst.height) - top);
   CfRect tile = turned ? CfRect{ top, left, lines, columns } : CfRect{ left, top, columns, lines };
   auto *across_weights = (float *) shared;
+  auto *down_weights = (float *) (shared + tiling.down_weights);
   auto *stage = (uint32_t *) (shared + tiling.stage);
 
   if (columns <= 0)
     return;
-  if (int i = threadIdx.x; i < columns)
+  if (int i = threadIdx.x; i < columns) {
     first_column[i] = find_weights (
-        layer.across, left + i, across_weights + i * tiling.across_taps, tiling.across_taps, false);
-  else if (i -= MAX_COLUMNS; i >= 0 && i < lines)
-    first_row[i] = find_weights (layer.down, top + i,
-        (float *) (shared + tiling.down_weights) + i * tiling.down_taps, tiling.down_taps,
-        sizeof (Sample) == 1);
-  else if (threadIdx.x == THREADS - 1)
+        layer.across, left + i, across_weights + i * tiling.across_taps, tiling.across_taps);
+  } else if (i -= MAX_COLUMNS; i >= 0 && i < lines) {
+    float *weights = down_weights + i * tiling.down_taps;
+
+    first_row[i] = find_weights (layer.down, top + i, weights, tiling.down_taps);
+    if constexpr (sizeof (Sample) == 1)
+      cf_pair_up_weights (weights, tiling.down_taps, first_row[i]);
+  } else if (threadIdx.x == THREADS - 1) {
     coverage = cf_outline_classify (&batch.job.outline, &layer, tile);
+  }
   __syncthreads ();
 
   int begin = min (first_column[0], first_column[columns - 1]) * layer.step & -CF_VECTOR_BYTES;
   int end = (max (first_column[0], first_column[columns - 1]) + tiling.across_taps) * layer.step;
+  CfLines all = { shared + tiling.lines - 2 * begin, tiling.line_pitch, lines, begin, end,
+    down_weights, tiling.down_taps, first_row };
 
   if (coverage != CF_COVERAGE_NONE)
-    fill_lines<Sample> (layer, tiling, first_row, lines, begin, end, shared);
+    cf_filter_down<Sample, THREADS> (layer, all);
   __syncthreads ();
 
   cf_with_texel<Sample> (layer, [&] (auto kind) {
@@ -244,23 +144,47 @@ __launch_bounds__ (THREADS)
     int line = threadIdx.x % LINES;
     int per_x = turned ? 1 : STAGE_PITCH, per_y = turned ? STAGE_PITCH : 1;
 
-    for (int i = threadIdx.x / LINES; i < columns && line < lines; i += THREADS / LINES) {
-      uint32_t texel = layer.background;
+    if (line < lines && coverage != CF_COVERAGE_NONE) {
+      auto fill = [&] (auto packed) {
+        fill_stage<Texel, packed> (layer, across_weights, tiling.across_taps, first_column, columns,
+            all.data + line * all.pitch, stage + line);
+      };
 
-      if (coverage != CF_COVERAGE_NONE)
-        texel = filter_across<Texel> (layer, across_weights + i * tiling.across_taps,
-            tiling.across_taps,
-            shared + tiling.lines + line * tiling.line_pitch +
-                2 * (first_column[i] * layer.step - begin));
-      if (coverage == CF_COVERAGE_PARTIAL)
-        texel = cf_blend_edge (batch.job.outline, layer, tile.x + (turned ? line : i),
-            tile.y + (turned ? i : line), texel);
-      stage[i * STAGE_PITCH + line] = texel;
+      if (Texel::CHANNELS == 4 && layer.channels == 3)
+        fill (std::bool_constant<Texel::CHANNELS == 4> ());
+      else
+        fill (std::false_type ());
+    }
+    if (line < lines && coverage != CF_COVERAGE_FULL) {
+      for (int i = threadIdx.x / LINES; i < columns; i += THREADS / LINES) {
+        uint32_t &texel = stage[i * STAGE_PITCH + line];
+
+        texel = coverage == CF_COVERAGE_NONE
+            ? layer.background
+            : cf_blend_edge (batch.job.outline, layer, tile.x + (turned ? line : i),
+                  tile.y + (turned ? i : line), texel);
+      }
     }
     __syncthreads ();
     cf_store_tile<typename Texel::Word, THREADS> (
         layer, tile, [&] (int x, int y) { return stage[x * per_x + y * per_y]; });
   });
+}
+
+/* The widest tile that fits, or none. A wide one is trimmed so that each warp has one strip. */
+static Tiling
+choose_tiling (const CfRotateLayer &layer)
+{
+  const int wide = 32, one_strip_each = THREADS / 32 * CF_STRIP_BYTES;
+
+  for (int columns = MAX_COLUMNS; columns >= MIN_COLUMNS;
+       columns -= columns > wide ? MAX (CF_VECTOR_BYTES / layer.step, 8) : columns / 2) {
+    Tiling tiling = plan_tiling (layer, columns);
+
+    if (tiling.size <= SHARED_BYTES && (columns <= wide || tiling.row_bytes <= one_strip_each))
+      return tiling;
+  }
+  return {};
 }
 
 gboolean
@@ -273,20 +197,15 @@ cf_rotate_scale_cuda (const CfRotateJob &job, unsigned &pending, CfStream *strea
   for (int i = 0; i < job.n_layers; i++) {
     const CfRotateLayer &layer = job.layer[i];
     bool turned = layer.across.position.per_x == 0;
+    Tiling tiling = layer.method == CF_ROTATE_SCALE ? choose_tiling (layer) : Tiling ();
 
-    for (int columns = MAX_COLUMNS; layer.method == CF_ROTATE_SCALE && columns >= MIN_COLUMNS;
-         columns /= 2) {
-      Tiling tiling = plan_tiling (layer, columns);
-
-      if (tiling.size > SHARED_BYTES)
-        continue;
-      tilings.of[batch.job.n_layers] = tiling;
-      batch.add (layer, cf_divide_up (turned ? layer.dst.height : layer.dst.width, columns),
-          cf_divide_up (turned ? layer.dst.width : layer.dst.height, LINES));
-      size = MAX (size, (size_t) tiling.size);
-      pending &= ~(1u << i);
-      break;
-    }
+    if (tiling.size == 0)
+      continue;
+    tilings.of[batch.job.n_layers] = tiling;
+    batch.add (layer, cf_divide_up (turned ? layer.dst.height : layer.dst.width, tiling.columns),
+        cf_divide_up (turned ? layer.dst.width : layer.dst.height, LINES));
+    size = MAX (size, (size_t) tiling.size);
+    pending &= ~(1u << i);
   }
   if (size == 0)
     return TRUE;

@@ -115,7 +115,8 @@ bench_sink_render (GstBaseSink *base, GstBuffer *buffer)
     warm_up (self, buffer);
   else if (self->meter->cold_sinks == 0 && !self->meter->is_done)
     count_frame (self, buffer);
-  return GST_FLOW_OK;
+  /* A sink that always has a frame to render can keep a state change from its lock for long. */
+  return self->meter->is_done ? GST_FLOW_EOS : GST_FLOW_OK;
 }
 
 static gboolean
