@@ -14,7 +14,7 @@
 
 /* Borders give both videos the same size, whatever their own. */
 #define INPUT(name) \
-  "uridecodebin name=" name " caps=video/x-raw expose-all-streams=false ! videoconvert ! " \
+  "uridecodebin name=" name " ! videoconvert ! " \
   "cudarotate ! video/x-raw,width=1280,height=720,pixel-aspect-ratio=1/1"
 #define FIRST INPUT ("first") " ! cudablend name=blend ! queue ! videoconvert ! autovideosink"
 #define SECOND INPUT ("second") " ! blend.overlay"

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define PIPELINE \
-  "uridecodebin name=source caps=video/x-raw expose-all-streams=false ! videoconvert ! " \
+  "uridecodebin name=source ! videoconvert ! " \
   "cudahistogram interval=500000000 ! fakesink"
 
 #define MIDDLE_GRAY 0.18

@@ -4,7 +4,7 @@ import math
 import re
 import statistics
 
-from workbench import CAMERA, SAMPLES, Workbench, main
+from workbench import CAMERA, H264, SAMPLES, Workbench, footage, main
 
 READING = r"([\d.]+) s  \[(.{19})\] +(\S+) EV  clipped: +([\d.]+)% black, +([\d.]+)% white"
 
@@ -31,6 +31,16 @@ class Effects(Workbench):
             alpha = min(max((i - 10) / 20, 0), 1)
             overlay = 240 - 10 * ((i - 10) // 2)
             self.assertAlmostEqual(level, 40 + alpha * (overlay - 40), delta=1.5, msg=f"frame {i}")
+
+    def test_h264_with_sound(self):
+        self.require_h264()
+        video = f"{footage('format=I420', 'num-buffers=15')} ! {H264}"
+        sound = "audiotestsrc num-buffers=60 ! mulawenc"
+        self.launch(f"qtmux name=mux ! filesink location=clip.mov {sound} ! mux. {video} ! mux.")
+
+        self.assertEqual(len(re.findall(READING, self.execute(SAMPLES / "exposure-meter", "clip.mov"))), 3)
+        self.execute(SAMPLES / "crossfade", "clip.mov", "clip.mov")
+        self.assertEqual(len(self.screen()), 15)
 
     def test_crossfade_without_one_of_its_files(self):
         for files in ("absent.mp4", "landscape.png"), ("landscape.png", "absent.mp4"):
