@@ -16,8 +16,6 @@ mapfile -t builds < <(realpath -e -- "$@")
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 
 status=0
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
 
 files() {
   git ls-files -z --cached --others --exclude-standard -- "$@"
@@ -52,17 +50,16 @@ tidy_c() {
   files '*.c' | with_their_builds | xargs -0 -n 2 -P "$(nproc)" bash -c 'tidy "$@"' tidy
 }
 
-# A clang older than the toolkit expects the texture references that CUDA 12 removed.
+# The first definition keeps clang from declaring the texture references that CUDA 12 removed.
 tidy_cuda() {
   local cuda glib
 
   cuda=$(dirname "$(dirname "$(realpath "$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)")")")
   read -ra glib < <(pkg-config --cflags glib-2.0)
-  touch "$scratch/texture_fetch_functions.h"
   files '*.cu' | xargs -0 -I FILE -P "$(nproc)" bash -c 'tidy "$@"' tidy FILE -- \
     -x cuda -std=c++17 --cuda-host-only --cuda-path="$cuda" -nocudalib -Wno-unknown-cuda-version \
-    -Xclang -fcuda-allow-variadic-functions -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -I "$scratch" \
-    -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I tests "${glib[@]}"
+    -Xclang -fcuda-allow-variadic-functions -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
+    -isystem tools/tidy-cuda -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I tests "${glib[@]}"
 }
 
 echo "clang-format"
@@ -73,7 +70,7 @@ echo "ruff"
 ruff check --no-cache || status=1
 ruff format --no-cache --diff || status=1
 echo "mypy"
-files '*.py' ':!tests/' | xargs -0 mypy --cache-dir="$scratch/mypy" || status=1
+files '*.py' ':!tests/' | xargs -0 mypy --cache-dir=/dev/null || status=1
 echo "clang-tidy"
 tidy_c || status=1
 tidy_cuda || status=1
