@@ -52,6 +52,7 @@ if have_cuda
     endif
   endif
   kernel_args = ['-std=c++17', '-DCF_HAVE_CUDA', '--threads=0', '-Xfatbin=-compress-all',
+    '--pre-include=core/glib-for-nvcc.h',
     '-Xcompiler=-Wno-unused-parameter,-Wno-missing-field-initializers']
   foreach number : architectures
     kernel_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(number)

@@ -2,9 +2,6 @@
  * before each .cu file. So it is also the place for what that clang does not know. */
 #pragma once
 
-/* GLib tests for an attribute of the name below, so it comes first. */
-#include <glib.h>
-
 #define __noinline__ __attribute__ ((noinline))
 
 template <typename T>
