@@ -1,5 +1,5 @@
 /* Adaptive dehazing: by itself on frames that are in place, and in pipelines. */
-#include "dehaze/adaptive.h"
+#include "dehaze/dehaze.h"
 
 #include "reference/fog.h"
 #include "support/bench.h"
@@ -27,24 +27,6 @@ foggy_frame (const GstVideoInfo *info)
   picture_write (picture, buffer);
   return buffer;
 }
-
-#ifdef CF_HAVE_CUDA
-static gboolean
-shrink_only (const void *job, CfStream *stream, GError **error)
-{
-  CfAdaptive adaptive = cf_adaptive (job);
-
-  return cf_adaptive_shrink_cuda (&adaptive, stream, error);
-}
-
-static gboolean
-recover_only (const void *job, CfStream *stream, GError **error)
-{
-  CfAdaptive adaptive = cf_adaptive (job);
-
-  return cf_adaptive_recover_cuda (&adaptive, stream, error);
-}
-#endif
 
 /* Takes @bench. */
 static void
@@ -78,15 +60,8 @@ report_operation (
     bench_report_budget (name, time, budget);
   else
     bench_report (name, time, NULL, 0, 0);
-#ifdef CF_HAVE_CUDA
-  if (bench->device->is_remote) {
-    CfOperation shrink = { sizeof job, NULL, shrink_only },
-                recover = { sizeof job, NULL, recover_only };
 
-    bench_report ("  shrink", bench_time_jobs (bench, &shrink, jobs), NULL, 0, 0);
-    bench_report ("  recover", bench_time_jobs (bench, &recover, jobs), NULL, 0, 0);
-  }
-#endif
+  /* As with strength=0 and post-messages=true. */
   for (int i = 0; i < BENCH_FRAMES; i++)
     jobs[i].dst.width = 0;
 
