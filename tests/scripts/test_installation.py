@@ -91,7 +91,10 @@ class Installation(Workbench):
 
         (self.plugins / "libgstcudafilters.so").unlink()
         self.env["PKG_CONFIG_PATH"] = f"{self.plugins}/pkgconfig:{self.env.get('PKG_CONFIG_PATH', '')}"
-        flags = self.execute("pkg-config", "--cflags", "--libs", "--static", "gstcudafilters").split()
+        # Some builds of pkg-config guess the prefix from the folder, which for a plugin is one deeper.
+        flags = self.execute(
+            "pkg-config", "--dont-define-prefix", "--cflags", "--libs", "--static", "gstcudafilters"
+        ).split()
         self.execute("cc", SOURCE / "tests/scripts/static-application.c", "-o", "application", *flags)
         self.execute("./application")
         self.assert_dehazed(self.frames("dehazed.png"))
