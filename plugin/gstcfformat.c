@@ -2,10 +2,11 @@
 
 #include "gstcfcudamemory.h"
 
-/* libgstcuda allocates no gray, and no padding before the colours. */
+/* libgstcuda allocates no gray, no padding before the colours, and too little for NV21 of an odd
+ * height. */
 #define CUDA_MEMORY_FORMATS \
-  "{ NV12, NV21, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, I420_10LE, RGBA, BGRA, ARGB, " \
-  "ABGR, RGBx, BGRx, RGB, BGR }"
+  "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, I420_10LE, RGBA, BGRA, ARGB, ABGR, " \
+  "RGBx, BGRx, RGB, BGR }"
 
 static GstCaps *
 caps_for (const gchar *formats, GstCfScan scan)

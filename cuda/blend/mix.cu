@@ -1,7 +1,7 @@
 #include "blend/mix.h"
 #include "core/tile.cuh"
 
-constexpr int CHUNK = 16, THREADS = 256;
+constexpr int CHUNK = 16, THREADS = 320;
 
 using Chunk = CfRun<uint8_t, CHUNK>;
 
@@ -82,7 +82,7 @@ mix (const __grid_constant__ CfMixJob job)
   uint32_t mask = Chunk::mask (min (plane.row_bytes - x, CHUNK)) & Chunk::ALL << max (-x, 0);
 
   back.load (job.back.plane[p].data + y * job.back.plane[p].stride + x, mask);
-  front.template load<true> (job.front.plane[p].data + y * job.front.plane[p].stride + x, mask);
+  front.load (job.front.plane[p].data + y * job.front.plane[p].stride + x, mask);
   mix_chunk<Kind> (job, back, front);
   back.store (plane.data + y * plane.stride + x, mask);
 }

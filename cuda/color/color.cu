@@ -1,9 +1,12 @@
 #include "color/color.h"
 #include "core/tile.cuh"
 
+/* Many small blocks keep loads, arithmetic and stores going side by side. */
+constexpr int WARPS = 4, BLOCKS_PER_PROCESSOR = 12;
+
 template <typename Tile>
-static __global__ void
-recolour (const __grid_constant__ CfColorJob job)
+static __global__ void __launch_bounds__ (32 * WARPS, Tile::Y_SHIFT ? BLOCKS_PER_PROCESSOR : 1)
+    recolour (const __grid_constant__ CfColorJob job)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   Tile tile;
@@ -36,6 +39,6 @@ cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
   return cf_with_tile (job.src.format, [&] (auto tile) {
     using Tile = decltype (tile);
     return cf_launch<recolour<Tile>> (
-        Tile::cover (job.src.width, job.src.height), stream, error, job);
+        Tile::cover (job.src.width, job.src.height, WARPS), stream, error, job);
   });
 }

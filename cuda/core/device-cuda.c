@@ -6,6 +6,9 @@
 #include <cuda.h>
 #include <string.h>
 
+#define MAX_SPINNING 3
+#define NAP_MICROSECONDS 200
+
 typedef struct {
   CfDevice parent;
   CUcontext context;
@@ -194,10 +197,26 @@ cuda_order (CfDevice *device, CfEvent *event, CfStream *stream, GError **error)
       device, cudaStreamWaitEvent ((cudaStream_t) stream, (cudaEvent_t) event, 0), error);
 }
 
+/* A wait spins, to end the sooner. But the threads of many pipelines, all spinning, would take the
+ * cores from those with work to queue, so all but a few nap. */
+static cudaError_t
+await_event (cudaEvent_t event)
+{
+  static int waiting;
+
+  g_atomic_int_inc (&waiting);
+  while (g_atomic_int_get (&waiting) > MAX_SPINNING && cudaEventQuery (event) == cudaErrorNotReady)
+    g_usleep (NAP_MICROSECONDS);
+
+  cudaError_t status = cudaEventSynchronize (event);
+  g_atomic_int_add (&waiting, -1);
+  return status;
+}
+
 static gboolean
 cuda_wait (CfDevice *device, CfEvent *event, GError **error)
 {
-  return IN_CONTEXT (device, cudaEventSynchronize ((cudaEvent_t) event), error);
+  return IN_CONTEXT (device, await_event ((cudaEvent_t) event), error);
 }
 
 static gboolean

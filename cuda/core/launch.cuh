@@ -12,6 +12,16 @@ struct CfLaunch {
   bool cooperative = false; /* all blocks run at once, so that they can wait for each other */
 };
 
+/* The multiprocessors of the GPU that a launch would go to. */
+static inline gboolean
+cf_count_processors (int *count, GError **error)
+{
+  int device;
+
+  return CF_CUDA (cudaGetDevice (&device), error) &&
+      CF_CUDA (cudaDeviceGetAttribute (count, cudaDevAttrMultiProcessorCount, device), error);
+}
+
 template <auto Kernel>
 struct CfKernel {
   static inline const gboolean registered = cf_cuda_register_kernel ((const void *) Kernel);

@@ -33,14 +33,12 @@ struct CfRun {
     return 0xffffffffu >> (32 - samples * sizeof (Sample));
   }
 
-  /* What is read only @Once is the first to leave the cache. */
-  template <bool Once = false>
   __device__ __forceinline__ void load (const uint8_t *from, uint32_t mask)
   {
     if (mask == ALL && (uintptr_t) from % VECTOR == 0) {
 #pragma unroll
       for (int i = 0; i < BYTES / VECTOR; i++)
-        vector[i] = Once ? __ldcs ((const Vector *) from + i) : ((const Vector *) from)[i];
+        vector[i] = ((const Vector *) from)[i];
       return;
     }
 #pragma unroll
@@ -111,9 +109,9 @@ struct CfTile {
   float fourth[WIDTH];                             /* alpha or padding */
 
   /* One thread for each tile of an area that starts on a tile. */
-  static CfLaunch cover (int width, int height)
+  static CfLaunch cover (int width, int height, int warps = 8)
   {
-    dim3 block (32, 8);
+    dim3 block (32, warps);
 
     return { dim3 (cf_divide_up (width, WIDTH * block.x), cf_divide_up (height, HEIGHT * block.y)),
       block };

@@ -190,11 +190,9 @@ __launch_bounds__ (THREADS, 1) analyse (const __grid_constant__ CfAdaptive adapt
 static gboolean
 run_analysis (const CfAdaptive &adaptive, CfStream *stream, GError **error)
 {
-  int device, processors;
+  int processors;
 
-  if (!CF_CUDA (cudaGetDevice (&device), error) ||
-      !CF_CUDA (
-          cudaDeviceGetAttribute (&processors, cudaDevAttrMultiProcessorCount, device), error))
+  if (!cf_count_processors (&processors, error))
     return FALSE;
   /* Two blocks fit on any multiprocessor, whatever registers they use. */
   return cf_launch<analyse> (

@@ -150,7 +150,7 @@ __launch_bounds__ (CF_COUNT_THREADS, 1) count (const __grid_constant__ CfCountJo
 
   cf_walk<Source, Source::BATCH> (
       job.region, blockIdx.x * CF_COUNT_THREADS + threadIdx.x, gridDim.x * CF_COUNT_THREADS,
-      [&] (Source &source, int x, int y) { source.fetch (job, x, y); },
+      [&] (Source &source, int x, int y) { source.fetch (job, x, y); }, [&] { counters.clear (); },
       [&] (const Source &source, int i) {
 #pragma unroll
         for (int c = 0; c < Source::CHANNELS; c++)
@@ -176,12 +176,10 @@ template <typename Source, int Depth>
 static gboolean
 launch (const CfCountJob &job, CfStream *stream, GError **error)
 {
-  int device, processors;
+  int processors;
 
   g_assert (job.channels.depth == Depth);
-  if (!CF_CUDA (cudaGetDevice (&device), error) ||
-      !CF_CUDA (
-          cudaDeviceGetAttribute (&processors, cudaDevAttrMultiProcessorCount, device), error))
+  if (!cf_count_processors (&processors, error))
     return FALSE;
 
   int windows = cf_divide_up (Source::CHANNELS << Depth, CF_SHARED_WORDS);

@@ -24,9 +24,13 @@ struct CfSharedCounters {
   uint32_t *words;
   uint32_t own; /* as an address in shared memory, from which a counter's is one instruction */
 
-  /* The whole block calls this. */
   __device__ __forceinline__ explicit CfSharedCounters (uint32_t *words)
       : words (words), own (__cvta_generic_to_shared (words + threadIdx.x % COPIES))
+  {
+  }
+
+  /* The whole block calls this. */
+  __device__ __forceinline__ void clear () const
   {
     static_assert (Entries * COPIES % (4 * CF_COUNT_THREADS) == 0);
 #pragma unroll

@@ -27,6 +27,7 @@ __launch_bounds__ (CF_COUNT_THREADS, 1) make_tile_curves (const __grid_constant_
   cf_walk<Pixels, 4> (
       inside, threadIdx.x, CF_COUNT_THREADS,
       [&] (Pixels &pixels, int x, int y) { pixels.load (job.frame.plane[0], x, y); },
+      [&] { counters.clear (); },
       [&] (const Pixels &pixels, int i) {
         counters.add (pixels.luma (job.frame.format, i) >> fine_bits);
       },

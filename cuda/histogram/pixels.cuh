@@ -112,11 +112,13 @@ cf_whole_runs (CfRect rect, int width)
 }
 
 /* Shares the whole runs of @rect among @threads. Each loads Batch of them before it visits any,
- * which keeps the memory busy. The pixels left over on either side go to @visit_edge. */
-template <typename Pixels, int Batch, typename Load, typename Visit, typename VisitEdge>
+ * which keeps the memory busy, and calls @prepare once while the first are on their way. The pixels
+ * left over on either side go to @visit_edge. */
+template <typename Pixels, int Batch, typename Load, typename Prepare, typename Visit,
+    typename VisitEdge>
 static __device__ __forceinline__ void
-cf_walk (
-    CfRect rect, unsigned thread, unsigned threads, Load load, Visit visit, VisitEdge visit_edge)
+cf_walk (CfRect rect, unsigned thread, unsigned threads, Load load, Prepare prepare, Visit visit,
+    VisitEdge visit_edge)
 {
   constexpr int WIDTH = Pixels::WIDTH;
   CfRect whole = cf_whole_runs (rect, WIDTH);
@@ -125,7 +127,7 @@ cf_walk (
   unsigned column = thread % divisor, row = thread / divisor;
   unsigned column_step = threads % divisor, row_step = threads / divisor;
 
-  while (row < rows) {
+  for (bool is_first = true; is_first || row < rows; is_first = false) {
     Pixels pixels[Batch];
     bool exists[Batch];
 
@@ -138,6 +140,8 @@ cf_walk (
       row += row_step + (column >= across);
       column -= column >= across ? across : 0;
     }
+    if (is_first)
+      prepare ();
 #pragma unroll
     for (int b = 0; b < Batch && exists[b]; b++) {
 #pragma unroll

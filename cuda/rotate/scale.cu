@@ -1,17 +1,18 @@
 /* Scaling. Columns and lines are the output's, named as they lie in the source: a quarter turn
  * swaps them only as they are stored.
  *
- * A block works out the weights of its tile, filters down from the source into shared memory, and
- * then across. */
-#include "rotate/lines.cuh"
+ * A block works out the weights of a stack of tiles. For each, it filters down from the source into
+ * shared memory, and then across. */
+#include "rotate/scale-across.cuh"
+#include "rotate/scale-down.cuh"
 
 constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
-constexpr int SHARED_BYTES = 28 << 10;
-constexpr int STAGE_PITCH = LINES + 1;
+constexpr int BLOCKS_PER_PROCESSOR = 4, MAX_STACK = 6;
+constexpr int SHARED_BYTES = 40 << 10;
 
 /* A layer's tile, and where its parts lie in shared memory. Sizes are in bytes. */
 struct Tiling {
-  int columns;
+  int columns, stack;
   int across_taps, down_taps; /* rounded up to pairs */
   int row_bytes, line_pitch;
   int down_weights, lines, stage, size;
@@ -22,9 +23,9 @@ struct Tilings {
 };
 
 static Tiling
-plan_tiling (const CfRotateLayer &layer, int columns)
+plan_tiling (const CfRotateLayer &layer, int columns, int stack)
 {
-  Tiling tiling = { columns, (MIN (layer.across.taps, layer.across.length) + 1) & ~1,
+  Tiling tiling = { columns, stack, (MIN (layer.across.taps, layer.across.length) + 1) & ~1,
     (MIN (layer.down.taps, layer.down.length) + 1) & ~1 };
   int texels = (int) MIN (cf_footprint_limit (&layer.across, columns), layer.across.length + 1);
 
@@ -32,143 +33,127 @@ plan_tiling (const CfRotateLayer &layer, int columns)
   /* The last eight put the lines in different banks. */
   tiling.line_pitch = 2 * tiling.row_bytes + 8;
   tiling.down_weights = columns * tiling.across_taps * sizeof (float);
-  tiling.lines = tiling.down_weights + LINES * tiling.down_taps * sizeof (float);
+  tiling.lines = tiling.down_weights + stack * LINES * tiling.down_taps * sizeof (float);
   tiling.stage = tiling.lines + LINES * tiling.line_pitch;
-  tiling.size = tiling.stage + columns * STAGE_PITCH * sizeof (uint32_t);
+  tiling.size = tiling.stage + columns * CF_STAGE_PITCH * sizeof (uint32_t);
   return tiling;
 }
 
 /* Returns the first source texel. */
+template <typename Sample>
 static __device__ __forceinline__ int
 find_weights (const CfRotateAxis &axis, int index, float *weights, int taps)
 {
   CfWindow window = cf_window_of_line (&axis, index);
   float scale = cf_window_weights (&axis, &window, weights);
 
-  if (window.count < taps)
-    weights[window.count] = 0;
+  if constexpr (sizeof (Sample) == 1) {
+    cf_pair_up_weights (weights, taps, window.first, window.count, scale);
+  } else {
 #pragma unroll 1
-  for (int i = 0; i < taps; i += 2) {
-    float2 &pair = *(float2 *) &weights[i];
-
-    pair = make_float2 (pair.x * scale, pair.y * scale);
+    for (int i = 0; i < taps; i++)
+      weights[i] = i < window.count ? weights[i] * scale : 0;
   }
   return window.first;
 }
 
-/* @Packed is for three channels, which are not aligned as four. */
-template <typename Texel, bool Packed>
-static __device__ __forceinline__ uint32_t
-filter_across (
-    const CfRotateLayer &layer, const float *weights, int taps, const uint8_t *from, int step)
+static __host__ __device__ __forceinline__ bool
+is_turned (const CfRotateLayer &layer)
 {
-  using Value = std::conditional_t<Texel::NARROW, __half, float>;
-  constexpr int CHANNELS = Packed ? 3 : Texel::CHANNELS;
-  struct alignas (Packed ? sizeof (Value) : 2 * Texel::BYTES) Values {
-    Value channel[CHANNELS];
-  };
-  float sums[Texel::CHANNELS] = {};
-
-#pragma unroll 2
-  for (int tap = 0; tap < taps; tap += 2, from += 2 * step) {
-    float2 pair = *(const float2 *) &weights[tap];
-    Values left = *(const Values *) from, right = *(const Values *) (from + step);
-
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-      sums[c] = pair.y * (float) right.channel[c] + (pair.x * (float) left.channel[c] + sums[c]);
-  }
-  return cf_pack_samples<Texel> (layer, sums);
+  return layer.across.position.per_x == 0;
 }
 
-/* @line is this thread's, and starts at the source row's first byte. */
-template <typename Texel, bool Packed>
+/* Lays the staged texels over the background, and writes them. */
+template <typename Texel>
 static __device__ __forceinline__ void
-fill_stage (const CfRotateLayer &layer, const float *weights, int taps, const int *first_column,
-    int columns, const uint8_t *line, uint32_t *stage)
+store_stage (const CfRotateOutline &outline, const CfRotateLayer &layer, CfRect tile,
+    CfCoverage coverage, uint32_t *stage)
 {
-  int step = 2 * layer.step;
+  int per_x = is_turned (layer) ? 1 : CF_STAGE_PITCH, per_y = CF_STAGE_PITCH + 1 - per_x;
 
+  if (coverage != CF_COVERAGE_FULL) {
 #pragma unroll 1
-  for (int i = threadIdx.x / LINES; i < columns; i += THREADS / LINES)
-    stage[i * STAGE_PITCH] = filter_across<Texel, Packed> (
-        layer, weights + i * taps, taps, line + first_column[i] * step, step);
+    for (int i = threadIdx.x; i < tile.width * tile.height; i += THREADS) {
+      int x = i % tile.width, y = i / tile.width;
+      uint32_t &texel = stage[x * per_x + y * per_y];
+
+      texel = coverage == CF_COVERAGE_NONE
+          ? layer.background
+          : cf_blend_edge (outline, layer, tile.x + x, tile.y + y, texel);
+    }
+    __syncthreads ();
+  }
+  cf_store_tile<typename Texel::Word, THREADS> (
+      layer, tile, [&] (int x, int y) { return stage[x * per_x + y * per_y]; });
 }
 
 template <typename Sample>
 static __global__ void
-__launch_bounds__ (THREADS, 4)
+__launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
     scale (const __grid_constant__ CfRotateBatch batch, const __grid_constant__ Tilings tilings)
 {
   extern __shared__ __align__ (16) uint8_t shared[];
-  __shared__ int first_column[MAX_COLUMNS], first_row[LINES];
-  __shared__ CfCoverage coverage;
+  __shared__ int first_column[MAX_COLUMNS], first_row[MAX_STACK * LINES];
+  __shared__ CfCoverage coverages[MAX_STACK];
   const CfRotateLayer &layer = batch.layer ();
   const Tiling &tiling = tilings.of[batch.index ()];
-  bool turned = layer.across.position.per_x == 0;
-  int left = blockIdx.x * tiling.columns, top = batch.block_row () * LINES;
+  bool turned = is_turned (layer);
+  int left = blockIdx.x * tiling.columns, top = batch.block_row () * tiling.stack * LINES;
   int columns = min (tiling.columns, (turned ? layer.dst.height : layer.dst.width) - left);
-  int lines = min (LINES, (turned ? layer.dst.width : layer.dst.height) - top);
-  CfRect tile = turned ? CfRect{ top, left, lines, columns } : CfRect{ left, top, columns, lines };
+  int all_lines = min (tiling.stack * LINES, (turned ? layer.dst.width : layer.dst.height) - top);
   auto *across_weights = (float *) shared;
   auto *down_weights = (float *) (shared + tiling.down_weights);
   auto *stage = (uint32_t *) (shared + tiling.stage);
+  auto tile_from = [&] (int line) {
+    int lines = min (LINES, all_lines - line);
+
+    return turned ? CfRect{ top + line, left, lines, columns }
+                  : CfRect{ left, top + line, columns, lines };
+  };
 
   if (columns <= 0)
     return;
-  if (int i = threadIdx.x; i < columns) {
-    first_column[i] = find_weights (
+  if (int i = threadIdx.x; i < columns)
+    first_column[i] = find_weights<Sample> (
         layer.across, left + i, across_weights + i * tiling.across_taps, tiling.across_taps);
-  } else if (i -= MAX_COLUMNS; i >= 0 && i < lines) {
-    float *weights = down_weights + i * tiling.down_taps;
-
-    first_row[i] = find_weights (layer.down, top + i, weights, tiling.down_taps);
-    if constexpr (sizeof (Sample) == 1)
-      cf_pair_up_weights (weights, tiling.down_taps, first_row[i]);
-  } else if (threadIdx.x == THREADS - 1) {
-    coverage = cf_outline_classify (&batch.job.outline, &layer, tile);
-  }
+  else if (i -= MAX_COLUMNS; i >= 0 && i < all_lines)
+    first_row[i] = find_weights<Sample> (
+        layer.down, top + i, down_weights + i * tiling.down_taps, tiling.down_taps);
+  else if (i -= MAX_STACK * LINES; i >= 0 && i * LINES < all_lines)
+    coverages[i] = cf_outline_classify (&batch.job.outline, &layer, tile_from (i * LINES));
   __syncthreads ();
 
-  int begin = min (first_column[0], first_column[columns - 1]) * layer.step & -CF_VECTOR_BYTES;
-  int end = (max (first_column[0], first_column[columns - 1]) + tiling.across_taps) * layer.step;
-  CfLines all = { shared + tiling.lines - 2 * begin, tiling.line_pitch, lines, begin, end,
-    down_weights, tiling.down_taps, first_row };
+  CfFilters across = { across_weights, first_column, columns, tiling.across_taps };
+  int begin = across.begin (0, columns) * layer.step & -CF_VECTOR_BYTES;
+  CfLines lines = { shared + tiling.lines - 2 * begin, tiling.line_pitch, begin,
+    across.end (0, columns) * layer.step };
 
-  if (coverage != CF_COVERAGE_NONE)
-    cf_filter_down<Sample, THREADS> (layer, all);
-  __syncthreads ();
+#pragma unroll 1
+  for (int line = 0; line < all_lines; line += LINES) {
+    CfFilters down = { down_weights + line * tiling.down_taps, first_row + line,
+      min (LINES, all_lines - line), tiling.down_taps };
+    CfCoverage coverage = coverages[line / LINES];
 
-  cf_with_texel<Sample> (layer, [&] (auto kind) {
-    using Texel = decltype (kind);
-    int line = threadIdx.x % LINES;
-    int per_x = turned ? 1 : STAGE_PITCH, per_y = turned ? STAGE_PITCH : 1;
+    if (int next = line + LINES; next < all_lines) {
+      CfFilters all = { down_weights, first_row, all_lines, tiling.down_taps };
+      int first = all.begin (next, min (next + LINES, all_lines));
 
-    if (line < lines && coverage != CF_COVERAGE_NONE) {
-      auto fill = [&] (auto packed) {
-        fill_stage<Texel, packed> (layer, across_weights, tiling.across_taps, first_column, columns,
-            all.data + line * all.pitch, stage + line);
-      };
-
-      if (Texel::CHANNELS == 4 && layer.channels == 3)
-        fill (std::bool_constant<Texel::CHANNELS == 4> ());
-      else
-        fill (std::false_type ());
+      cf_prefetch<THREADS> (layer,
+          { begin, first, lines.end - begin,
+              all.end (next, min (next + LINES, all_lines)) - first });
     }
-    if (line < lines && coverage != CF_COVERAGE_FULL) {
-      for (int i = threadIdx.x / LINES; i < columns; i += THREADS / LINES) {
-        uint32_t &texel = stage[i * STAGE_PITCH + line];
-
-        texel = coverage == CF_COVERAGE_NONE
-            ? layer.background
-            : cf_blend_edge (batch.job.outline, layer, tile.x + (turned ? line : i),
-                  tile.y + (turned ? i : line), texel);
-      }
-    }
+    if (coverage != CF_COVERAGE_NONE)
+      cf_filter_down<Sample, THREADS> (layer, down, lines);
     __syncthreads ();
-    cf_store_tile<typename Texel::Word, THREADS> (
-        layer, tile, [&] (int x, int y) { return stage[x * per_x + y * per_y]; });
-  });
+    cf_with_texel<Sample> (layer, [&] (auto kind) {
+      using Texel = decltype (kind);
+
+      if (coverage != CF_COVERAGE_NONE)
+        cf_filter_across<Texel, THREADS> (layer, across, lines, stage);
+      __syncthreads ();
+      store_stage<Texel> (batch.job.outline, layer, tile_from (line), coverage, stage);
+    });
+  }
 }
 
 /* The widest tile that fits, or none. A wide one is trimmed so that each warp has one strip. */
@@ -179,7 +164,7 @@ choose_tiling (const CfRotateLayer &layer)
 
   for (int columns = MAX_COLUMNS; columns >= MIN_COLUMNS;
        columns -= columns > wide ? MAX (CF_VECTOR_BYTES / layer.step, 8) : columns / 2) {
-    Tiling tiling = plan_tiling (layer, columns);
+    Tiling tiling = plan_tiling (layer, columns, 1);
 
     if (tiling.size <= SHARED_BYTES && (columns <= wide || tiling.row_bytes <= one_strip_each))
       return tiling;
@@ -187,29 +172,56 @@ choose_tiling (const CfRotateLayer &layer)
   return {};
 }
 
-gboolean
-cf_rotate_scale_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+static CfRotateBatch
+stack_tiles (const CfRotateJob &job, const Tilings &single, int stack, Tilings &stacked)
 {
   CfRotateBatch batch (job.outline);
-  Tilings tilings = {};
-  size_t size = 0;
 
   for (int i = 0; i < job.n_layers; i++) {
     const CfRotateLayer &layer = job.layer[i];
-    bool turned = layer.across.position.per_x == 0;
-    Tiling tiling = layer.method == CF_ROTATE_SCALE ? choose_tiling (layer) : Tiling ();
+    int columns = single.of[i].columns, width = layer.dst.width, height = layer.dst.height;
 
-    if (tiling.size == 0)
+    if (columns == 0)
       continue;
-    tilings.of[batch.job.n_layers] = tiling;
-    batch.add (layer, cf_divide_up (turned ? layer.dst.height : layer.dst.width, tiling.columns),
-        cf_divide_up (turned ? layer.dst.width : layer.dst.height, LINES));
-    size = MAX (size, (size_t) tiling.size);
-    pending &= ~(1u << i);
+
+    Tiling tiling = plan_tiling (layer, columns, stack);
+    if (tiling.size > SHARED_BYTES)
+      tiling = single.of[i];
+    stacked.of[batch.job.n_layers] = tiling;
+    batch.add (layer, cf_divide_up (is_turned (layer) ? height : width, columns),
+        cf_divide_up (is_turned (layer) ? width : height, tiling.stack * LINES));
   }
-  if (size == 0)
+  return batch;
+}
+
+gboolean
+cf_rotate_scale_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+{
+  Tilings single = {}, tilings = {};
+  int processors;
+
+  for (int i = 0; i < job.n_layers; i++) {
+    if (job.layer[i].method == CF_ROTATE_SCALE)
+      single.of[i] = choose_tiling (job.layer[i]);
+    if (single.of[i].columns > 0)
+      pending &= ~(1u << i);
+  }
+
+  CfRotateBatch batch = stack_tiles (job, single, 1, tilings);
+  if (batch.job.n_layers == 0)
     return TRUE;
+  if (!cf_count_processors (&processors, error))
+    return FALSE;
+  /* The lowest stacks with which all blocks run at once. */
+  for (int stack = 2; stack <= MAX_STACK &&
+       (int) (batch.grid.x * batch.grid.y) > processors * BLOCKS_PER_PROCESSOR;
+       stack++)
+    batch = stack_tiles (job, single, stack, tilings);
+
+  CfLaunch shape = { batch.grid, THREADS };
+  for (const Tiling &tiling : tilings.of)
+    shape.shared_bytes = MAX (shape.shared_bytes, (size_t) tiling.size);
   if (job.layer[0].sample_bytes == 1)
-    return cf_launch<scale<uint8_t>> ({ batch.grid, THREADS, size }, stream, error, batch, tilings);
-  return cf_launch<scale<uint16_t>> ({ batch.grid, THREADS, size }, stream, error, batch, tilings);
+    return cf_launch<scale<uint8_t>> (shape, stream, error, batch, tilings);
+  return cf_launch<scale<uint16_t>> (shape, stream, error, batch, tilings);
 }

@@ -277,8 +277,7 @@ warp_tile (const CfRotateOutline &outline, const CfRotateLayer &layer, CfRect ti
 
 template <typename Sample, int Taps>
 static __global__ void
-__launch_bounds__ (THREADS, Taps == 2 ? 12 : 8)
-    warp (const __grid_constant__ CfRotateBatch batch, int any_side)
+__launch_bounds__ (THREADS) warp (const __grid_constant__ CfRotateBatch batch, int any_side)
 {
   extern __shared__ __align__ (16) uint8_t patch[];
   __shared__ Span spans[2];

@@ -129,7 +129,8 @@ GST_START_TEST (every_format_that_is_offered_works)
 
   gst_caps_set_simple (caps, "format", G_TYPE_STRING, format, NULL);
   if (!gst_caps_can_intersect (caps, offered)) {
-    fail_unless (g_str_has_prefix (format, "GRAY") || format[0] == 'x');
+    fail_unless (
+        g_str_has_prefix (format, "GRAY") || format[0] == 'x' || g_str_equal (format, "NV21"));
     return;
   }
 

@@ -2,36 +2,10 @@
  * care which sample is which channel. */
 #pragma once
 
-#include "rotate/kernels.cuh"
+#include "rotate/scale-lines.cuh"
 
-#include <cuda_fp16.h>
-
-constexpr int CF_LINES = 16;
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;
-
-/* A line takes twice the source's bytes: 8-bit samples become halves, 16-bit ones floats. */
-struct CfLines {
-  uint8_t *data; /* where a row's first byte would go */
-  int pitch, count;
-  int begin, end; /* the bytes of a source row that are wanted */
-  const float *weights;
-  int taps; /* of each line; even */
-  const int *first_row;
-};
-
-/* Turns a line's weights, in place, into pairs of halves that each start on an even row. */
-static __device__ __forceinline__ void
-cf_pair_up_weights (float *weights, int taps, int first_row)
-{
-#pragma unroll 1
-  for (int pair = 0, tap = -(first_row % 2); pair <= taps / 2; pair++, tap += 2) {
-    __half2 halves = __floats2half2_rn (
-        tap >= 0 && tap < taps ? weights[tap] : 0, tap + 1 < taps ? weights[tap + 1] : 0);
-
-    weights[pair] = __uint_as_float ((uint32_t &) halves);
-  }
-}
 
 /* Eight bytes at any alignment. Those from @count on read as zero. */
 static __device__ __noinline__ uint2
@@ -47,57 +21,33 @@ cf_read_bytes (const uint8_t *from, int count)
   return make_uint2 (out[0], out[1]);
 }
 
-/* Adds the product of 16x8 @weights and 8x8 @samples, all halves, to 16x8 @sums. Lane 4g + t holds
- * columns 2t and 2t + 1 of rows g and g + 8, and of the samples rows 2t and 2t + 1 of column g. */
-static __device__ __forceinline__ void
-cf_add_matrix_product (float (&sums)[4], const uint32_t (&weights)[2], uint32_t samples)
-{
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
-               " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-               : "r"(weights[0]), "r"(weights[1]), "r"(samples));
-}
-
 /* A warp multiplies the weights of all lines by a strip of the source, eight rows at a time, so
  * each byte is read once. A byte in the low bits of a half is that many times 2^-24, with no
  * conversion. read (row) gives this lane's eight bytes. */
 template <int Ahead, typename Read>
 static __device__ __forceinline__ void
-cf_filter_strip (const CfLines &lines, int x, Read read)
+cf_filter_strip (const CfFilters &down, const CfLines &lines, int height, int x, Read read)
 {
   constexpr float UNIT = 1 << 24;
   int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  int top = min (lines.first_row[0], lines.first_row[lines.count - 1]) & ~1;
-  int bottom = max (lines.first_row[0], lines.first_row[lines.count - 1]) + lines.taps;
-  const float *pairs[2];
-  int first_pair[2];
+  int top = down.begin (0, down.count) & ~1, bottom = down.end (0, down.count);
+  int last = min (bottom, height) - 1;
+  const CfWeightPairs filters[] = { { down, g }, { down, g + 8 } };
   float sums[8][4] = {};
 
-#pragma unroll
-  for (int half = 0; half < 2; half++) {
-    int line = min (g + 8 * half, lines.count - 1);
-
-    pairs[half] = lines.weights + line * lines.taps;
-    first_pair[half] = lines.first_row[line] / 2;
-  }
 #pragma unroll 1
   for (; top < bottom; top += 8 * Ahead) {
     uint2 rows[Ahead][2];
 
 #pragma unroll
     for (int i = 0; i < 2 * Ahead; i++)
-      rows[i / 2][i % 2] = read (min (top + i / 2 * 8 + 2 * t + i % 2, bottom - 1));
+      rows[i / 2][i % 2] = read (min (top + i / 2 * 8 + 2 * t + i % 2, last));
 #pragma unroll
     for (int step = 0; step < Ahead; step++) {
       const uint2 &upper = rows[step][0], &lower = rows[step][1];
-      uint32_t weights[2];
+      int pair = top / 2 + step * 4 + t;
+      const uint32_t weights[] = { filters[0][pair], filters[1][pair] };
 
-#pragma unroll
-      for (int half = 0; half < 2; half++) {
-        unsigned pair = top / 2 + step * 4 + t - first_pair[half];
-
-        weights[half] = pair <= lines.taps / 2u ? __float_as_uint (pairs[half][pair]) : 0;
-      }
 #pragma unroll
       for (int i = 0; i < 4; i++) {
         uint32_t both = __byte_perm (
@@ -126,16 +76,17 @@ cf_filter_strip (const CfLines &lines, int x, Read read)
 /* Four 16-bit samples of one line. */
 template <typename Read>
 static __device__ __forceinline__ void
-cf_filter_wide (const CfRotateLayer &layer, const CfLines &lines, int line, int x, Read read)
+cf_filter_wide (const CfRotateLayer &layer, const CfFilters &down, const CfLines &lines, int line,
+    int x, Read read)
 {
-  const float *weights = lines.weights + line * lines.taps;
+  const float *weights = down.weights + line * down.taps;
   auto *to = (float2 *) (lines.data + line * lines.pitch + 2 * x);
-  int first = lines.first_row[line];
+  int first = down.first[line];
   float sums[4] = {};
 
 #pragma unroll 4
-  for (int tap = 0; tap < lines.taps; tap++) {
-    uint2 bytes = read (first + tap);
+  for (int tap = 0; tap < down.taps; tap++) {
+    uint2 bytes = read (min (first + tap, layer.src.height - 1));
 
 #pragma unroll
     for (int i = 0; i < 4; i++)
@@ -148,13 +99,15 @@ cf_filter_wide (const CfRotateLayer &layer, const CfLines &lines, int line, int 
 /* The whole block calls this. */
 template <typename Sample, int Threads>
 static __device__ __forceinline__ void
-cf_filter_down (const CfRotateLayer &layer, const CfLines &lines)
+cf_filter_down (const CfRotateLayer &layer, const CfFilters &down, const CfLines &lines)
 {
   constexpr int READ = sizeof (uint2), PER_LINE = Threads / CF_LINES;
   const CfTexels &src = layer.src;
   int row_bytes = (src.width - 1) * layer.step + cf_texel_bytes (&layer);
   bool aligned = ((uintptr_t) src.data | (uintptr_t) src.stride) % READ == 0;
-  auto at = [&] (int x, int row) { return src.data + min (row, src.height - 1) * src.stride + x; };
+  auto at = [&] (int x, int row) {
+    return src.data + x + (size_t) (unsigned) row * (unsigned) src.stride;
+  };
   auto quickly = [&] (int x) {
     return [=] (int row) { return __ldg ((const uint2 *) at (x, row)); };
   };
@@ -168,16 +121,16 @@ cf_filter_down (const CfRotateLayer &layer, const CfLines &lines)
     for (int x = lines.begin + threadIdx.x / 32 * CF_STRIP_BYTES; x < lines.end;
          x += Threads / 32 * CF_STRIP_BYTES) {
       if (aligned && x + CF_STRIP_BYTES <= row_bytes)
-        cf_filter_strip<3> (lines, x, quickly (x + own));
+        cf_filter_strip<3> (down, lines, src.height, x, quickly (x + own));
       else
-        cf_filter_strip<1> (lines, x, carefully (x + own));
+        cf_filter_strip<1> (down, lines, src.height, x, carefully (x + own));
     }
-  } else if (int line = threadIdx.x / PER_LINE; line < lines.count) {
+  } else if (int line = threadIdx.x / PER_LINE; line < down.count) {
     for (int x = lines.begin + threadIdx.x % PER_LINE * READ; x < lines.end; x += PER_LINE * READ) {
       if (aligned && x + READ <= row_bytes)
-        cf_filter_wide (layer, lines, line, x, quickly (x));
+        cf_filter_wide (layer, down, lines, line, x, quickly (x));
       else
-        cf_filter_wide (layer, lines, line, x, carefully (x));
+        cf_filter_wide (layer, down, lines, line, x, carefully (x));
     }
   }
 }
