@@ -7,18 +7,18 @@
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;
 
-/* Eight bytes at any alignment. Those from @count on read as zero. */
-static __device__ __noinline__ uint2
-cf_read_bytes (const uint8_t *from, int count)
+/* Eight bytes from @x of @row, which lies at any alignment. No word is read that lies wholly past
+ * byte @last; what comes from there has no weight. */
+static __device__ __forceinline__ uint2
+cf_read_unaligned (const uint8_t *row, int x, int last)
 {
-  uint32_t out[2] = {};
+  auto word = [&] (int byte) {
+    return __ldg ((const uint32_t *) ((uintptr_t) (row + min (byte, last)) & ~(uintptr_t) 3));
+  };
+  uint32_t a = word (x), b = word (x + 4), c = word (x + 8);
+  unsigned shift = ((uintptr_t) row + x) % 4 * 8;
 
-  if (count >= 8 && (uintptr_t) from % 4 == 0)
-    return make_uint2 (__ldg ((const uint32_t *) from), __ldg ((const uint32_t *) from + 1));
-#pragma unroll
-  for (int i = 0; i < 8; i++)
-    out[i / 4] |= i < count ? (uint32_t) __ldg (from + i) << i % 4 * 8 : 0;
-  return make_uint2 (out[0], out[1]);
+  return make_uint2 (__funnelshift_r (a, b, shift), __funnelshift_r (b, c, shift));
 }
 
 /* A warp multiplies the weights of all lines by a strip of the source, eight rows at a time, so
@@ -103,16 +103,16 @@ cf_filter_down (const CfRotateLayer &layer, const CfFilters &down, const CfLines
 {
   constexpr int READ = sizeof (uint2), PER_LINE = Threads / CF_LINES;
   const CfTexels &src = layer.src;
-  int row_bytes = (src.width - 1) * layer.step + cf_texel_bytes (&layer);
+  int last = (src.width - 1) * layer.step + cf_texel_bytes (&layer) - 1;
   bool aligned = ((uintptr_t) src.data | (uintptr_t) src.stride) % READ == 0;
-  auto at = [&] (int x, int row) {
-    return src.data + x + (size_t) (unsigned) row * (unsigned) src.stride;
-  };
+  auto down_by = [&] (int row) { return (size_t) (unsigned) row * (unsigned) src.stride; };
   auto quickly = [&] (int x) {
-    return [=] (int row) { return __ldg ((const uint2 *) at (x, row)); };
+    const uint8_t *top = src.data + min (x, last & -READ);
+
+    return [=] (int row) { return __ldg ((const uint2 *) (top + down_by (row))); };
   };
   auto carefully = [&] (int x) {
-    return [=] (int row) { return cf_read_bytes (at (x, row), row_bytes - x); };
+    return [=] (int row) { return cf_read_unaligned (src.data + down_by (row), x, last); };
   };
 
   if constexpr (sizeof (Sample) == 1) {
@@ -120,14 +120,14 @@ cf_filter_down (const CfRotateLayer &layer, const CfFilters &down, const CfLines
 
     for (int x = lines.begin + threadIdx.x / 32 * CF_STRIP_BYTES; x < lines.end;
          x += Threads / 32 * CF_STRIP_BYTES) {
-      if (aligned && x + CF_STRIP_BYTES <= row_bytes)
-        cf_filter_strip<3> (down, lines, src.height, x, quickly (x + own));
+      if (aligned)
+        cf_filter_strip<2> (down, lines, src.height, x, quickly (x + own));
       else
         cf_filter_strip<1> (down, lines, src.height, x, carefully (x + own));
     }
   } else if (int line = threadIdx.x / PER_LINE; line < down.count) {
     for (int x = lines.begin + threadIdx.x % PER_LINE * READ; x < lines.end; x += PER_LINE * READ) {
-      if (aligned && x + READ <= row_bytes)
+      if (aligned)
         cf_filter_wide (layer, down, lines, line, x, quickly (x));
       else
         cf_filter_wide (layer, down, lines, line, x, carefully (x));
