@@ -174,23 +174,6 @@ cf_suits_vectors (const CfRotateLayer &layer, const CfTexels &texels)
       ((uintptr_t) texels.data | (uintptr_t) texels.stride) % CF_VECTOR_BYTES == 0;
 }
 
-/* Has the block ask the second cache for @area, whose columns are bytes, without waiting. */
-template <int Threads>
-static __device__ __forceinline__ void
-cf_prefetch (const CfRotateLayer &layer, CfRect area)
-{
-  constexpr int LINE = 128, LANES = 4;
-  int end = min (area.x + area.width, (layer.src.width - 1) * layer.step + 1);
-  int bottom = min (area.y + area.height, layer.src.height);
-
-#pragma unroll 1
-  for (int y = max (area.y, 0) + threadIdx.x / LANES; y < bottom; y += Threads / LANES) {
-#pragma unroll 1
-    for (int x = (max (area.x, 0) & -LINE) + threadIdx.x % LANES * LINE; x < end; x += LANES * LINE)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(layer.src.data + y * layer.src.stride + x));
-  }
-}
-
 /* Part of the source in shared memory, with the picture's edge repeated. Pitch is in bytes. */
 template <typename Word, int MaxWidth, int MaxHeight, int Pitch, int Threads>
 struct CfPatch {

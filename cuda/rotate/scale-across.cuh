@@ -48,7 +48,7 @@ cf_filter_columns (const CfRotateLayer &layer, const CfFilters &across, const Cf
 
 #pragma unroll
     for (int c = 0; c < Texel::CHANNELS; c++)
-      samples[c] = sums[c][i];
+      samples[c] = sums[c][i] * (1 / CF_LEVEL_AFTER_BOTH_PASSES);
     if (column < right)
       stage[column * CF_STAGE_PITCH + g + i / 2 * 8] = cf_pack_samples<Texel> (layer, samples);
   }

@@ -22,13 +22,11 @@ cf_read_unaligned (const uint8_t *row, int x, int last)
 }
 
 /* A warp multiplies the weights of all lines by a strip of the source, eight rows at a time, so
- * each byte is read once. A byte in the low bits of a half is that many times 2^-24, with no
- * conversion. read (row) gives this lane's eight bytes. */
+ * each byte is read once. read (row) gives this lane's eight bytes. */
 template <int Ahead, typename Read>
 static __device__ __forceinline__ void
 cf_filter_strip (const CfFilters &down, const CfLines &lines, int height, int x, Read read)
 {
-  constexpr float UNIT = 1 << 24;
   int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
   int top = down.begin (0, down.count) & ~1, bottom = down.end (0, down.count);
   int last = min (bottom, height) - 1;
@@ -65,8 +63,8 @@ cf_filter_strip (const CfFilters &down, const CfLines &lines, int height, int x,
 #pragma unroll
   for (int i = 0; i < 8; i++) {
     int sum = i / 2, byte = i % 2 * 4;
-    __half2 low = __floats2half2_rn (sums[byte][sum] * UNIT, sums[byte + 1][sum] * UNIT);
-    __half2 high = __floats2half2_rn (sums[byte + 2][sum] * UNIT, sums[byte + 3][sum] * UNIT);
+    __half2 low = __floats2half2_rn (sums[byte][sum], sums[byte + 1][sum]);
+    __half2 high = __floats2half2_rn (sums[byte + 2][sum], sums[byte + 3][sum]);
 
     ((uint2 *) (lines.data + (g + i / 4 * 8) * lines.pitch + 2 * x))[i % 4] =
         make_uint2 ((uint32_t &) low, (uint32_t &) high);
@@ -121,9 +119,9 @@ cf_filter_down (const CfRotateLayer &layer, const CfFilters &down, const CfLines
     for (int x = lines.begin + threadIdx.x / 32 * CF_STRIP_BYTES; x < lines.end;
          x += Threads / 32 * CF_STRIP_BYTES) {
       if (aligned)
-        cf_filter_strip<2> (down, lines, src.height, x, quickly (x + own));
+        cf_filter_strip<3> (down, lines, src.height, x, quickly (x + own));
       else
-        cf_filter_strip<1> (down, lines, src.height, x, carefully (x + own));
+        cf_filter_strip<2> (down, lines, src.height, x, carefully (x + own));
     }
   } else if (int line = threadIdx.x / PER_LINE; line < down.count) {
     for (int x = lines.begin + threadIdx.x % PER_LINE * READ; x < lines.end; x += PER_LINE * READ) {

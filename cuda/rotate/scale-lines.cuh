@@ -7,6 +7,11 @@
 
 constexpr int CF_LINES = 16;
 
+/* A byte in the low bits of a half is that many times 2^-24, with no conversion. Large weights
+ * bring it back to where halves are precise. */
+constexpr float CF_HALF_WEIGHT_ONE = 1 << 15;
+constexpr float CF_LEVEL_AFTER_BOTH_PASSES = CF_HALF_WEIGHT_ONE * CF_HALF_WEIGHT_ONE / (1 << 24);
+
 /* Between the passes. A line takes twice the source's bytes: 8-bit samples become halves, 16-bit
  * ones floats. */
 struct CfLines {

@@ -7,7 +7,7 @@
 #include "rotate/scale-down.cuh"
 
 constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
-constexpr int BLOCKS_PER_PROCESSOR = 4, MAX_STACK = 6;
+constexpr int BLOCKS_PER_PROCESSOR = 3, MAX_STACK = 7;
 constexpr int SHARED_BYTES = 40 << 10;
 
 /* A layer's tile, and where its parts lie in shared memory. Sizes are in bytes. */
@@ -48,7 +48,7 @@ find_weights (const CfRotateAxis &axis, int index, float *weights, int taps)
   float scale = cf_window_weights (&axis, &window, weights);
 
   if constexpr (sizeof (Sample) == 1) {
-    cf_pair_up_weights (weights, taps, window.first, window.count, scale);
+    cf_pair_up_weights (weights, taps, window.first, window.count, scale * CF_HALF_WEIGHT_ONE);
   } else {
 #pragma unroll 1
     for (int i = 0; i < taps; i++)
@@ -134,14 +134,6 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
       min (LINES, all_lines - line), tiling.down_taps };
     CfCoverage coverage = coverages[line / LINES];
 
-    if (int next = line + LINES; next < all_lines) {
-      CfFilters all = { down_weights, first_row, all_lines, tiling.down_taps };
-      int first = all.begin (next, min (next + LINES, all_lines));
-
-      cf_prefetch<THREADS> (layer,
-          { begin, first, lines.end - begin,
-              all.end (next, min (next + LINES, all_lines)) - first });
-    }
     if (coverage != CF_COVERAGE_NONE)
       cf_filter_down<Sample, THREADS> (layer, down, lines);
     __syncthreads ();
