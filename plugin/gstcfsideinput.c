@@ -178,6 +178,8 @@ gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
 
   gst_cf_side_lock (self);
   await_side_frame (self, priv);
+
+  guint waiting = priv->queue.length;
   if (!main_is_interrupted (priv)) {
     const GstCfSideFrame *frame = gst_cf_side_queue_pick (&priv->queue, eos_action);
 
@@ -188,7 +190,10 @@ gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
     priv->has_taken = TRUE;
     flow = GST_FLOW_OK;
   }
-  gst_cf_side_unlock (priv);
+  /* Waking the side thread for nothing would take as long as a small blend. */
+  if (priv->queue.length < waiting)
+    g_cond_broadcast (&priv->changed);
+  g_mutex_unlock (&priv->lock);
   return flow;
 }
 

@@ -4,9 +4,16 @@ test_deps = [plugin_headers_dep, gst_check_dep, gst_app_dep, gst_controller_dep,
   dependency('gstreamer-allocators-1.0', version: gst_version), dependency('gmodule-2.0'),
   landscape_dep.partial_dependency(includes: true)]
 
-list = ['sh', '-c', 'cd "$0/$1" 2>/dev/null && ls *.c | sed "s/.c$//"; true', meson.current_source_dir()]
-
 support_sources = files(
+  'reference/adaptive.c',
+  'reference/blend.c',
+  'reference/blend-numbers.c',
+  'reference/blend-rig.c',
+  'reference/dcp.c',
+  'reference/fog.c',
+  'reference/histogram.c',
+  'reference/histogram-opencv.c',
+  'reference/rotate.c',
   'support/bench-engine.c',
   'support/bench-limits.c',
   'support/bench-npp.c',
@@ -24,9 +31,6 @@ support_sources = files(
   'support/suite.c',
   'support/usage.c',
 )
-foreach name : run_command(list, 'reference', check: true).stdout().split()
-  support_sources += files('reference' / name + '.c')
-endforeach
 
 support_objects = []
 if have_cuda
@@ -73,8 +77,48 @@ test_env = {
   'G_SLICE': 'always-malloc',
 }
 
-foreach folder : ['engine', 'elements']
-  foreach name : run_command(list, folder, check: true).stdout().split()
+engine_tests = [
+  'block',
+  'dcp',
+  'spans',
+  'workers',
+]
+element_tests = [
+  'application-context',
+  'blend',
+  'blend-pipelines',
+  'blend-stress',
+  'blend-timing',
+  'color',
+  'common-backends',
+  'common-faults',
+  'common-layouts',
+  'common-lifetime',
+  'common-properties',
+  'common-streams',
+  'common-stress',
+  'dcp',
+  'dehaze',
+  'dehaze-pad',
+  'dehaze-scenes',
+  'dehaze-time',
+  'histogram',
+  'histogram-draw',
+  'histogram-equalize',
+  'live',
+  'memory-chains',
+  'memory-cuda',
+  'memory-foreign',
+  'memory-pool',
+  'memory-race',
+  'rangeimage',
+  'rotate',
+  'rotate-caps',
+  'rotate-metadata',
+]
+
+foreach folder, names : {'engine': engine_tests, 'elements': element_tests}
+  foreach name : names
     program = executable(folder + '-' + name, folder / name + '.c',
       dependencies: support_dep,
       link_language: 'c',
@@ -90,7 +134,20 @@ foreach folder : ['engine', 'elements']
   endforeach
 endforeach
 
-foreach name : run_command(list, 'benchmarks', check: true).stdout().split()
+benchmarks = [
+  'limits',
+  'dehaze',
+  'dcp',
+  'rotate',
+  'histogram',
+  'blend',
+  'color',
+  'rangeimage',
+  'memory',
+  'first-frame',
+]
+
+foreach name : benchmarks
   program = executable('benchmark-' + name, 'benchmarks' / name + '.c',
     dependencies: support_dep,
     link_language: 'c',

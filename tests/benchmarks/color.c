@@ -41,18 +41,6 @@ report_system_memory (const gchar *name, GstVideoInfo info)
 }
 
 static void
-report_cuda_memory (const gchar *name, GstVideoInfo info)
-{
-  if (bench_wants (name) && bench_has_cuda_memory ()) {
-    g_autoptr (Bench) bench = bench_new_gpu ();
-    const gchar *caps = bench_caps (&info, TRUE);
-
-    bench_report (name, bench_pipeline ("benchsrc ! %s ! " ELEMENT " ! %s ! benchsink", caps, caps),
-        "its kernel + 10", time_operation (bench, &info) + 10, 1);
-  }
-}
-
-static void
 report_cpu (const gchar *name, GstVideoInfo info)
 {
   const gchar *caps = bench_caps (&info, FALSE);
@@ -81,8 +69,6 @@ main (int argc, char **argv)
     report_kernel (formats[i]);
   report_system_memory ("cudacolor, 1080p NV12, system memory", hd);
   report_system_memory ("cudacolor, 4K NV12, system memory", uhd);
-  report_cuda_memory ("cudacolor, 1080p NV12, CUDAMemory", hd);
-  report_cuda_memory ("cudacolor, 4K NV12, CUDAMemory", uhd);
   report_cpu ("cudacolor, 1080p NV12, CPU, two threads", hd);
   return 0;
 }

@@ -145,8 +145,8 @@ has_element (const gchar *name)
 
 /* @ours and @peer stand between the source and the sink. @peer_name is one of its elements. */
 static void
-compare (const gchar *what, GstVideoFormat format, const gchar *ours, const gchar *peer_name,
-    const gchar *peer, double target)
+compare (const gchar *what, GstVideoFormat format, const gchar *memory, const gchar *ours,
+    const gchar *peer_name, const gchar *peer, double target)
 {
   GstVideoInfo info = cf_test_info (format, 1920, 1080);
   const gchar *caps = bench_caps (&info, FALSE);
@@ -155,16 +155,20 @@ compare (const gchar *what, GstVideoFormat format, const gchar *ours, const gcha
   if (!bench_wants (name))
     return;
 
-  double time = bench_pipeline ("benchsrc ! %s ! cudarotate %s ! benchsink", caps, ours);
+  double time =
+      bench_pipeline ("benchsrc memory=%s ! %s ! cudarotate %s ! benchsink", memory, caps, ours);
 
   if (has_element (peer_name))
     bench_report (name, time, peer_name,
-        bench_pipeline ("benchsrc ! %s ! %s ! benchsink", caps, peer), target);
+        bench_pipeline ("benchsrc memory=%s ! %s ! %s ! benchsink", memory, caps, peer), target);
   else
     bench_report (name, time, NULL, 0, 0);
 }
 
 #define ONE_THREAD "backend=cpu n-threads=1 "
+#define OUR_TURN "backend=cuda video-direction=90r ! queue"
+#define NVCODEC_TURN \
+  "cudaupload ! cudaconvertscale video-direction=90r ! cudadownload ! video/x-raw ! queue"
 #define TO_540P " ! video/x-raw,width=960,height=540"
 
 int
@@ -176,19 +180,19 @@ main (int argc, char **argv)
   if (bench_has_gpu ()) {
     for (gsize i = 0; i < G_N_ELEMENTS (formats); i++)
       time_kernels (formats[i]);
-    compare ("quarter turn in system memory", GST_VIDEO_FORMAT_NV12,
-        "backend=cuda video-direction=90r ! queue", "cudaconvertscale",
-        "cudaupload ! cudaconvertscale video-direction=90r ! cudadownload ! video/x-raw ! queue",
-        1 / 15.0);
+    compare ("quarter turn, the source's own buffers", GST_VIDEO_FORMAT_NV12, "recycled", OUR_TURN,
+        "cudaconvertscale", NVCODEC_TURN, 1 / 15.0);
+    compare ("quarter turn, the offered pool", GST_VIDEO_FORMAT_NV12, "pool", OUR_TURN,
+        "cudaconvertscale", NVCODEC_TURN, 1 / 15.0);
   }
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    compare ("quarter turn on one CPU thread", formats[i], ONE_THREAD "video-direction=90r",
+    compare ("quarter turn on one CPU thread", formats[i], "pool", ONE_THREAD "video-direction=90r",
         "videoflip", "videoflip video-direction=90r", 1 / 3.0);
-    compare ("Lanczos to 540p on one CPU thread", formats[i],
+    compare ("Lanczos to 540p on one CPU thread", formats[i], "pool",
         ONE_THREAD "interpolation=lanczos" TO_540P, "videoscale",
         "videoscale method=lanczos n-threads=1" TO_540P, 0);
   }
-  compare ("30° bilinear on one CPU thread", GST_VIDEO_FORMAT_RGBA, ONE_THREAD "angle=30", "rotate",
-      "rotate angle=-0.5236", 1 / 2.0);
+  compare ("30° bilinear on one CPU thread", GST_VIDEO_FORMAT_RGBA, "pool", ONE_THREAD "angle=30",
+      "rotate", "rotate angle=-0.5236", 1 / 2.0);
   return 0;
 }

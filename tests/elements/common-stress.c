@@ -8,6 +8,7 @@
 #define FRAMES 100
 #define DISTURBANCES 40
 #define PAUSE (G_USEC_PER_SEC / 2000)
+#define PATIENT_PAUSES 1000
 
 typedef struct {
   GstHarness *harness;
@@ -105,6 +106,11 @@ restart (gpointer thread, gpointer data)
   gst_element_set_state (stress->harness->element, GST_STATE_PLAYING);
   GST_PAD_STREAM_UNLOCK (source);
   stress->disturbances++;
+
+  /* On a GPU a first frame outlasts the pause, so every one would be cut short. */
+  for (int i = 0, before = stress->frames;
+       stress->disturbances % 2 && stress->frames < before + FRAMES / 10 && i < PATIENT_PAUSES; i++)
+    g_usleep (PAUSE);
 }
 
 GST_START_TEST (states_may_change_at_any_time)
