@@ -14,10 +14,11 @@ Usage: $0 [OPTION...] [SUITE...]
 
 Suites (default: all): ${all_suites[*]}
 
-  --require-gpu    a missing GPU is a failure, not a reason to skip
-  --long           also run the cases that take minutes, or the whole GPU
-  --no-install     install nothing; GStreamer is whichever pkg-config finds
-  --only PROGRAM   run only this program, such as elements-dehaze; may be repeated
+  --require-gpu      a missing GPU is a failure, not a reason to skip
+  --long             also run the cases that take minutes, or the whole GPU
+  --no-install       install nothing; GStreamer is whichever pkg-config finds
+  --only PATTERN     run only the programs whose names match this extended regular expression
+  --except PATTERN   leave those out
 END
 }
 
@@ -27,7 +28,7 @@ refuse() {
   exit 2
 }
 
-suites=() programs=() meson_options=(--no-rebuild --print-errorlogs)
+suites=() only='.' except='^$' meson_options=(--no-rebuild --print-errorlogs)
 while (($# > 0)); do
   case $1 in
     --require-gpu) export CF_REQUIRE_GPU=1 ;;
@@ -36,9 +37,9 @@ while (($# > 0)); do
       meson_options+=(--timeout-multiplier=12)
       ;;
     --no-install) export INSTALL_PACKAGES=no ;;
-    --only)
-      (($# > 1)) || refuse "--only needs the name of a program."
-      programs+=("$2")
+    --only | --except)
+      (($# > 1)) || refuse "$1 needs a pattern."
+      declare "${1#--}=$2"
       shift
       ;;
     -h | --help)
@@ -54,12 +55,26 @@ while (($# > 0)); do
 done
 ((${#suites[@]} > 0)) || suites=("${all_suites[@]}")
 
+list_programs() {
+  local name
+
+  meson test -C "$build_dir" --no-rebuild --list --suite="$1" | while read -r name; do
+    name=${name##*[ :]}
+    if [[ $name =~ $only && ! $name =~ $except ]]; then
+      echo "$name"
+    fi
+  done
+}
+
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 build_dir=${BUILD_DIR:-build}
 tools/build.sh "${packages[@]}"
 
 status=0 logs=()
 for suite in "${suites[@]}"; do
+  mapfile -t programs < <(list_programs "$suite")
+  ((${#programs[@]} > 0)) || continue
+
   log=$build_dir/meson-logs/$suite.json
   options=(--suite="$suite" --logbase="$suite")
   # Some cases watch the GPU's free memory, so they need it to themselves.
