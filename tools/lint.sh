@@ -57,7 +57,8 @@ tidy_cuda() {
   cuda=$(dirname "$(dirname "$(realpath "$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)")")")
   read -ra glib < <(pkg-config --cflags glib-2.0)
   files '*.cu' | xargs -0 -I FILE -P "$(nproc)" bash -c 'tidy "$@"' tidy FILE -- \
-    -x cuda -std=c++17 --cuda-host-only --cuda-path="$cuda" -nocudalib -Wno-unknown-cuda-version \
+    -x cuda -std=c++17 --cuda-host-only --cuda-path="$cuda" -nocudalib \
+    -Wno-unknown-cuda-version -Wno-cuda-compat \
     -Xclang -fcuda-allow-variadic-functions -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
     -isystem tools/tidy-cuda -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I tests \
     -include core/glib-for-nvcc.h "${glib[@]}"

@@ -26,7 +26,7 @@ typedef struct {
 
 extern const CfOperation cf_compose_operation;
 
-gboolean cf_compose_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_compose_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE float
 cf_compose_weight (const CfComposeJob *job, float x, float y)

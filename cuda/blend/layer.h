@@ -32,7 +32,7 @@ extern const CfOperation cf_layer_operation;
 CfLayerJob cf_layer_job (const CfFrame *overlay, int width, int height, CfRect window,
     const CfFormat *format, CfLayerPixel *layer);
 
-gboolean cf_layer_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_layer_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE bool
 cf_layer_is_scaled (const CfLayerJob *job)

@@ -25,7 +25,7 @@ extern const CfOperation cf_mix_operation;
 /* The frames have one size, and either one format or two of 32-bit RGB. */
 CfMixJob cf_mix_job (const CfFrame *back, const CfFrame *result, const CfFrame *front, float alpha);
 
-gboolean cf_mix_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_mix_run_cuda (const void *data, CfStream *stream, GError **error);
 
 /* Two bytes at a time, each with 16 bits to grow into. */
 CF_INLINE uint32_t

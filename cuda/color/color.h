@@ -26,7 +26,7 @@ CfMatrix cf_color_fold (const CfColorSettings *settings, float kr, float kb);
 /* Folds @rgb_matrix into the frames' own colour space. */
 CfColorJob cf_color_job (const CfFrame *src, const CfFrame *dst, CfMatrix rgb_matrix);
 
-gboolean cf_color_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_color_run_cuda (const void *data, CfStream *stream, GError **error);
 
 /* One output component. Subsampled chroma takes the mean luma of its pixels as @first. */
 CF_INLINE float

@@ -158,7 +158,7 @@ typedef struct {
 
 CfAdaptive cf_adaptive (const CfDehazeJob *job);
 
-gboolean cf_adaptive_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_adaptive_run_cuda (const void *data, CfStream *stream, GError **error);
 /* The passes over the whole frame. */
 void cf_adaptive_shrink_cpu (const CfAdaptive *adaptive, CfWorkers *workers);
 void cf_adaptive_recover_cpu (const CfAdaptive *adaptive, CfWorkers *workers);

@@ -86,6 +86,6 @@ CfFrame cf_dcp_map (const CfDcpPlanes *planes, uint16_t *plane);
 void cf_dcp_guide_cpu (const CfDcpPlan *plan, CfWorkers *workers);
 gboolean cf_dcp_guide_cuda (const CfDcpPlan *plan, CfStream *stream, GError **error);
 
-gboolean cf_dcp_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_dcp_run_cuda (const void *data, CfStream *stream, GError **error);
 
 G_END_DECLS

@@ -48,7 +48,7 @@ extern const CfOperation cf_count_operation;
 gsize cf_count_counters_size (const CfChannels *channels, int threads);
 gsize cf_tally_size (const CfChannels *channels);
 
-gboolean cf_count_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_count_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE uint32_t
 cf_rect_area (CfRect rect)

@@ -54,7 +54,7 @@ CfEqualizeJob cf_equalize_job (
 gsize cf_equalize_curves_size (const CfEqualizeJob *job);
 gsize cf_equalize_table_size (const CfEqualizeJob *job);
 
-gboolean cf_equalize_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_equalize_run_cuda (const void *data, CfStream *stream, GError **error);
 
 /* The pixels at or below @level, with those outside the nominal range moved to its ends. */
 CF_INLINE uint32_t

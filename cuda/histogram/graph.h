@@ -63,7 +63,7 @@ CfGraphJob cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels 
     const CfGraphSettings *settings);
 gsize cf_graph_trace_size (const CfGraphJob *job);
 
-gboolean cf_graph_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_graph_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE float *
 cf_trace_row (const CfGraphJob *job, int row)

@@ -43,6 +43,6 @@ gsize cf_range_image_scratch_size (const CfFrame *dst);
 CfRangeImageJob cf_range_image_job (
     CfCloud cloud, const CfFrame *dst, const CfRangeImageSettings *settings, gpointer scratch);
 
-gboolean cf_range_image_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_range_image_run_cuda (const void *data, CfStream *stream, GError **error);
 
 G_END_DECLS

@@ -79,6 +79,6 @@ extern const CfOperation cf_rotate_operation;
 CfRotateJob cf_rotate_job (const CfFrame *src, const CfFrame *dst, const CfPlacement *placement,
     CfInterpolation interpolation, uint32_t background);
 
-gboolean cf_rotate_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean cf_rotate_run_cuda (const void *data, CfStream *stream, GError **error);
 
 G_END_DECLS

@@ -53,11 +53,12 @@ find_weights (int position, float (&weights)[Taps])
     weights[2] = cf_cubic_near (1 - fraction);
     weights[3] = cf_cubic_far (2 - fraction);
   } else {
+    constexpr int taps_before = Taps / 2 - 1;
     float sum = 0;
 
 #pragma unroll
     for (int i = 0; i < Taps; i++)
-      sum += weights[i] = cf_lanczos (i - (Taps / 2 - 1) - fraction);
+      sum += weights[i] = cf_lanczos (i - taps_before - fraction);
 #pragma unroll
     for (float &weight : weights)
       weight *= cf_divide (1, sum);

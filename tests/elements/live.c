@@ -109,9 +109,10 @@ GST_END_TEST;
 /* The frames of the second input that belong to dropped ones must not hold up those behind them. */
 GST_START_TEST (keeps_up_with_a_slow_sink)
 {
-  GstElement *pipeline = cf_test_parse (
-      "videotestsrc num-buffers=12 ! " VIDEO_CAPS " ! %s name=filter ! identity sleep-time=100000 ! "
-      "fakesink sync=true qos=true videotestsrc ! " VIDEO_CAPS " ! videoconvert ! filter.%s",
+  GstElement *pipeline = cf_test_parse ("videotestsrc num-buffers=12 ! " VIDEO_CAPS
+                                        " ! %s name=filter ! identity sleep-time=100000 ! "
+                                        "fakesink sync=true qos=true videotestsrc ! " VIDEO_CAPS
+                                        " ! videoconvert ! filter.%s",
       side_inputs[__i__].element, side_inputs[__i__].pad);
 
   cf_test_run_to_eos (pipeline);

@@ -93,9 +93,11 @@ rig_run (Rig *rig, const Picture *picture)
 
   CfDcpPlanes planes = cf_dcp_plan (job).planes;
   rig->transmission = g_renew (double, rig->transmission, (gsize) info->width * info->height);
-  for (int i = 0; i < info->width * info->height; i++)
-    rig->transmission[i] =
-        planes.transmission[i / info->width * planes.pitch + i % info->width] / 65535.0;
+  for (int i = 0; i < info->width * info->height; i++) {
+    int x = i % info->width, y = i / info->width;
+
+    rig->transmission[i] = planes.transmission[y * planes.pitch + x] / 65535.0;
+  }
   cf_device_free (device, CF_MEMORY_PINNED, job->scratch, cf_dcp_scratch_size (job));
   cf_device_free (device, CF_MEMORY_PINNED, pixels, info->size);
   job->restart = false;

@@ -13,6 +13,6 @@ typedef struct {
   gsize size;
 } BenchPassJob;
 
-gboolean bench_pass_run_cuda (const void *job, CfStream *stream, GError **error);
+gboolean bench_pass_run_cuda (const void *data, CfStream *stream, GError **error);
 
 G_END_DECLS

@@ -158,9 +158,9 @@ have_same_rows (const GstVideoInfo *info, GstBuffer *a, GstBuffer *b)
     Extent extent = plane_extent (info, plane);
 
     for (gssize y = 0; same && y < extent.rows; y++)
-      same = memcmp ((guint8 *) first.data[plane] + y * first.info.stride[plane],
-                 (guint8 *) second.data[plane] + y * second.info.stride[plane],
-                 extent.row_bytes) == 0;
+      same =
+          memcmp ((guint8 *) first.data[plane] + y * first.info.stride[plane],
+              (guint8 *) second.data[plane] + y * second.info.stride[plane], extent.row_bytes) == 0;
   }
   gst_video_frame_unmap (&first);
   gst_video_frame_unmap (&second);

@@ -1,4 +1,5 @@
-/* Built as libcuda.so.1: as much of a driver for CUDA 11.4 as the runtime sees before it gives up. */
+/* Built as libcuda.so.1: as much of a driver for CUDA 11.4 as the runtime sees before it gives up.
+ */
 
 int
 cuInit (unsigned flags)
