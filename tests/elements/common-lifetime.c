@@ -8,6 +8,13 @@
 #define KIB 1024
 #define WARM_UP_RUNS 10
 
+/* With this, as on a GPU, a start takes milliseconds. It finds a single leak by itself. */
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED TRUE
+#else
+#define IS_SANITIZED FALSE
+#endif
+
 /* A driver keeps caches of its own on the heap. */
 static gint64
 heap_slack (gint64 bytes)
@@ -27,8 +34,8 @@ run (GstElement *pipeline, int times)
 
 GST_START_TEST (starting_and_stopping_leaks_nothing)
 {
-  /* On a GPU, each start takes milliseconds. */
-  int cycles = cf_test_backend () == CF_TEST_CUDA && !cf_test_is_long () ? 50 : 500;
+  int cycles =
+      cf_test_is_long () || (cf_test_backend () != CF_TEST_CUDA && !IS_SANITIZED) ? 500 : 50;
   GstElement *pipeline = cf_subject_pipeline (&cf_subjects[__i__], 2, "identity", "n-threads=2");
 
   run (pipeline, WARM_UP_RUNS);
@@ -115,13 +122,14 @@ GST_START_TEST (many_frames_leave_memory_flat)
   g_autoptr (GstHarness) harness = cf_subject_start (subject, "profile=true");
   g_autoptr (GstBuffer) frame = cf_subject_input (subject, 0);
   g_autoptr (GstBus) bus = gst_element_get_bus (harness->element);
+  guint count = IS_SANITIZED ? 200 : 4000;
 
   gst_bus_set_flushing (bus, TRUE);
   stream (harness, frame, 200);
 
   CfTestUsage before = cf_test_usage ();
   guint64 held = cf_test_stat (cf_subject_find (harness->element), "bytes-held");
-  stream (harness, frame, cf_test_is_long () ? 1000000 : 4000);
+  stream (harness, frame, cf_test_is_long () ? 1000000 : count);
   /* Events wait with the messages and times that trail their frames. */
   cf_test_assert_no_growth (before, heap_slack (32 * KIB), 3 * CF_TRAIL_LENGTH);
   fail_unless_equals_uint64 (cf_test_stat (cf_subject_find (harness->element), "bytes-held"), held);

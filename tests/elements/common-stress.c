@@ -5,19 +5,22 @@
 
 #include <stdatomic.h>
 
-#define FRAMES 100
 #define DISTURBANCES 40
 #define PAUSE (G_USEC_PER_SEC / 2000)
-#define PATIENT_PAUSES 1000
 
-typedef struct {
+typedef struct Stress Stress;
+typedef void (*DisturbFunc) (Stress *stress);
+
+struct Stress {
   GstHarness *harness;
   GstBuffer *input;
   Picture *expected; /* NULL if the result changes */
   GRand *rand;
+  DisturbFunc disturb;
   guint pushed;
+  int frames_at_disturbance;
   atomic_int frames, wrong_frames, disturbances;
-} Stress;
+};
 
 /* Frames come in turn in shared memory, which is only read, and in memory of their own. */
 static void
@@ -47,6 +50,19 @@ check_frame (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
   return GST_PAD_PROBE_DROP;
 }
 
+/* Every other time it waits for a frame, or on a slow machine none might ever get through. */
+static void
+disturb_once (gpointer thread, gpointer data)
+{
+  Stress *stress = data;
+
+  if (stress->disturbances % 2 && stress->frames == stress->frames_at_disturbance)
+    return;
+  stress->disturb (stress);
+  stress->frames_at_disturbance = stress->frames;
+  stress->disturbances++;
+}
+
 static void
 await_count (const Stress *stress, const atomic_int *count, int more)
 {
@@ -61,13 +77,13 @@ await_count (const Stress *stress, const atomic_int *count, int more)
 
 /* The stream must flow while @disturb is called again and again, and afterwards. */
 static void
-run_stress (const CfSubject *subject, GFunc disturb, gboolean keeps_result)
+run_stress (const CfSubject *subject, DisturbFunc disturb, gboolean keeps_result)
 {
   g_autoptr (GstBuffer) input = cf_subject_input (subject, 0);
   g_autoptr (Picture) expected = keeps_result ? cf_subject_first_result (subject, 0) : NULL;
   g_autoptr (GRand) rand = g_rand_new_with_seed (1);
   GstHarness *harness = cf_subject_start (subject, "n-threads=2");
-  Stress stress = { harness, input, expected, rand };
+  Stress stress = { harness, input, expected, rand, disturb };
 
   gst_pad_add_probe (harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, check_frame, &stress, NULL);
 
@@ -76,9 +92,8 @@ run_stress (const CfSubject *subject, GFunc disturb, gboolean keeps_result)
   await_count (&stress, &stress.frames, 1);
 
   GstHarnessThread *disturber =
-      gst_harness_stress_custom_start (harness, NULL, disturb, &stress, PAUSE);
+      gst_harness_stress_custom_start (harness, NULL, disturb_once, &stress, PAUSE);
   await_count (&stress, &stress.disturbances, DISTURBANCES);
-  await_count (&stress, &stress.frames, FRAMES);
   gst_harness_stress_thread_stop (disturber);
   await_count (&stress, &stress.frames, 3);
   gst_harness_stress_thread_stop (pusher);
@@ -91,26 +106,19 @@ run_stress (const CfSubject *subject, GFunc disturb, gboolean keeps_result)
 
 /* gst_harness_stress_statechange_start() lets a push straddle the restart, as no source would. */
 static void
-restart (gpointer thread, gpointer data)
+restart (Stress *stress)
 {
-  Stress *stress = data;
   GstPad *source = stress->harness->srcpad;
   g_autoptr (GstPad) sink = gst_pad_get_peer (source);
 
   gst_element_set_state (
-      stress->harness->element, stress->disturbances % 2 ? GST_STATE_READY : GST_STATE_NULL);
+      stress->harness->element, g_rand_boolean (stress->rand) ? GST_STATE_READY : GST_STATE_NULL);
   GST_PAD_STREAM_LOCK (source);
   /* A new link sends the caps and the segment again. */
   gst_pad_unlink (source, sink);
   gst_pad_link (source, sink);
   gst_element_set_state (stress->harness->element, GST_STATE_PLAYING);
   GST_PAD_STREAM_UNLOCK (source);
-  stress->disturbances++;
-
-  /* On a GPU a first frame outlasts the pause, so every one would be cut short. */
-  for (int i = 0, before = stress->frames;
-       stress->disturbances % 2 && stress->frames < before + FRAMES / 10 && i < PATIENT_PAUSES; i++)
-    g_usleep (PAUSE);
 }
 
 GST_START_TEST (states_may_change_at_any_time)
@@ -120,12 +128,9 @@ GST_START_TEST (states_may_change_at_any_time)
 GST_END_TEST
 
 static void
-flush (gpointer thread, gpointer data)
+flush (Stress *stress)
 {
-  Stress *stress = data;
-
   cf_subject_flush (stress->harness);
-  stress->disturbances++;
 }
 
 GST_START_TEST (flushes_may_come_at_any_time)
@@ -135,14 +140,11 @@ GST_START_TEST (flushes_may_come_at_any_time)
 GST_END_TEST
 
 static void
-ask_and_renegotiate (gpointer thread, gpointer data)
+ask_and_renegotiate (Stress *stress)
 {
-  Stress *stress = data;
-
   gst_caps_unref (gst_pad_peer_query_caps (stress->harness->srcpad, NULL));
   gst_caps_unref (gst_pad_peer_query_caps (stress->harness->sinkpad, NULL));
   gst_harness_push_upstream_event (stress->harness, gst_event_new_reconfigure ());
-  stress->disturbances++;
 }
 
 GST_START_TEST (renegotiation_may_come_at_any_time)
@@ -152,9 +154,8 @@ GST_START_TEST (renegotiation_may_come_at_any_time)
 GST_END_TEST
 
 static void
-change_a_property (gpointer thread, gpointer data)
+change_a_property (Stress *stress)
 {
-  Stress *stress = data;
   GstElement *element = cf_subject_find (stress->harness->element);
   g_autoptr (GPtrArray) settings = cf_subject_list_settings (element);
   GParamSpec *pspec = settings->pdata[g_rand_int_range (stress->rand, 0, (gint32) settings->len)];
@@ -164,7 +165,6 @@ change_a_property (gpointer thread, gpointer data)
   g_object_set_property (G_OBJECT (element), pspec->name, &value);
   g_object_get_property (G_OBJECT (element), pspec->name, &value);
   fail_unless (cf_test_stat (element, "frames") > 0);
-  stress->disturbances++;
 }
 
 GST_START_TEST (properties_may_change_at_any_time)

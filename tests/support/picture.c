@@ -169,7 +169,8 @@ picture_new_from_buffer (const GstVideoInfo *info, GstBuffer *buffer)
       for (int x = 0; x < picture->width[c]; x++) {
         const guint8 *at = grid.data + y * grid.stride + x * grid.step;
 
-        PICTURE_AT (picture, c, x, y) = max > 255 ? (GST_READ_UINT16_LE (at) >> shift) & max : *at;
+        PICTURE_AT (picture, c, x, y) =
+            max > 255 ? ((guint) (at[0] | at[1] << 8) >> shift) & max : *at;
       }
     }
   }
@@ -191,10 +192,10 @@ picture_write (const Picture *picture, GstBuffer *buffer)
         guint8 *at = grid.data + y * grid.stride + x * grid.step;
         guint value = (guint) (2 * CLAMP (PICTURE_AT (picture, c, x, y), 0, max) + 1) / 2;
 
+        /* Byte by byte, since a sample need not be aligned. */
+        at[0] = (guint8) (value << shift);
         if (max > 255)
-          GST_WRITE_UINT16_LE (at, value << shift);
-        else
-          *at = value;
+          at[1] = (guint8) (value << shift >> 8);
       }
     }
   }

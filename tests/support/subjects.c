@@ -219,6 +219,9 @@ cf_subject_start (const CfSubject *subject, const gchar *more)
 {
   GstHarness *harness = cf_subject_harness (subject, more);
 
+  /* A zoom could make it a hundred times as wide. */
+  if (!takes_clouds (subject))
+    gst_harness_set_sink_caps_str (harness, "video/x-raw,width=[1,256],height=[1,256]");
   gst_harness_set_src_caps (harness, cf_subject_caps (subject));
   return harness;
 }
