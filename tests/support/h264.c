@@ -61,6 +61,20 @@ end_unit (Writer *writer)
   align (writer);
 }
 
+/* Unless told that no frame is reordered, a decoder holds sixteen back until the stream ends. */
+static void
+put_usability_information (Writer *writer)
+{
+  put_bits (writer, 0x201, 10); /* present, with nothing but restrictions */
+  put_bits (writer, 1, 1);      /* motion vectors may leave the picture */
+  put_number (writer, 0);       /* any size of a picture */
+  put_number (writer, 0);       /* and of a macroblock */
+  put_number (writer, 15);      /* any length of a vector, across */
+  put_number (writer, 15);      /* and down */
+  put_number (writer, 0);       /* reordered frames */
+  put_number (writer, 1);       /* buffered frames */
+}
+
 static void
 put_parameter_sets (Writer *writer, int width, int height)
 {
@@ -78,7 +92,7 @@ put_parameter_sets (Writer *writer, int width, int height)
   put_number (writer, (GST_ROUND_UP_16 (width) - width) / 2);
   put_number (writer, 0);
   put_number (writer, (GST_ROUND_UP_16 (height) - height) / 2);
-  put_bits (writer, 0, 1); /* no usability information */
+  put_usability_information (writer);
   end_unit (writer);
 
   begin_unit (writer, 8);
