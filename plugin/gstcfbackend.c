@@ -1,5 +1,7 @@
 #include "gstcfbackend.h"
 
+#include "gstcfcudamemory.h"
+
 /* As many as can trail, the one that waits to join them, and the one being written. */
 #define REPORT_SLOTS (CF_TRAIL_LENGTH + 2)
 
@@ -15,7 +17,8 @@ gst_cf_backend_new (CfDevice *device, GstCfLedger *ledger, guint n_threads, GErr
   backend->trail = cf_trail_new ();
   if (!(backend->upload = device->ops->new_stream (device, error)) ||
       !(backend->compute = device->ops->new_stream (device, error)) ||
-      !(backend->download = device->ops->new_stream (device, error)))
+      !(backend->download = device->ops->new_stream (device, error)) ||
+      (device->owner && !(backend->pool_stream = gst_cf_cuda_stream_new (device, error))))
     g_clear_pointer (&backend, gst_cf_backend_free);
   return backend;
 }
@@ -43,6 +46,7 @@ gst_cf_backend_free (GstCfBackend *backend)
       device, CF_MEMORY_PINNED, backend->reports, backend->report_stride * REPORT_SLOTS);
   cf_workers_free (backend->workers);
   gst_clear_object (&backend->allocator);
+  gst_clear_mini_object (&backend->pool_stream);
   gst_cf_ledger_unref (backend->ledger);
   cf_device_unref (device);
   g_free (backend);

@@ -21,6 +21,9 @@ typedef struct {
   CfTrail *trail;
   /* Three, so that one frame goes up while another is worked on and a third comes down. */
   CfStream *upload, *compute, *download;
+  /* For every pool of CUDAMemory, if the device has an owner. nvcodec's decoders go on using an old
+   * stream that they have freed if a later pool brings another. */
+  GstMiniObject *pool_stream;
   CfFence *last_work;
   gboolean profile;
 

@@ -19,8 +19,14 @@ gst_cf_cuda_memory_get_stream (GstBuffer *buffer)
   g_return_val_if_reached (NULL);
 }
 
+GstMiniObject *
+gst_cf_cuda_stream_new (CfDevice *device, GError **error)
+{
+  g_return_val_if_reached (NULL);
+}
+
 GstBufferPool *
-gst_cf_cuda_pool_new (CfDevice *device, GstCaps *caps, GstBuffer *neighbour)
+gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour)
 {
   g_return_val_if_reached (NULL);
 }

@@ -34,32 +34,38 @@ gst_cf_cuda_memory_get_stream (GstBuffer *buffer)
   return (CfStream *) gst_cuda_stream_get_handle (gst_cuda_memory_get_stream (get_memory (buffer)));
 }
 
+GstMiniObject *
+gst_cf_cuda_stream_new (CfDevice *device, GError **error)
+{
+  GstCudaStream *stream = gst_cuda_stream_new (device->owner);
+
+  if (!stream)
+    g_set_error_literal (error, CF_ERROR, CF_ERROR_FAULT, "GStreamer cannot make a CUDA stream");
+  return GST_MINI_OBJECT_CAST (stream);
+}
+
 static GstCudaStream *
-choose_stream (GstCudaContext *context, GstBuffer *neighbour)
+choose_stream (GstCudaStream *own, GstBuffer *neighbour)
 {
   GstCudaMemory *memory = neighbour ? get_memory (neighbour) : NULL;
-  GstCudaStream *stream =
-      memory && memory->context == context ? gst_cuda_memory_get_stream (memory) : NULL;
+  GstCudaStream *shared =
+      memory && memory->context == own->context ? gst_cuda_memory_get_stream (memory) : NULL;
 
-  return stream ? gst_cuda_stream_ref (stream) : gst_cuda_stream_new (context);
+  return shared ? shared : own;
 }
 
 GstBufferPool *
-gst_cf_cuda_pool_new (CfDevice *device, GstCaps *caps, GstBuffer *neighbour)
+gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour)
 {
-  GstCudaStream *stream = choose_stream (device->owner, neighbour);
+  GstCudaStream *chosen = choose_stream (GST_CUDA_STREAM (stream), neighbour);
+  GstBufferPool *pool = gst_cuda_buffer_pool_new (chosen->context);
+  GstStructure *config = gst_buffer_pool_get_config (pool);
   GstVideoInfo info;
 
-  if (!stream)
-    return NULL;
-
-  GstBufferPool *pool = gst_cuda_buffer_pool_new (device->owner);
-  GstStructure *config = gst_buffer_pool_get_config (pool);
   gst_buffer_pool_config_set_params (config, caps,
       gst_video_info_from_caps (&info, caps) ? (guint) info.size : 0, GST_CF_POOL_MIN_BUFFERS, 0);
   gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-  gst_buffer_pool_config_set_cuda_stream (config, stream);
-  gst_cuda_stream_unref (stream);
+  gst_buffer_pool_config_set_cuda_stream (config, chosen);
   if (!gst_buffer_pool_set_config (pool, config))
     gst_clear_object (&pool);
   return pool;

@@ -19,9 +19,11 @@ gpointer gst_cf_cuda_memory_get_context (GstBuffer *buffer);
 /* NULL is the default stream. */
 CfStream *gst_cf_cuda_memory_get_stream (GstBuffer *buffer);
 
-/* Like gst_cf_pool_new(), for a device with an owner. The pool shares the stream of @neighbour,
- * which may be NULL or in any memory, if it can. */
-GstBufferPool *gst_cf_cuda_pool_new (CfDevice *device, GstCaps *caps, GstBuffer *neighbour);
+/* A GstCudaStream, for a device with an owner. */
+GstMiniObject *gst_cf_cuda_stream_new (CfDevice *device, GError **error);
+/* Like gst_cf_pool_new(). The pool's memory is on the stream of @neighbour, which may be NULL or in
+ * any memory, if it can be, and else on @stream. */
+GstBufferPool *gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour);
 
 /* An element's side of context sharing. Both fill @slot, if it is empty, with a GstCudaContext on
  * GPU @id, or on any for -1: the first from @given, the second from the pipeline or a new one. */

@@ -148,10 +148,13 @@ static gboolean
 propose (gpointer filter, GstQuery *query, gboolean takes_video_meta)
 {
   g_autoptr (GstAllocator) allocator = NULL;
-  g_autoptr (CfDevice) device =
-      gst_cf_placement_get_device (&get_private (filter)->placement, &allocator);
+  GstMiniObject *stream = NULL;
+  gboolean answered =
+      gst_cf_placement_get_offer (&get_private (filter)->placement, &allocator, &stream) &&
+      gst_cf_allocation_propose (query, allocator, stream, takes_video_meta);
 
-  return device && gst_cf_allocation_propose (query, device, allocator, takes_video_meta);
+  gst_clear_mini_object (&stream);
+  return answered;
 }
 
 /* A frame may leave in the layout that it came in, so downstream must take that layout too. */
@@ -167,8 +170,7 @@ answer_context_query (gpointer filter, GstQuery *query)
   if (GST_QUERY_TYPE (query) != GST_QUERY_CONTEXT)
     return FALSE;
 
-  g_autoptr (CfDevice) device =
-      gst_cf_placement_get_device (&get_private (filter)->placement, NULL);
+  g_autoptr (CfDevice) device = gst_cf_placement_get_device (&get_private (filter)->placement);
   return device && gst_cf_cuda_context_answer (filter, query, device);
 }
 

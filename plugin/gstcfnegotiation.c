@@ -110,7 +110,7 @@ add_pool (GstQuery *query, GstBufferPool *pool, guint size)
 
 gboolean
 gst_cf_allocation_propose (
-    GstQuery *query, CfDevice *device, GstAllocator *allocator, gboolean takes_video_meta)
+    GstQuery *query, GstAllocator *allocator, GstMiniObject *stream, gboolean takes_video_meta)
 {
   gboolean needs_pool;
   GstVideoInfo info;
@@ -121,7 +121,7 @@ gst_cf_allocation_propose (
     return FALSE;
 
   if (is_cuda_memory (caps, 0)) {
-    add_pool (query, needs_pool && device->owner ? gst_cf_cuda_pool_new (device, caps, NULL) : NULL,
+    add_pool (query, needs_pool && stream ? gst_cf_cuda_pool_new (stream, caps, NULL) : NULL,
         (guint) info.size);
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
     return TRUE;

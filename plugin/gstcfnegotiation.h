@@ -17,8 +17,8 @@ GstCaps *gst_cf_caps_in_one_memory (GstCaps *caps, const GstCaps *like);
 
 /* Takes downstream's pools out of @query: results go to buffers of ours. */
 GstCfDownstream gst_cf_allocation_decide (GstQuery *query);
-/* @allocator is NULL on the CPU. */
+/* @allocator is NULL on the CPU, and @stream, a GstCudaStream, without a GstCudaContext. */
 gboolean gst_cf_allocation_propose (
-    GstQuery *query, CfDevice *device, GstAllocator *allocator, gboolean takes_video_meta);
+    GstQuery *query, GstAllocator *allocator, GstMiniObject *stream, gboolean takes_video_meta);
 
 G_END_DECLS

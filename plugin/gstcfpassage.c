@@ -92,7 +92,7 @@ acquire_output (GstCfPassage *passage)
 
   if (!backend->output_pool)
     backend->output_pool = format->is_cuda_memory
-        ? gst_cf_cuda_pool_new (backend->device, format->caps, passage->work.input)
+        ? gst_cf_cuda_pool_new (backend->pool_stream, format->caps, passage->work.input)
         : gst_cf_pool_new (backend->allocator, format->caps);
   if (backend->output_pool && gst_buffer_pool_set_active (backend->output_pool, TRUE))
     gst_buffer_pool_acquire_buffer (backend->output_pool, &output, NULL);

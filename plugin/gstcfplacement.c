@@ -84,8 +84,12 @@ gst_cf_placement_start (GstCfPlacement *placement, const GstCfSettings *settings
   if (settings->backend != GST_CF_BACKEND_CPU && open_gpu (placement, &error))
     return TRUE;
   if (settings->backend == GST_CF_BACKEND_CUDA) {
-    GST_ELEMENT_ERROR (
-        element, RESOURCE, NOT_FOUND, ("Cannot use the GPU: %s", error->message), (NULL));
+    if (g_error_matches (error, CF_ERROR, CF_ERROR_MEMORY))
+      GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT,
+          ("Cannot use the GPU, for lack of device memory: %s", error->message), (NULL));
+    else
+      GST_ELEMENT_ERROR (
+          element, RESOURCE, NOT_FOUND, ("Cannot use the GPU: %s", error->message), (NULL));
     return FALSE;
   }
   /* gst-launch prints only the details of an info message. */
@@ -153,15 +157,26 @@ gst_cf_placement_follow (
 }
 
 CfDevice *
-gst_cf_placement_get_device (GstCfPlacement *placement, GstAllocator **allocator)
+gst_cf_placement_get_device (GstCfPlacement *placement)
+{
+  GST_OBJECT_LOCK (placement->element);
+  CfDevice *device = placement->backend ? cf_device_ref (placement->backend->device) : NULL;
+  GST_OBJECT_UNLOCK (placement->element);
+  return device;
+}
+
+gboolean
+gst_cf_placement_get_offer (
+    GstCfPlacement *placement, GstAllocator **allocator, GstMiniObject **pool_stream)
 {
   GST_OBJECT_LOCK (placement->element);
   GstCfBackend *backend = placement->backend;
-  CfDevice *device = backend ? cf_device_ref (backend->device) : NULL;
-  if (allocator && backend && backend->allocator)
-    *allocator = gst_object_ref (backend->allocator);
+  if (backend) {
+    gst_object_replace ((GstObject **) allocator, (GstObject *) backend->allocator);
+    gst_mini_object_replace (pool_stream, backend->pool_stream);
+  }
   GST_OBJECT_UNLOCK (placement->element);
-  return device;
+  return backend != NULL;
 }
 
 GstStructure *

@@ -31,8 +31,10 @@ gboolean gst_cf_placement_need_context (GstCfPlacement *placement, GError **erro
 gboolean gst_cf_placement_follow (
     GstCfPlacement *placement, GstBuffer *input, gboolean needs_context, GError **error);
 
-/* For any thread. Returns a reference, and one in @allocator unless that is NULL; or NULL. */
-CfDevice *gst_cf_placement_get_device (GstCfPlacement *placement, GstAllocator **allocator);
+/* For any thread. They return references, or NULL and FALSE if the element is not running. */
+CfDevice *gst_cf_placement_get_device (GstCfPlacement *placement);
+gboolean gst_cf_placement_get_offer (
+    GstCfPlacement *placement, GstAllocator **allocator, GstMiniObject **pool_stream);
 GstStructure *gst_cf_placement_get_stats (GstCfPlacement *placement, gboolean with_times);
 
 G_END_DECLS

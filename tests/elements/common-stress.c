@@ -104,6 +104,18 @@ run_stress (const CfSubject *subject, DisturbFunc disturb, gboolean keeps_result
   fail_unless_equals_int (cf_fault_count_objects (), 0);
 }
 
+/* A bin stops its sources last, and one that is just sending its first events takes their refusal
+ * for an error. */
+static void
+stop_side_source (GstElement *element)
+{
+  g_autoptr (GstElement) source =
+      GST_IS_BIN (element) ? gst_bin_get_by_name (GST_BIN (element), "side") : NULL;
+
+  if (source)
+    gst_element_set_state (source, GST_STATE_READY);
+}
+
 /* gst_harness_stress_statechange_start() lets a push straddle the restart, as no source would. */
 static void
 restart (Stress *stress)
@@ -111,6 +123,7 @@ restart (Stress *stress)
   GstPad *source = stress->harness->srcpad;
   g_autoptr (GstPad) sink = gst_pad_get_peer (source);
 
+  stop_side_source (stress->harness->element);
   gst_element_set_state (
       stress->harness->element, g_rand_boolean (stress->rand) ? GST_STATE_READY : GST_STATE_NULL);
   GST_PAD_STREAM_LOCK (source);

@@ -184,6 +184,36 @@ GST_START_TEST (it_works_on_both_sides_of_cudacompositor)
 }
 GST_END_TEST;
 
+GST_START_TEST (every_offered_pool_has_the_same_stream)
+{
+  NEEDS ("cudaupload");
+  GstElement *pipeline =
+      cf_test_parse (SOURCE ",format=NV12 ! " UP " ! cudacolor name=filter ! fakesink");
+  gpointer streams[2];
+  GstBuffer *buffers[2];
+
+  run_in_shared_context (pipeline);
+
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, "filter"), "sink");
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+    g_autoptr (GstBufferPool) pool = NULL;
+
+    fail_unless (gst_pad_query (pad, query));
+    gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
+    fail_unless (gst_buffer_pool_set_active (pool, TRUE));
+    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffers[i], NULL), GST_FLOW_OK);
+    streams[i] = gst_cf_cuda_memory_get_stream (buffers[i]);
+    gst_buffer_pool_set_active (pool, FALSE);
+  }
+  fail_unless (streams[0] && streams[0] == streams[1]);
+  gst_buffer_unref (buffers[0]);
+  gst_buffer_unref (buffers[1]);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
 static Outcome
 decode (const gchar *stream, const gchar *rest)
 {
@@ -240,6 +270,7 @@ cuda_memory_suite (void)
   tcase_add_loop_test (cases, every_format_that_is_offered_works, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (
       cases, every_element_gives_what_it_gives_in_system_memory, 0, G_N_ELEMENTS (filters));
+  tcase_add_test (cases, every_offered_pool_has_the_same_stream);
   tcase_add_test (cases, it_works_on_both_sides_of_cudacompositor);
   tcase_add_loop_test (cases, decoded_frames_stay_on_the_device, 0, G_N_ELEMENTS (decodings));
   return suite;

@@ -46,7 +46,10 @@ rig_new (GstElement *element)
   fail_unless ((rig.device = gst_cf_cuda_context_adopt (context, NULL)));
   gst_object_unref (context);
   for (int i = 0; i < 2; i++) {
-    rig.pools[i] = gst_cf_cuda_pool_new (rig.device, caps, NULL);
+    GstMiniObject *stream = gst_cf_cuda_stream_new (rig.device, NULL);
+
+    rig.pools[i] = gst_cf_cuda_pool_new (stream, caps, NULL);
+    gst_mini_object_unref (stream);
     fail_unless (gst_buffer_pool_set_active (rig.pools[i], TRUE));
   }
   rig.written = allocate (rig.device, CF_MEMORY_PINNED, FRAME_BYTES);

@@ -8,7 +8,7 @@
 #define CLOUD_CAPS "application/x-pointcloud,format=XYZI,framerate=30/1"
 
 #define STILL(pattern, caps, pad) \
-  "videotestsrc num-buffers=1 pattern=" pattern " ! video/x-raw," caps " ! subject." pad
+  "videotestsrc name=side num-buffers=1 pattern=" pattern " ! video/x-raw," caps " ! subject." pad
 
 const CfSubject cf_subjects[] = {
   { "cudacolor", "saturation=0.5 red-gain=1.2" },
