@@ -1,11 +1,12 @@
 #include "color/color.h"
 #include "core/tile.cuh"
 
-/* Many small blocks keep loads, arithmetic and stores going side by side. */
+/* Many small blocks keep loads, arithmetic and stores going side by side. Only tiles of two
+ * planes fit the registers that so many leave. */
 constexpr int WARPS = 4, BLOCKS_PER_PROCESSOR = 12;
 
 template <typename Tile>
-static __global__ void __launch_bounds__ (32 * WARPS, Tile::Y_SHIFT ? BLOCKS_PER_PROCESSOR : 1)
+static __global__ void __launch_bounds__ (32 * WARPS, Tile::PLANES == 2 ? BLOCKS_PER_PROCESSOR : 1)
     recolour (const __grid_constant__ CfColorJob job)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;

@@ -100,7 +100,7 @@ struct CfRun {
 template <CfModel Model, typename Sample, int Planes, int Components, int XShift, int YShift>
 struct CfTile {
   static constexpr CfModel MODEL = Model;
-  static constexpr int X_SHIFT = XShift, Y_SHIFT = YShift;
+  static constexpr int PLANES = Planes, X_SHIFT = XShift, Y_SHIFT = YShift;
   static constexpr int WIDTH = CF_TILE_WIDTH, HEIGHT = 1 << YShift, CHROMA_WIDTH = WIDTH >> XShift;
 
   int x, y, columns, rows;
