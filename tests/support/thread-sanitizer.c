@@ -10,7 +10,7 @@
     static __typeof__ (function) *_Atomic found; \
     if (!found) \
       found = dlsym (RTLD_NEXT, #function); \
-    found; \
+    (__typeof__ (function) *) found; \
   })
 
 void
