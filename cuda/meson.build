@@ -76,10 +76,16 @@ else
 endif
 
 # Without the first two, gcc vectorises no loop that compares floats or takes a root.
+vector_args = ['-fno-math-errno', '-fno-trapping-math', '-fno-semantic-interposition']
+# From 13 on it turns a chain of clamps into branches, and then leaves the loop scalar.
+if cc.get_id() == 'gcc' and cc.version().version_compare('>= 13')
+  vector_args += '-fno-thread-jumps'
+endif
+
 engine_lib = static_library('cfengine', engine_sources,
   objects: kernel_objects,
   include_directories: engine_include,
-  c_args: engine_args + ['-fno-math-errno', '-fno-trapping-math', '-fno-semantic-interposition'],
+  c_args: engine_args + vector_args,
   dependencies: engine_deps + cuda_headers_dep,
   pic: true,
 )

@@ -5,11 +5,16 @@
  * planes fit the registers that so many leave. */
 constexpr int WARPS = 4, BLOCKS_PER_PROCESSOR = 12;
 
-template <typename Tile>
+/* Storing clips too, which is all that full-range RGB needs. */
+template <typename Tile, bool IsFullRgb>
 static __global__ void __launch_bounds__ (32 * WARPS, Tile::PLANES == 2 ? BLOCKS_PER_PROCESSOR : 1)
     recolour (const __grid_constant__ CfColorJob job)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
+  auto component = [&] (int c, float first, float second, float third) {
+    return IsFullRgb ? cf_matrix_row (&job.matrix, c, first, second, third)
+                     : cf_color_component (&job, c, first, second, third);
+  };
   Tile tile;
 
   if (!tile.claim (job.src))
@@ -24,10 +29,10 @@ static __global__ void __launch_bounds__ (32 * WARPS, Tile::PLANES == 2 ? BLOCKS
       float &first = tile.first[j / WIDTH][i * WIDTH + j % WIDTH];
 
       mean += first / PIXELS;
-      first = cf_color_component (&job, 0, first, second, third);
+      first = component (0, first, second, third);
     }
-    tile.second[i] = cf_color_component (&job, 1, mean, second, third);
-    tile.third[i] = cf_color_component (&job, 2, mean, second, third);
+    tile.second[i] = component (1, mean, second, third);
+    tile.third[i] = component (2, mean, second, third);
   }
   tile.store (job.dst);
 }
@@ -39,7 +44,10 @@ cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
 
   return cf_with_tile (job.src.format, [&] (auto tile) {
     using Tile = decltype (tile);
-    return cf_launch<recolour<Tile>> (
-        Tile::cover (job.src.width, job.src.height, WARPS), stream, error, job);
+    CfLaunch shape = Tile::cover (job.src.width, job.src.height, WARPS);
+
+    if (job.src.format.full_range)
+      return cf_launch<recolour<Tile, Tile::MODEL == CF_MODEL_RGB>> (shape, stream, error, job);
+    return cf_launch<recolour<Tile, false>> (shape, stream, error, job);
   });
 }

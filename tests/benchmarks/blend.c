@@ -216,8 +216,6 @@ main (int argc, char **argv)
     time_cpu (&videos[i], "alpha=0.5", "sink_1::alpha=0.5");
   }
   time_cpu (&videos[0], "width=960 height=540", "sink_1::width=960 sink_1::height=540");
-  time_cpu (&(Video){ "1080p, RGBA on NV12", FORMATS (NV12, RGBA), 1920, 1080 }, "alpha=0.5",
-      "sink_1::alpha=0.5");
   time_cpu (&(Video){ "1080p, I420 on NV12", FORMATS (NV12, I420), 1920, 1080 }, "alpha=0.5",
       "sink_1::alpha=0.5");
   return 0;

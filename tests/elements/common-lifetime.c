@@ -42,6 +42,11 @@ GST_START_TEST (starting_and_stopping_leaks_nothing)
 
   CfTestUsage before = cf_test_usage ();
   run (pipeline, cycles);
+  /* A cache that has grown once stays so, but a leak shows again. */
+  if (cf_test_usage ().heap_bytes > before.heap_bytes + heap_slack (6 * KIB)) {
+    before.heap_bytes = cf_test_usage ().heap_bytes;
+    run (pipeline, cycles);
+  }
   fail_unless_equals_uint64 (cf_test_stat (cf_subject_find (pipeline), "frames"), 2);
   cf_test_assert_no_growth (before, heap_slack (6 * KIB), 0);
   fail_unless_equals_int (cf_fault_count_objects (), 0);

@@ -10,6 +10,7 @@
 
 /* Pools fill and memory is pinned over the first frames. Slow pipelines stop at the time limits. */
 #define WARM_UP_FRAMES 40
+#define FEWEST_WARM_UP_FRAMES 8
 #define WARM_UP_TIME 30000
 #define WARM_UP_TIME_LIMIT 300000
 #define TIME_LIMIT 400000
@@ -75,7 +76,8 @@ warm_up (BenchSink *self, GstBuffer *buffer)
     self->first_frame = g_get_monotonic_time ();
 
   gint64 elapsed = g_get_monotonic_time () - self->first_frame;
-  self->is_warm = elapsed >= (self->frames >= WARM_UP_FRAMES ? WARM_UP_TIME : WARM_UP_TIME_LIMIT);
+  self->is_warm = self->frames >= FEWEST_WARM_UP_FRAMES &&
+      elapsed >= (self->frames >= WARM_UP_FRAMES ? WARM_UP_TIME : WARM_UP_TIME_LIMIT);
   if (self->is_warm && --meter->cold_sinks == 0) {
     wait_for_device (buffer);
     meter->start = meter->batch_start = g_get_monotonic_time ();

@@ -25,7 +25,7 @@ typedef struct {
   Memory memory;
   GstBuffer *content;
   GstVideoInfo info; /* its finfo is NULL unless the caps are video */
-  gboolean is_cuda;
+  gboolean is_cuda, pool_is_new;
   GHashTable *filled; /* addresses in system memory, or CUDA memories */
   GstBuffer *ring[SYSTEM_FRAMES];
   guint64 count;
@@ -83,6 +83,7 @@ bench_src_decide_allocation (GstBaseSrc *base, GstQuery *query)
   g_autoptr (GstBufferPool) pool = NULL;
   guint size = 0;
 
+  self->pool_is_new = TRUE;
   if (takes_offer && gst_query_get_n_allocation_pools (query) > 0)
     gst_query_parse_nth_allocation_pool (query, 0, &pool, &size, NULL, NULL);
   if (!pool)
@@ -153,7 +154,7 @@ acquire_filled (BenchSrc *self, GstBuffer **buffer)
   return GST_FLOW_OK;
 }
 
-/* Before the first frame, so that filling is not timed. */
+/* All at once, so that filling is not timed. */
 static void
 fill_pool (BenchSrc *self)
 {
@@ -187,8 +188,9 @@ bench_src_create (GstPushSrc *base, GstBuffer **buffer)
   if (self->memory == MEMORY_ONCE && !self->is_cuda) {
     *buffer = wrap_anew (self);
   } else {
-    if (self->count == 0)
+    if (self->pool_is_new)
       fill_pool (self);
+    self->pool_is_new = FALSE;
 
     GstFlowReturn flow = acquire_filled (self, buffer);
     if (flow != GST_FLOW_OK)
