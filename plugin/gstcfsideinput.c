@@ -142,22 +142,26 @@ main_must_wait (const GstCfSideInputPrivate *priv)
 }
 
 /* Call with the lock. A branch that joins the main stream's own tee has missed the frames that are
- * queued already, and gets no more until those have gone on without it. */
+ * queued already, and gets no more until those have gone on without it. One that comes back may
+ * first send what its own queue has kept, and so seem level before the gap. */
 static void
 await_side_frame (GstCfSideInput *self, GstCfSideInputPrivate *priv)
 {
-  gint64 deadline = g_get_monotonic_time () + (priv->has_taken ? 0 : LATE_LINK_TIMEOUT);
+  gboolean is_behind = priv->is_joining && priv->has_taken;
+  gint64 deadline = g_get_monotonic_time () + (is_behind ? 0 : LATE_LINK_TIMEOUT);
 
   while (main_must_wait (priv)) {
-    if (!priv->is_joining || priv->seeks_under_way > 0) {
+    if (!(priv->is_joining || priv->may_have_gap) || priv->seeks_under_way > 0) {
       g_cond_wait (&priv->changed, &priv->lock);
       continue;
     }
     gst_cf_side_unlock (priv);
     gboolean has_missed_frame = g_get_monotonic_time () >= deadline && shares_source (self);
     gst_cf_side_lock (self);
-    if (has_missed_frame)
+    if (has_missed_frame) {
+      priv->is_joining = TRUE;
       return;
+    }
     /* Nothing tells us of links further upstream. */
     if (main_must_wait (priv))
       g_cond_wait_until (&priv->changed, &priv->lock, g_get_monotonic_time () + LINK_POLL);
@@ -375,7 +379,7 @@ gst_cf_side_input_change_state (GstElement *self, GstStateChange transition)
     gst_cf_side_forget_stream (priv);
     gst_clear_buffer (&priv->taken.buffer);
     priv->main_is_flushing = priv->main_has_ended = FALSE;
-    priv->has_taken = priv->knows_liveness = priv->is_joining = FALSE;
+    priv->has_taken = priv->knows_liveness = priv->is_joining = priv->may_have_gap = FALSE;
     priv->asked_seqnum = priv->seek_seqnum = GST_SEQNUM_INVALID;
     gst_cf_side_unlock (priv);
   }

@@ -77,7 +77,7 @@ apply_side_event (GstCfSideInputPrivate *priv, GstEvent *event)
       priv->side_is_flushing = TRUE;
       break;
     case GST_EVENT_FLUSH_STOP:
-      priv->side_is_flushing = priv->is_joining = FALSE;
+      priv->side_is_flushing = priv->is_joining = priv->may_have_gap = FALSE;
       priv->side_flushes++;
       gst_cf_side_queue_flush (&priv->queue);
       gst_segment_init (&priv->segment, GST_FORMAT_TIME);
@@ -151,6 +151,7 @@ side_unlinked (GstPad *pad, GstPad *peer, gpointer self)
 
   if (pad == priv->pad) {
     priv->is_linked = FALSE;
+    priv->may_have_gap |= was_shared && priv->is_running;
     priv->queue.has_ended = TRUE;
     /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop the main
      * stream with it. */

@@ -14,6 +14,7 @@ typedef struct {
   GstPad *pad;
   gboolean is_linked, side_is_flushing;
   gboolean is_joining;            /* linked while running, and not yet level with the main stream */
+  gboolean may_have_gap;          /* it has left a shared source since the last flush */
   GstFlowReturn flow_if_released; /* for a frame that is in the pad at that moment */
   guint side_flushes;
   GstSegment segment;

@@ -207,6 +207,27 @@ seek (Round *round)
     seek_to (round, round->may_reverse && g_rand_boolean (round->rand) ? -rate : rate, ms);
 }
 
+static GstPadProbeReturn
+set_filter_caps (GstPad *pad, GstPadProbeInfo *probe, gpointer caps)
+{
+  g_object_set (GST_PAD_PARENT (pad), "caps", caps, NULL);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+/* A caps query reads a capsfilter's caps twice, and finds no format if they change in between. So
+ * a source that may be negotiating changes them itself, with its next frame. */
+static void
+set_caps_between_queries (Round *round, GstElement *filter, GstCaps *caps)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (filter, "sink");
+
+  if (round->state < GST_STATE_PAUSED)
+    set_filter_caps (pad, NULL, caps);
+  else
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, set_filter_caps, gst_caps_ref (caps),
+        (GDestroyNotify) gst_caps_unref);
+}
+
 /* Each has a first plane of luma, in the same colours. */
 static void
 change_caps (Round *round)
@@ -224,7 +245,7 @@ change_caps (Round *round)
   gst_caps_set_simple (caps, "format", G_TYPE_STRING, PICK (round, formats), NULL);
   gst_caps_set_simple (caps, "width", G_TYPE_INT, g_rand_int_range (round->rand, 16, 40), NULL);
   GST_INFO_OBJECT (filter, "%" GST_PTR_FORMAT, caps);
-  g_object_set (filter, "caps", caps, NULL);
+  set_caps_between_queries (round, filter, caps);
 }
 
 static void
@@ -256,6 +277,15 @@ check_pairs (Round *round)
   }
 }
 
+/* A queue that loses its peer gives up the query that waits in it, yet keeps the pointer, and reads
+ * the freed query once it is linked again. The other shapes ask the overlay pad for allocations. */
+static GstPadProbeReturn
+answer_allocation (GstPad *pad, GstPadProbeInfo *probe, gpointer unused)
+{
+  return GST_QUERY_TYPE (probe->data) == GST_QUERY_ALLOCATION ? GST_PAD_PROBE_HANDLED
+                                                              : GST_PAD_PROBE_OK;
+}
+
 static void
 set_up (Round *round, const gchar *still)
 {
@@ -270,6 +300,9 @@ set_up (Round *round, const gchar *still)
     numbers_attach (round->pipeline, "last", FIRST);
   if (round->shape == REFUSES_SEEKS)
     numbers_refuse_seeks (round->pipeline, "source");
+  if (round->shape == ONE_TEE)
+    gst_pad_add_probe (round->last->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+        answer_allocation, NULL, NULL);
 
   g_autoptr (GstBus) bus = gst_element_get_bus (round->blend);
   g_autoptr (GstPad) sink = gst_element_get_static_pad (round->blend, "sink");
@@ -316,12 +349,46 @@ GST_START_TEST (seeded_rounds)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+drop_all_but_first (GstPad *pad, GstPadProbeInfo *probe, gpointer unused)
+{
+  return GST_BUFFER_PTS (probe->data) > 0 ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
+/* Its queue kept a frame from before it left, and missed those that the main queue now holds. */
+GST_START_TEST (a_tee_branch_may_come_back_with_a_gap)
+{
+  Round round = { .shape = ONE_TEE };
+  GstBuffer *kept = gst_buffer_new_allocate (NULL, 16 * 8 * 3 / 2, NULL);
+  NumberPair pair;
+
+  set_up (&round, NULL);
+  gst_pad_add_probe (
+      round.last->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, drop_all_but_first, NULL, NULL);
+  set_state (&round, GST_STATE_PLAYING);
+  pull_up_to (&round, 1);
+  toggle_pad (&round);
+  toggle_pad (&round);
+  GST_BUFFER_PTS (kept) = 10 * GST_SECOND / 30;
+  GST_BUFFER_DURATION (kept) = GST_SECOND / 30;
+  fail_unless_equals_int (gst_pad_push (round.last->srcpads->data, kept), GST_FLOW_OK);
+  for (int i = 1; i < 20; i++) {
+    fail_unless (numbers_pull (round.pipeline, &pair));
+    fail_unless_equals_int (pair.main, i);
+    fail_unless_equals_int (pair.overlay, i < 10 ? i : FIRST + 10);
+  }
+  tear_down (&round);
+}
+GST_END_TEST;
+
 static Suite *
 stress_suite (void)
 {
   Suite *suite = suite_create ("blend-stress");
+  TCase *cases = cf_test_case (suite, "stress");
 
-  tcase_add_loop_test (cf_test_case (suite, "stress"), seeded_rounds, 0, BATCHES);
+  tcase_add_loop_test (cases, seeded_rounds, 0, BATCHES);
+  tcase_add_test (cases, a_tee_branch_may_come_back_with_a_gap);
   return suite;
 }
 
