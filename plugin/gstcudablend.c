@@ -25,7 +25,8 @@ typedef struct {
 
 #define SETTING(field) G_STRUCT_OFFSET (Settings, field)
 
-/* What a layer was made from. New caps make scratch memory fresh, so the format is not in it. */
+/* What a layer was made from. New caps or another size make scratch memory fresh, so neither the
+ * format nor the kind of layer is in it. */
 typedef struct {
   guint64 serial;
   int width, height;
@@ -75,29 +76,69 @@ gst_cuda_blend_plan (GstCfFilter *filter, GstCfWork *work)
   return flow;
 }
 
-/* Converts the overlay to a layer, unless the layer holds it already, and composes that. */
 static gboolean
-blend_through_layer (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay, guint64 serial)
+blend_directly (GstCfWork *work, const CfBlendPlan *plan, const CfFrame *overlay)
+{
+  if (plan->path == CF_BLEND_PATH_MIX) {
+    CfMixJob job = cf_blend_mix_job (plan, &work->src, &work->dst, overlay);
+
+    return gst_cf_work_run (work, &cf_mix_operation, &job);
+  }
+
+  CfComposeJob job = cf_blend_compose_job (plan, &work->src, &work->dst, overlay);
+  return gst_cf_work_run (work, &cf_compose_operation, &job);
+}
+
+/* Memory for the converted overlay. Unless @is_stale, it holds that already. */
+static gpointer
+get_layer (GstCudaBlend *self, GstCfWork *work, gsize size, gboolean *is_stale)
 {
   const CfRect *place = &self->plan.settings.place;
-  LayerSource source = { serial, place->width, place->height, cf_blend_layer_window (&self->plan) };
-  gsize size = sizeof (CfLayerPixel) * source.window.width * source.window.height;
-  gboolean is_fresh;
-  CfLayerPixel *layer = gst_cf_work_scratch (work, LAYER_SLOT, size, &is_fresh);
+  LayerSource source = { gst_cf_side_input_get_frame (&self->parent)->serial, place->width,
+    place->height, cf_blend_layer_window (&self->plan) };
+  gpointer layer = gst_cf_work_scratch (work, LAYER_SLOT, size, is_stale);
+
+  if (layer && memcmp (&source, &self->layer_source, sizeof source) != 0)
+    *is_stale = TRUE;
+  self->layer_source = source;
+  return layer;
+}
+
+static gboolean
+blend_through_layer (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay)
+{
+  const CfRect *place = &self->plan.settings.place;
+  CfRect window = cf_blend_layer_window (&self->plan);
+  gboolean is_stale;
+  CfLayerPixel *layer =
+      get_layer (self, work, sizeof (CfLayerPixel) * window.width * window.height, &is_stale);
 
   if (!layer)
     return FALSE;
-  if (is_fresh || memcmp (&source, &self->layer_source, sizeof source) != 0) {
-    CfLayerJob convert = cf_layer_job (
-        overlay, source.width, source.height, source.window, &work->src.format, layer);
 
-    self->layer_source = source;
-    if (!gst_cf_work_run (work, &cf_layer_operation, &convert))
-      return FALSE;
-  }
+  CfLayerJob convert =
+      cf_layer_job (overlay, place->width, place->height, window, &work->src.format, layer);
+  CfComposeJob compose = cf_blend_compose_layer_job (&self->plan, &work->src, &work->dst, layer);
+  return (!is_stale || gst_cf_work_run (work, &cf_layer_operation, &convert)) &&
+      gst_cf_work_run (work, &cf_compose_operation, &compose);
+}
 
-  CfComposeJob job = cf_blend_compose_layer_job (&self->plan, &work->src, &work->dst, layer);
-  return gst_cf_work_run (work, &cf_compose_operation, &job);
+static gboolean
+blend_conformed (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay)
+{
+  const CfRect *place = &self->plan.settings.place;
+  CfRect window = cf_blend_layer_window (&self->plan);
+  gboolean is_stale;
+  guint8 *memory = get_layer (self, work, cf_conform_size (window, &work->src.format), &is_stale);
+
+  if (!memory)
+    return FALSE;
+
+  CfConformJob conform =
+      cf_conform_job (overlay, place->width, place->height, window, &work->src.format, memory);
+  CfBlendPlan plan = cf_blend_plan_conformed (&self->plan, overlay);
+  return (!is_stale || gst_cf_work_run (work, &cf_conform_operation, &conform)) &&
+      blend_directly (work, &plan, &conform.result);
 }
 
 static gboolean
@@ -109,17 +150,11 @@ gst_cuda_blend_process (GstCfFilter *filter, GstCfWork *work)
 
   if (!gst_cf_work_import (work, side->buffer, &side->info, &overlay))
     return FALSE;
-  if (self->plan.path == CF_BLEND_PATH_MIX) {
-    CfMixJob job = cf_blend_mix_job (&self->plan, &work->src, &work->dst, &overlay);
-
-    return gst_cf_work_run (work, &cf_mix_operation, &job);
-  }
-  if (self->plan.path == CF_BLEND_PATH_COMPOSE) {
-    CfComposeJob job = cf_blend_compose_job (&self->plan, &work->src, &work->dst, &overlay);
-
-    return gst_cf_work_run (work, &cf_compose_operation, &job);
-  }
-  return blend_through_layer (self, work, &overlay, side->serial);
+  if (self->plan.path != CF_BLEND_PATH_LAYER)
+    return blend_directly (work, &self->plan, &overlay);
+  if (!gst_cf_work_is_on_gpu (work) && cf_blend_can_conform (&self->plan, &work->src, &overlay))
+    return blend_conformed (self, work, &overlay);
+  return blend_through_layer (self, work, &overlay);
 }
 
 static void

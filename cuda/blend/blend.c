@@ -14,6 +14,16 @@ static const CfBlendFormula formulas[] = {
   [CF_BLEND_DARKEN] = { .back = 0.5f, .front = 0.5f, .distance = -0.5f },
 };
 
+/* Whether a sample means the same in both, however they are packed. */
+static bool
+samples_match (const CfFormat *a, const CfFormat *b)
+{
+  return a->model == b->model && a->n_components == b->n_components &&
+      a->has_alpha == b->has_alpha && a->depth == b->depth && a->shift == b->shift &&
+      a->x_shift == b->x_shift && a->y_shift == b->y_shift && a->full_range == b->full_range &&
+      (a->model != CF_MODEL_YUV || (a->kr == b->kr && a->kb == b->kb));
+}
+
 static bool
 formats_match (const CfFormat *a, const CfFormat *b)
 {
@@ -23,10 +33,19 @@ formats_match (const CfFormat *a, const CfFormat *b)
     if (left->plane != right->plane || left->offset != right->offset || left->step != right->step)
       return false;
   }
-  return a->model == b->model && a->n_components == b->n_components &&
-      a->has_alpha == b->has_alpha && a->depth == b->depth && a->shift == b->shift &&
-      a->x_shift == b->x_shift && a->y_shift == b->y_shift && a->full_range == b->full_range &&
-      (a->model != CF_MODEL_YUV || (a->kr == b->kr && a->kb == b->kb));
+  return samples_match (a, b);
+}
+
+static bool
+is_plain (const CfBlendSettings *settings)
+{
+  return settings->mode == CF_BLEND_NORMAL && settings->mask == CF_MASK_NONE;
+}
+
+static bool
+is_scaled (const CfBlendSettings *settings, const CfFrame *overlay)
+{
+  return settings->place.width != overlay->width || settings->place.height != overlay->height;
 }
 
 static CfRect
@@ -63,21 +82,20 @@ choose_path (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overl
 {
   const CfBlendSettings *settings = &plan->settings;
   const CfFormat *back = &frame->format, *front = &overlay->format;
-  bool is_plain = settings->mode == CF_BLEND_NORMAL && settings->mask == CF_MASK_NONE;
 
   if (plan->visible.width == 0 || settings->alpha == 0 ||
       (settings->mask == CF_MASK_WIPE && settings->position == 0))
     return CF_BLEND_PATH_NONE;
-  if (settings->place.width != overlay->width || settings->place.height != overlay->height ||
+  if (is_scaled (settings, overlay) ||
       !is_on_chroma_grid (back, settings->place.x, settings->place.y))
     return CF_BLEND_PATH_LAYER;
-  if (is_plain && back->n_components == 4 && front->n_components == 4 &&
+  if (is_plain (settings) && back->n_components == 4 && front->n_components == 4 &&
       back->full_range == front->full_range)
     return CF_BLEND_PATH_MIX;
   if (!formats_match (back, front))
     return CF_BLEND_PATH_LAYER;
-  return is_plain && ends_on_whole_words (&plan->visible, frame) ? CF_BLEND_PATH_MIX
-                                                                 : CF_BLEND_PATH_COMPOSE;
+  return is_plain (settings) && ends_on_whole_words (&plan->visible, frame) ? CF_BLEND_PATH_MIX
+                                                                            : CF_BLEND_PATH_COMPOSE;
 }
 
 CfBlendPlan
@@ -103,6 +121,31 @@ cf_blend_layer_window (const CfBlendPlan *plan)
   window.x -= plan->settings.place.x;
   window.y -= plan->settings.place.y;
   return window;
+}
+
+bool
+cf_blend_can_conform (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overlay)
+{
+  const CfFormat *back = &frame->format, *front = &overlay->format;
+  const CfRect *place = &plan->settings.place;
+
+  return is_plain (&plan->settings) && samples_match (back, front) && back->depth == 8 &&
+      back->n_planes > 1 && front->n_planes > 1 && is_on_chroma_grid (back, place->x, place->y) &&
+      ends_on_whole_words (&plan->visible, frame) &&
+      overlay->width <= place->width * CF_CONFORM_MAX_SHRINK &&
+      overlay->height <= place->height * CF_CONFORM_MAX_SHRINK;
+}
+
+CfBlendPlan
+cf_blend_plan_conformed (const CfBlendPlan *plan, const CfFrame *overlay)
+{
+  /* Scaling has rounded the samples, which leaves no room for the coarse weight of a mix. */
+  bool must_be_fine = is_scaled (&plan->settings, overlay) && plan->settings.alpha < 1;
+  CfBlendPlan conformed = { plan->settings,
+    must_be_fine ? CF_BLEND_PATH_COMPOSE : CF_BLEND_PATH_MIX, plan->visible };
+
+  conformed.settings.place = plan->visible;
+  return conformed;
 }
 
 /* @rect starts on the chroma grid. */

@@ -1,7 +1,8 @@
-/* Blending an overlay into a frame. This plans it; mix.h, layer.h and compose.h do it. */
+/* Blending an overlay into a frame. This plans it; the other headers here do it. */
 #pragma once
 
 #include "blend/compose.h"
+#include "blend/conform.h"
 #include "blend/layer.h"
 #include "blend/mix.h"
 
@@ -52,6 +53,10 @@ CfBlendPlan cf_blend_plan (
 
 /* The part of the scaled overlay that a layer must hold. */
 CfRect cf_blend_layer_window (const CfBlendPlan *plan);
+
+/* Whether the CPU may conform the overlay in place of a layer, and how to blend that result. */
+bool cf_blend_can_conform (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overlay);
+CfBlendPlan cf_blend_plan_conformed (const CfBlendPlan *plan, const CfFrame *overlay);
 
 /* These write at least the visible part of @dst, and no row outside its chroma rows. */
 CfMixJob cf_blend_mix_job (

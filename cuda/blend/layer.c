@@ -24,8 +24,8 @@ typedef struct {
   int strip_x, strip_y, strip_columns, row_y[2];
 } Scaler;
 
-static CfLayerAxis
-make_axis (int from_size, int to_size)
+CfLayerAxis
+cf_layer_axis (int from_size, int to_size)
 {
   return (CfLayerAxis){ from_size, to_size, 0.5f / (float) MAX (from_size, to_size) };
 }
@@ -39,8 +39,8 @@ cf_layer_job (const CfFrame *overlay, int width, int height, CfRect window, cons
   CfMatrix matrix =
       cf_matrix_chain (cf_format_to_rgb (&overlay->format), cf_format_from_rgb (format));
 
-  return (CfLayerJob){ *overlay, make_axis (overlay->width, width),
-    make_axis (overlay->height, height), window, layer, cf_matrix_chain (matrix, to_steps),
+  return (CfLayerJob){ *overlay, cf_layer_axis (overlay->width, width),
+    cf_layer_axis (overlay->height, height), window, layer, cf_matrix_chain (matrix, to_steps),
     (float) cf_format_max_value (format) * steps };
 }
 
@@ -79,8 +79,8 @@ convert_strip (const void *data, CfStrip *strip, int worker)
   }
 }
 
-static float
-total_weight (const CfLayerAxis *axis, int to)
+float
+cf_layer_total_weight (const CfLayerAxis *axis, int to)
 {
   int end = cf_layer_end_tap (axis, to);
   float total = 0;
@@ -102,7 +102,7 @@ move_to_strip (Scaler *scaler, int x, int columns)
   scaler->taps = taps;
   for (int i = 0; i < scaler->columns; i++) {
     int to = scaler->left + i, first = cf_layer_first_tap (axis, to) - x;
-    float scale = 1 / total_weight (axis, to);
+    float scale = 1 / cf_layer_total_weight (axis, to);
 
     first = scaler->first_tap[i] = CLAMP (first, 0, columns - taps);
     for (int k = 0; k < taps; k++)
@@ -144,7 +144,7 @@ filter_down (Scaler *scaler, int to)
   const CfLayerAxis *axis = &scaler->job->down;
   int first = cf_layer_first_tap (axis, to), end = cf_layer_end_tap (axis, to);
   int columns = scaler->strip_columns;
-  float scale = 1 / total_weight (axis, to);
+  float scale = 1 / cf_layer_total_weight (axis, to);
 
   add_row (&scaler->sum, input_row (scaler, first), columns,
       cf_layer_weight (axis, first, to) * scale, true);

@@ -28,6 +28,10 @@ typedef struct {
 
 extern const CfOperation cf_layer_operation;
 
+CfLayerAxis cf_layer_axis (int from_size, int to_size);
+/* The sum of the weights of the taps of output pixel @to. */
+float cf_layer_total_weight (const CfLayerAxis *axis, int to);
+
 /* Scales @overlay to @width by @height. @layer has room for the pixels of @window. */
 CfLayerJob cf_layer_job (const CfFrame *overlay, int width, int height, CfRect window,
     const CfFormat *format, CfLayerPixel *layer);

@@ -109,6 +109,40 @@ GST_START_TEST (any_size_place_layout_and_colorimetry)
 }
 GST_END_TEST;
 
+/* The CPU has a path of its own for these, and leaves it for a mask or a steep reduction. */
+GST_START_TEST (planar_yuv_at_any_scale)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_NV21,
+    GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YV12, GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_Y444 };
+  g_autoptr (BlendRig) rig = blend_rig_new ("n-threads=2");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int round = 0; round < 8; round++) {
+    GstVideoInfo info = cf_test_random_info (rand, formats[__i__], 40);
+    GstVideoInfo other = cf_test_random_info (rand, formats[__i__ < 4 ? round % 4 : __i__], 100);
+
+    other.colorimetry = info.colorimetry;
+
+    g_autoptr (Picture) frame = picture_new_noise (&info, g_rand_int (rand));
+    g_autoptr (Picture) overlay = picture_new_noise (&other, g_rand_int (rand));
+    BlendReference settings = { 0 };
+
+    blend_rig_show (rig, overlay, g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS));
+    for (int i = 0; i < 12; i++) {
+      settings.alpha = g_rand_boolean (rand) ? 1 : g_rand_double (rand);
+      settings.mask = i % 3 == 1;
+      if (i % 3 == 0) {
+        settings.xpos = 2 * g_rand_int_range (rand, -2, 3);
+        settings.ypos = 2 * g_rand_int_range (rand, -2, 3);
+        settings.width = i ? 2 * g_rand_int_range (rand, 1, 30) : 0;
+        settings.height = i ? 2 * g_rand_int_range (rand, 1, 30) : 0;
+      }
+      check_frame (rig, &settings, frame, overlay, g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS));
+    }
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (any_two_orders_of_32_bit_rgb)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
@@ -138,6 +172,9 @@ static const struct {
   { 1283, 70, 701, 33, { 1, .width = 1283, .height = 70 } },
   { 1283, 70, 1500, 90, { 1, .width = 1100, .height = 67 } },
   { 1283, 70, 2560, 40, { 1, .width = 1280, .height = 20 } },
+  { 600, 8, 4800, 64, { 0.7, .width = 600, .height = 8 } },
+  { 600, 8, 4799, 63, { 1, .width = 600, .height = 8 } },
+  { 8, 301, 11, 400, { 1, .width = 8, .height = 301 } },
   { 1283, 70, 2, 2, { 1, .xpos = -8000, .ypos = -8000, .width = 16384, .height = 16384 } },
   { 16384, 2, 16384, 2, { 1, .mask = 2, .position = 0.999 } },
   { 2, 16384, 2, 16384, { 0.5 } },
@@ -319,6 +356,7 @@ blend_suite (void)
 
   tcase_add_loop_test (cases, every_mode_and_mask, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, any_size_place_layout_and_colorimetry, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, planar_yuv_at_any_scale, 0, 6);
   tcase_add_test (cases, any_two_orders_of_32_bit_rgb);
   tcase_add_loop_test (cases, large_and_extreme_sizes, 0, G_N_ELEMENTS (sizes));
   tcase_add_test (cases, nothing_to_show_is_passthrough);
