@@ -28,7 +28,8 @@ cf_mix_job (const CfFrame *back, const CfFrame *result, const CfFrame *front, fl
     .front = *front,
     .result = *result,
     .kind = choose_kind (format, &front->format),
-    .alpha = alpha,
+    .alpha_per_level = front->format.has_alpha ? alpha / 255 : 0,
+    .alpha_at_zero = front->format.has_alpha ? 0 : alpha,
     .weight = (uint32_t) lroundf (alpha * (format->sample_bytes == 2 ? 65536.0f : 256.0f)),
     .padding = format->n_components == 4 ? 0xffu << format->component[3].offset * 8 : 0,
   };

@@ -15,7 +15,8 @@ typedef enum {
 typedef struct {
   CfFrame back, front, result;
   CfMixKind kind;
-  float alpha;
+  /* A pixel's weight, from its fourth byte. A choice in the loop would keep it from vectorising. */
+  float alpha_per_level, alpha_at_zero;
   uint32_t weight;  /* alpha, out of 256 for bytes and out of 65536 for shorts */
   uint32_t padding; /* the bits of a word that are left alone */
 } CfMixJob;
@@ -63,8 +64,7 @@ cf_mix_pixel (const CfMixJob *job, CfBlendPixel back, CfBlendPixel front, bool b
 {
   CfBlendPixel result;
 
-  front.alpha =
-      job->front.format.has_alpha ? front.alpha * (job->alpha * (1.0f / 255)) : job->alpha;
+  front.alpha = front.alpha * job->alpha_per_level + job->alpha_at_zero;
   back.alpha *= back_has_alpha ? 1.0f / 255 : 1;
   result = cf_blend_over (back, front, back_has_alpha);
   result.alpha *= back_has_alpha ? 255.0f : 1;
