@@ -77,7 +77,7 @@ for suite in "${suites[@]}"; do
 
   log=$build_dir/meson-logs/$suite.json
   options=(--suite="$suite" --logbase="$suite")
-  # Some cases watch the GPU's free memory, so they need it to themselves.
+  # One of the long cases takes all of the GPU's memory.
   [[ $suite != cuda ]] || options+=(--num-processes=1)
 
   echo
