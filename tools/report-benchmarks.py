@@ -12,6 +12,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TABLES_START = "## Figures\n"
+CHART_LINK = "\n![Each element beside its peer and the limit of the machine](images/performance.svg)\n"
 HEADER = "| Case | µs | Beside | µs | Ratio | Target | |\n|---|--:|---|--:|--:|--:|---|"
 
 # The first pattern that a row's name matches decides its table.
@@ -102,7 +103,7 @@ def main() -> None:
     except KeyError as row:
         sys.exit(f"The row {row} is missing: run all the benchmarks, on a GPU.")
     page = DOCS / "performance.md"
-    page.write_text(page.read_text().partition(TABLES_START)[0] + TABLES_START + tables(rows))
+    page.write_text(page.read_text().partition(TABLES_START)[0] + TABLES_START + CHART_LINK + tables(rows))
     (DOCS / "images/performance.svg").write_text(picture)
 
 
