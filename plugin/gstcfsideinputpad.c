@@ -143,20 +143,26 @@ side_linked (GstPad *pad, GstPad *peer, gpointer self)
   gst_cf_side_unlock (priv);
 }
 
+/* Call with the lock. */
+static void
+lose_peer (GstCfSideInputPrivate *priv, gboolean was_shared)
+{
+  priv->is_linked = FALSE;
+  priv->may_have_gap |= was_shared && priv->is_running;
+  priv->queue.has_ended = TRUE;
+  /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop the main
+   * stream with it. */
+  priv->flow_if_released = was_shared ? GST_FLOW_NOT_LINKED : GST_FLOW_FLUSHING;
+}
+
 static void
 side_unlinked (GstPad *pad, GstPad *peer, gpointer self)
 {
   gboolean was_shared = gst_cf_side_shares_source (self, peer);
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
-  if (pad == priv->pad) {
-    priv->is_linked = FALSE;
-    priv->may_have_gap |= was_shared && priv->is_running;
-    priv->queue.has_ended = TRUE;
-    /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop the main
-     * stream with it. */
-    priv->flow_if_released = was_shared ? GST_FLOW_NOT_LINKED : GST_FLOW_FLUSHING;
-  }
+  if (pad == priv->pad)
+    lose_peer (priv, was_shared);
   gst_cf_side_unlock (priv);
 }
 
@@ -201,11 +207,12 @@ gst_cf_side_release_pad (GstElement *self, GstPad *pad)
 {
   g_autoptr (GstPad) kept = gst_object_ref (pad);
   g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
-  GstCfSideInputPrivate *priv;
+  gboolean was_shared = peer && gst_cf_side_shares_source (GST_BASE_TRANSFORM (self), peer);
+  GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
-  if (peer)
-    gst_pad_unlink (peer, pad);
-  priv = gst_cf_side_lock (self);
+  /* In one step: woken by the unlinking alone, a waiting frame would repeat the last picture. */
+  if (priv->is_linked)
+    lose_peer (priv, was_shared);
   priv->pad = NULL;
   priv->side_is_flushing = FALSE;
   gst_cf_side_forget_stream (priv);

@@ -326,6 +326,20 @@ GST_START_TEST (releasing_the_pad_ends_either_wait)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_frame_that_waits_shows_nothing_of_a_released_pad)
+{
+  g_autoptr (BlendRig) rig = rig_new ("");
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (rig->element, "overlay");
+
+  overlay (rig, 0, 10, 1);
+  assert_shows (rig, 0, 1);
+  /* The frame goes on in the middle of the release. */
+  g_signal_connect_swapped (pad, "unlinked", G_CALLBACK (finish), main_waits_at (rig, 10));
+  release_overlay_pad (rig);
+  fail_unless_equals_int (pull (rig, 10), NO_OVERLAY);
+}
+GST_END_TEST;
+
 GST_START_TEST (the_pad_can_come_and_go_while_playing)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
@@ -414,6 +428,7 @@ timing_suite (void)
   tcase_add_loop_test (cases, an_overlay_can_begin_after_the_main_stream_has_ended, 0, 2);
   tcase_add_loop_test (cases, stopping_ends_either_wait_and_forgets_the_overlay, 0, 2);
   tcase_add_loop_test (cases, releasing_the_pad_ends_either_wait, 0, 2);
+  tcase_add_test (cases, a_frame_that_waits_shows_nothing_of_a_released_pad);
   tcase_add_test (cases, the_pad_can_come_and_go_while_playing);
   tcase_add_test (cases, without_the_pad_buffers_pass_untouched);
   tcase_add_test (cases, a_pool_of_four_buffers_is_not_starved);
