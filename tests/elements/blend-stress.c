@@ -64,7 +64,7 @@ count_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer round)
 }
 
 /* As with any element, a branch says so when its pad has gone, and a source that is just starting
- * takes it for an error when a stopping element refuses its first events. */
+ * takes it for an error when a stopping element refuses its caps or other first events. */
 static gboolean
 is_to_be_expected (Round *round, GstMessage *message)
 {
@@ -75,7 +75,8 @@ is_to_be_expected (Round *round, GstMessage *message)
   gst_message_parse_error (message, NULL, &details);
   if (!details)
     return FALSE;
-  if (g_atomic_int_get (&round->is_stopping) && strstr (details, "reason error"))
+  if (g_atomic_int_get (&round->is_stopping) &&
+      (strstr (details, "reason error") || strstr (details, "reason not-negotiated")))
     return TRUE;
   return strstr (details, "reason not-linked") &&
       !g_str_equal (GST_MESSAGE_SRC_NAME (message), "main");
