@@ -27,9 +27,13 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
     g_cond_wait (&priv->changed, &priv->lock);
     flow = side_flow (priv, pad);
   }
-  if (flow == GST_FLOW_EOS)
+  if (flow == GST_FLOW_EOS || flow == GST_FLOW_NOT_NEGOTIATED)
     gst_cf_side_queue_cut_short (&priv->queue);
   gst_cf_side_unlock (priv);
+  /* A queue would keep this flow to itself until its next frame, which may never come. */
+  if (flow == GST_FLOW_NOT_NEGOTIATED)
+    GST_ELEMENT_ERROR (self, CORE, NEGOTIATION,
+        ("A frame reached the %s pad before any caps.", GST_PAD_NAME (pad)), (NULL));
   if (flow != GST_FLOW_OK)
     gst_clear_buffer (&buffer);
   return flow;

@@ -78,7 +78,8 @@ is_to_be_expected (Round *round, GstMessage *message)
   if (g_atomic_int_get (&round->is_stopping) &&
       (strstr (details, "reason error") || strstr (details, "reason not-negotiated")))
     return TRUE;
-  return strstr (details, "reason not-linked") &&
+  /* A queue reads the reason late, when its branch may be stopping already. */
+  return (strstr (details, "reason not-linked") || strstr (details, "reason flushing")) &&
       !g_str_equal (GST_MESSAGE_SRC_NAME (message), "main");
 }
 
@@ -287,6 +288,26 @@ answer_allocation (GstPad *pad, GstPadProbeInfo *probe, gpointer unused)
                                                               : GST_PAD_PROBE_OK;
 }
 
+/* A pad that is linked again while it pushes a sticky event takes the old peer's answer for the new
+ * one's, so that the new one never gets the event. */
+static GstPadProbeReturn
+resend_lost_events (GstPad *pad, GstPadProbeInfo *probe, gpointer unused)
+{
+  static const GstEventType types[] = { GST_EVENT_STREAM_START, GST_EVENT_CAPS, GST_EVENT_SEGMENT };
+  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
+
+  for (gsize i = 0; peer && i < G_N_ELEMENTS (types); i++) {
+    g_autoptr (GstEvent) sent = gst_pad_get_sticky_event (pad, types[i], 0);
+    g_autoptr (GstEvent) received = gst_pad_get_sticky_event (peer, types[i], 0);
+
+    if (GST_IS_EVENT (probe->data) && GST_EVENT_TYPE (probe->data) <= types[i])
+      break;
+    if (sent && !received)
+      gst_pad_send_event (peer, g_steal_pointer (&sent));
+  }
+  return GST_PAD_PROBE_OK;
+}
+
 static void
 set_up (Round *round, const gchar *still)
 {
@@ -301,9 +322,12 @@ set_up (Round *round, const gchar *still)
     numbers_attach (round->pipeline, "last", FIRST);
   if (round->shape == REFUSES_SEEKS)
     numbers_refuse_seeks (round->pipeline, "source");
-  if (round->shape == ONE_TEE)
+  if (round->shape == ONE_TEE) {
     gst_pad_add_probe (round->last->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
         answer_allocation, NULL, NULL);
+    gst_pad_add_probe (round->last->srcpads->data, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+        resend_lost_events, NULL, NULL);
+  }
 
   g_autoptr (GstBus) bus = gst_element_get_bus (round->blend);
   g_autoptr (GstPad) sink = gst_element_get_static_pad (round->blend, "sink");

@@ -340,6 +340,21 @@ GST_START_TEST (a_frame_that_waits_shows_nothing_of_a_released_pad)
 }
 GST_END_TEST;
 
+GST_START_TEST (an_overlay_frame_without_caps_is_an_error_and_ends_the_wait)
+{
+  g_autoptr (BlendRig) rig = blend_rig_new ("");
+  Waiter *waiter;
+
+  set_format (rig->main, GST_VIDEO_FORMAT_GRAY8);
+  send_segment (rig->overlay, 0, NONE, 1);
+  waiter = main_waits_at (rig, 0);
+  fail_unless_equals_int (
+      gst_harness_push (rig->overlay, frame (0, 10, 1)), GST_FLOW_NOT_NEGOTIATED);
+  cf_test_expect_error (rig->element, "overlay pad before any caps");
+  fail_unless_equals_int (shown_after_waiting (rig, waiter, 0), NO_OVERLAY);
+}
+GST_END_TEST;
+
 GST_START_TEST (the_pad_can_come_and_go_while_playing)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
@@ -429,6 +444,7 @@ timing_suite (void)
   tcase_add_loop_test (cases, stopping_ends_either_wait_and_forgets_the_overlay, 0, 2);
   tcase_add_loop_test (cases, releasing_the_pad_ends_either_wait, 0, 2);
   tcase_add_test (cases, a_frame_that_waits_shows_nothing_of_a_released_pad);
+  tcase_add_test (cases, an_overlay_frame_without_caps_is_an_error_and_ends_the_wait);
   tcase_add_test (cases, the_pad_can_come_and_go_while_playing);
   tcase_add_test (cases, without_the_pad_buffers_pass_untouched);
   tcase_add_test (cases, a_pool_of_four_buffers_is_not_starved);
