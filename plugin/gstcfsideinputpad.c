@@ -4,10 +4,16 @@
 #include "gstcfsideinputstate.h"
 
 static GstFlowReturn
-side_flow (const GstCfSideInputPrivate *priv, const GstPad *pad)
+flow_after_release (GstPad *pad)
+{
+  return GPOINTER_TO_INT (gst_pad_get_element_private (pad));
+}
+
+static GstFlowReturn
+side_flow (const GstCfSideInputPrivate *priv, GstPad *pad)
 {
   if (pad != priv->pad)
-    return priv->flow_if_released;
+    return flow_after_release (pad);
   if (priv->side_is_flushing || !priv->is_running)
     return GST_FLOW_FLUSHING;
   /* A first frame may be a still, which would not come again after a seek. */
@@ -44,6 +50,10 @@ side_chain (GstPad *pad, GstObject *self, GstBuffer *buffer)
 {
   GstClockTime time = GST_BUFFER_PTS (buffer), duration = GST_BUFFER_DURATION (buffer);
 
+  if (!self) {
+    gst_buffer_unref (buffer);
+    return flow_after_release (pad);
+  }
   if (GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (buffer) == 0)
     gst_clear_buffer (&buffer);
   return enqueue (pad, self, buffer, time, duration);
@@ -99,12 +109,12 @@ side_event (GstPad *pad, GstObject *self, GstEvent *event)
 {
   gboolean handled = TRUE;
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_GAP) {
+  if (self && GST_EVENT_TYPE (event) == GST_EVENT_GAP) {
     GstClockTime time, duration;
 
     gst_event_parse_gap (event, &time, &duration);
     enqueue (pad, self, NULL, time, duration);
-  } else {
+  } else if (self) {
     GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
     if (pad == priv->pad)
@@ -118,6 +128,8 @@ side_event (GstPad *pad, GstObject *self, GstEvent *event)
 static gboolean
 side_query (GstPad *pad, GstObject *self, GstQuery *query)
 {
+  if (!self)
+    return gst_pad_query_default (pad, NULL, query);
   return gst_cf_filter_answer_side_query (GST_CF_FILTER (self), pad, query);
 }
 
@@ -217,14 +229,20 @@ gst_cf_side_release_pad (GstElement *self, GstPad *pad)
   /* In one step: woken by the unlinking alone, a waiting frame would repeat the last picture. */
   if (priv->is_linked)
     lose_peer (priv, was_shared);
+  gst_pad_set_element_private (pad, GINT_TO_POINTER (priv->flow_if_released));
   priv->pad = NULL;
   priv->side_is_flushing = FALSE;
   gst_cf_side_forget_stream (priv);
   gst_cf_side_unlock (priv);
+
+  /* A thread that has looked up its peer already may yet arrive. A pad that is inactive, or misses
+   * its parent, would answer it with FLUSHING. */
+  GST_OBJECT_LOCK (kept);
+  GST_OBJECT_FLAG_UNSET (kept, GST_PAD_FLAG_NEED_PARENT);
+  GST_OBJECT_UNLOCK (kept);
   gst_element_remove_pad (self, kept);
 
-  /* Deactivating would turn the streaming thread's answer into FLUSHING: let it leave first. */
+  /* One that is inside has its answer before the branch can be linked again. */
   GST_PAD_STREAM_LOCK (kept);
   GST_PAD_STREAM_UNLOCK (kept);
-  gst_pad_set_active (kept, FALSE);
 }

@@ -406,6 +406,25 @@ GST_START_TEST (a_tee_branch_may_come_back_with_a_gap)
 }
 GST_END_TEST;
 
+/* A thread may have looked up its peer just before the release. FLUSHING would stop the tee. */
+GST_START_TEST (a_released_pad_does_not_stop_a_shared_source)
+{
+  Round round = { .shape = ONE_TEE };
+
+  set_up (&round, NULL);
+  set_state (&round, GST_STATE_PLAYING);
+  pull_up_to (&round, 1);
+
+  g_autoptr (GstPad) pad = gst_object_ref (round.pad);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  toggle_pad (&round);
+  fail_unless_equals_int (gst_pad_chain (pad, gst_buffer_new ()), GST_FLOW_NOT_LINKED);
+  fail_unless (gst_pad_send_event (pad, gst_event_new_caps (caps)));
+  fail_unless (gst_pad_send_event (pad, gst_event_new_gap (0, GST_SECOND)));
+  tear_down (&round);
+}
+GST_END_TEST;
+
 static Suite *
 stress_suite (void)
 {
@@ -414,6 +433,7 @@ stress_suite (void)
 
   tcase_add_loop_test (cases, seeded_rounds, 0, BATCHES);
   tcase_add_test (cases, a_tee_branch_may_come_back_with_a_gap);
+  tcase_add_test (cases, a_released_pad_does_not_stop_a_shared_source);
   return suite;
 }
 
