@@ -428,6 +428,5 @@ gst_cf_side_input_init (GstCfSideInput *self)
   g_mutex_init (&priv->lock);
   g_cond_init (&priv->changed);
   priv->queue = GST_CF_SIDE_QUEUE_INIT;
-  priv->flow_if_released = GST_FLOW_FLUSHING;
   gst_cf_side_forget_stream (priv);
 }

@@ -3,6 +3,13 @@
 #include "gstcfsideinputlinks.h"
 #include "gstcfsideinputstate.h"
 
+/* For a frame that is on its way at the release. The pad keeps it, since it may lose its parent. */
+static void
+set_flow_after_release (GstPad *pad, GstFlowReturn flow)
+{
+  gst_pad_set_element_private (pad, GINT_TO_POINTER (flow));
+}
+
 static GstFlowReturn
 flow_after_release (GstPad *pad)
 {
@@ -168,7 +175,7 @@ lose_peer (GstCfSideInputPrivate *priv, gboolean was_shared)
   priv->queue.has_ended = TRUE;
   /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop the main
    * stream with it. */
-  priv->flow_if_released = was_shared ? GST_FLOW_NOT_LINKED : GST_FLOW_FLUSHING;
+  set_flow_after_release (priv->pad, was_shared ? GST_FLOW_NOT_LINKED : GST_FLOW_FLUSHING);
 }
 
 static void
@@ -208,6 +215,7 @@ gst_cf_side_request_pad (
     return NULL;
   }
 
+  set_flow_after_release (pad, GST_FLOW_FLUSHING);
   gst_pad_set_chain_function (pad, side_chain);
   gst_pad_set_event_function (pad, side_event);
   gst_pad_set_query_function (pad, side_query);
@@ -229,7 +237,6 @@ gst_cf_side_release_pad (GstElement *self, GstPad *pad)
   /* In one step: woken by the unlinking alone, a waiting frame would repeat the last picture. */
   if (priv->is_linked)
     lose_peer (priv, was_shared);
-  gst_pad_set_element_private (pad, GINT_TO_POINTER (priv->flow_if_released));
   priv->pad = NULL;
   priv->side_is_flushing = FALSE;
   gst_cf_side_forget_stream (priv);

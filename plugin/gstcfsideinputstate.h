@@ -13,9 +13,8 @@ typedef struct {
 
   GstPad *pad;
   gboolean is_linked, side_is_flushing;
-  gboolean is_joining;            /* linked while running, and not yet level with the main stream */
-  gboolean may_have_gap;          /* it has left a shared source since the last flush */
-  GstFlowReturn flow_if_released; /* for a frame that is on its way at that moment */
+  gboolean is_joining;   /* linked while running, and not yet level with the main stream */
+  gboolean may_have_gap; /* it has left a shared source since the last flush */
   guint side_flushes;
   GstSegment segment;
   guint32 lap_seqnum; /* of its segment, if that is a segment seek's and another may follow */

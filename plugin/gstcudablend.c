@@ -115,12 +115,16 @@ blend_through_layer (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay
 
   if (!layer)
     return FALSE;
+  if (is_stale) {
+    CfLayerJob convert =
+        cf_layer_job (overlay, place->width, place->height, window, &work->src.format, layer);
 
-  CfLayerJob convert =
-      cf_layer_job (overlay, place->width, place->height, window, &work->src.format, layer);
+    if (!gst_cf_work_run (work, &cf_layer_operation, &convert))
+      return FALSE;
+  }
+
   CfComposeJob compose = cf_blend_compose_layer_job (&self->plan, &work->src, &work->dst, layer);
-  return (!is_stale || gst_cf_work_run (work, &cf_layer_operation, &convert)) &&
-      gst_cf_work_run (work, &cf_compose_operation, &compose);
+  return gst_cf_work_run (work, &cf_compose_operation, &compose);
 }
 
 static gboolean

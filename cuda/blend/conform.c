@@ -187,8 +187,7 @@ conform_rows (const void *data, int first_row, int end_row, int worker)
 {
   const CfConformJob *job = data;
   const CfFormat *format = &job->result.format;
-  bool is_scaled =
-      job->across.from_size != job->across.to_size || job->down.from_size != job->down.to_size;
+  bool is_scaled = cf_layer_is_scaled (&job->across, &job->down);
   Span span;
 
   for (int c = 0; c < format->n_components; c++) {

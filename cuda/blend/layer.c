@@ -244,7 +244,7 @@ run_cpu (const void *data, CfWorkers *workers)
 {
   const CfLayerJob *job = data;
 
-  if (cf_layer_is_scaled (job))
+  if (cf_layer_is_scaled (&job->across, &job->down))
     cf_workers_run (workers, job->window.height, ROWS_PER_TASK, scale_rows, job);
   else
     cf_strips_run (workers, &job->overlay, NULL, &job->window, convert_strip, job);

@@ -122,7 +122,7 @@ launch (const CfLayerJob &job, CfStream *stream, GError **error)
 {
   int columns = cf_divide_up (job.window.width, BLOCK);
 
-  if (cf_layer_is_scaled (&job))
+  if (cf_layer_is_scaled (&job.across, &job.down))
     return cf_launch<scale<Sample>> (
         { dim3 (columns, job.window.height), BLOCK }, stream, error, job);
   return cf_launch<convert<Sample>> (

@@ -39,9 +39,9 @@ CfLayerJob cf_layer_job (const CfFrame *overlay, int width, int height, CfRect w
 gboolean cf_layer_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE bool
-cf_layer_is_scaled (const CfLayerJob *job)
+cf_layer_is_scaled (const CfLayerAxis *across, const CfLayerAxis *down)
 {
-  return job->across.from_size != job->across.to_size || job->down.from_size != job->down.to_size;
+  return across->from_size != across->to_size || down->from_size != down->to_size;
 }
 
 /* From the centre of output pixel @to to that of input pixel @from. In steps of half an input
