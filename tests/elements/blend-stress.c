@@ -79,7 +79,9 @@ is_to_be_expected (Round *round, GstMessage *message)
       (strstr (details, "reason error") || strstr (details, "reason not-negotiated")))
     return TRUE;
   /* A queue reads the reason late, when its branch may be stopping already. */
-  return (strstr (details, "reason not-linked") || strstr (details, "reason flushing")) &&
+  if (strstr (details, "reason flushing"))
+    return GST_MESSAGE_SRC (message) == GST_OBJECT (round->last);
+  return strstr (details, "reason not-linked") &&
       !g_str_equal (GST_MESSAGE_SRC_NAME (message), "main");
 }
 
