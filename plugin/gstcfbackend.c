@@ -18,7 +18,7 @@ gst_cf_backend_new (CfDevice *device, GstCfLedger *ledger, guint n_threads, GErr
   if (!(backend->upload = device->ops->new_stream (device, error)) ||
       !(backend->compute = device->ops->new_stream (device, error)) ||
       !(backend->download = device->ops->new_stream (device, error)) ||
-      (device->owner && !(backend->pool_stream = gst_cf_cuda_stream_new (device, error))))
+      (device->owner && !(backend->pool_stream = gst_cf_cuda_stream_new (device->owner, error))))
     g_clear_pointer (&backend, gst_cf_backend_free);
   return backend;
 }

@@ -20,7 +20,7 @@ gst_cf_cuda_memory_get_stream (GstBuffer *buffer)
 }
 
 GstMiniObject *
-gst_cf_cuda_stream_new (CfDevice *device, GError **error)
+gst_cf_cuda_stream_new (gpointer context, GError **error)
 {
   g_return_val_if_reached (NULL);
 }

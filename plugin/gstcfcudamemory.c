@@ -35,9 +35,9 @@ gst_cf_cuda_memory_get_stream (GstBuffer *buffer)
 }
 
 GstMiniObject *
-gst_cf_cuda_stream_new (CfDevice *device, GError **error)
+gst_cf_cuda_stream_new (gpointer context, GError **error)
 {
-  GstCudaStream *stream = gst_cuda_stream_new (device->owner);
+  GstCudaStream *stream = gst_cuda_stream_new (context);
 
   if (!stream)
     g_set_error_literal (error, CF_ERROR, CF_ERROR_FAULT, "GStreamer cannot make a CUDA stream");

@@ -19,8 +19,8 @@ gpointer gst_cf_cuda_memory_get_context (GstBuffer *buffer);
 /* NULL is the default stream. */
 CfStream *gst_cf_cuda_memory_get_stream (GstBuffer *buffer);
 
-/* A GstCudaStream, for a device with an owner. */
-GstMiniObject *gst_cf_cuda_stream_new (CfDevice *device, GError **error);
+/* A GstCudaStream in a GstCudaContext. */
+GstMiniObject *gst_cf_cuda_stream_new (gpointer context, GError **error);
 /* Like gst_cf_pool_new(). The pool's memory is on the stream of @neighbour, which may be NULL or in
  * any memory, if it can be, and else on @stream. */
 GstBufferPool *gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour);

@@ -3,8 +3,6 @@
 #include "gstcfcudamemory.h"
 #include "gstcfdebug.h"
 
-#include <gst/base/gstbasetransform.h>
-
 #define FALLBACK_TEXT "Using the CPU, since the GPU cannot be used: %s"
 
 static void
@@ -17,9 +15,18 @@ replace_backend (GstCfPlacement *placement, GstCfBackend *backend)
     g_free (placement->device_name);
     placement->device_name = g_strdup (backend->device->name);
     placement->is_on_gpu = backend->device->is_remote;
+    if (placement->early_stream && backend->device->owner == placement->cuda_context)
+      gst_mini_object_replace (&backend->pool_stream, placement->early_stream);
   }
   GST_OBJECT_UNLOCK (placement->element);
   g_clear_pointer (&previous, gst_cf_backend_free);
+}
+
+static gboolean
+ask_to_reconfigure (GstElement *element, GstPad *pad, gpointer data)
+{
+  gst_pad_push_event (pad, gst_event_new_reconfigure ());
+  return TRUE;
 }
 
 /* Takes @device, which is NULL after a failure. */
@@ -35,9 +42,9 @@ move_to (GstCfPlacement *placement, CfDevice *device, GError **error)
     return FALSE;
   GST_INFO_OBJECT (placement->element, "running on %s, context %p", device->name, device->owner);
   replace_backend (placement, backend);
-  /* The pool that upstream has is for the device that we left. */
+  /* The pools that upstream has are for the device that we left. */
   if (was_running)
-    gst_base_transform_reconfigure_sink (GST_BASE_TRANSFORM (placement->element));
+    gst_element_foreach_sink_pad (placement->element, ask_to_reconfigure, NULL);
   return TRUE;
 }
 
@@ -103,6 +110,7 @@ void
 gst_cf_placement_stop (GstCfPlacement *placement)
 {
   replace_backend (placement, NULL);
+  gst_clear_mini_object (&placement->early_stream);
   gst_clear_object ((GstObject **) &placement->cuda_context);
 }
 
@@ -165,6 +173,19 @@ gst_cf_placement_get_device (GstCfPlacement *placement)
   return device;
 }
 
+/* Call with the object lock. */
+static GstMiniObject *
+stream_to_offer (GstCfPlacement *placement)
+{
+  gpointer context = g_atomic_pointer_get (&placement->cuda_context);
+
+  if (placement->backend->pool_stream)
+    return placement->backend->pool_stream;
+  if (context && placement->is_on_gpu && !placement->early_stream)
+    placement->early_stream = gst_cf_cuda_stream_new (context, NULL);
+  return placement->early_stream;
+}
+
 gboolean
 gst_cf_placement_get_offer (
     GstCfPlacement *placement, GstAllocator **allocator, GstMiniObject **pool_stream)
@@ -173,7 +194,7 @@ gst_cf_placement_get_offer (
   GstCfBackend *backend = placement->backend;
   if (backend) {
     gst_object_replace ((GstObject **) allocator, (GstObject *) backend->allocator);
-    gst_mini_object_replace (pool_stream, backend->pool_stream);
+    gst_mini_object_replace (pool_stream, stream_to_offer (placement));
   }
   GST_OBJECT_UNLOCK (placement->element);
   return backend != NULL;

@@ -13,6 +13,8 @@ typedef struct {
   GstCfSettings settings; /* as they were at the start */
   GstCfBackend *backend;  /* NULL while stopped */
   gpointer cuda_context;  /* the pipeline's GstCudaContext, once it is known */
+  /* Offered to a side branch before the element has moved into that context, and kept after. */
+  GstMiniObject *early_stream;
 
   /* Of the latest run, for `stats`. */
   GstCfLedger *ledger;

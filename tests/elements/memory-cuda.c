@@ -1,5 +1,6 @@
 /* CUDAMemory, beside the elements of nvcodec. */
 #include "gstcfcudamemory.h"
+#include "gstcfmemory.h"
 #include "support/h264.h"
 #include "support/recording.h"
 #include "support/support.h"
@@ -184,33 +185,102 @@ GST_START_TEST (it_works_on_both_sides_of_cudacompositor)
 }
 GST_END_TEST;
 
+static GstBuffer *
+acquire_offered (GstElement *pipeline, const gchar *pad_name)
+{
+  g_autoptr (GstPad) pad =
+      gst_element_get_static_pad (cf_test_child (pipeline, "filter"), pad_name);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (ON_DEVICE ",format=NV12,width=322,height=242");
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (GstBufferPool) pool = NULL;
+  GstBuffer *buffer;
+
+  fail_unless (gst_pad_query (pad, query));
+  gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
+  fail_unless (pool && gst_buffer_pool_set_active (pool, TRUE));
+  fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), GST_FLOW_OK);
+  gst_buffer_pool_set_active (pool, FALSE);
+  return buffer;
+}
+
+static void
+hold_back (GstElement *pipeline, const gchar *source)
+{
+  gst_element_set_locked_state (cf_test_child (pipeline, source), TRUE);
+}
+
+static void
+let_go (GstElement *pipeline, const gchar *source)
+{
+  gst_element_set_locked_state (cf_test_child (pipeline, source), FALSE);
+  fail_unless (gst_element_sync_state_with_parent (cf_test_child (pipeline, source)));
+}
+
+#define NAMED_SOURCE(name) \
+  " videotestsrc name=" name " num-buffers=30 ! video/x-raw,format=NV12,width=322,height=242 ! "
+
+/* cudaupload makes its context after the filter has started in another. */
 GST_START_TEST (every_offered_pool_has_the_same_stream)
 {
   NEEDS ("cudaupload");
-  GstElement *pipeline =
-      cf_test_parse (SOURCE ",format=NV12 ! " UP " ! cudacolor name=filter ! fakesink");
-  gpointer streams[2];
-  GstBuffer *buffers[2];
+  GstElement *pipeline = cf_test_parse (NAMED_SOURCE ("main") UP
+      " ! cudablend name=filter ! fakesink" NAMED_SOURCE ("side") UP " ! filter.overlay");
 
-  run_in_shared_context (pipeline);
+  hold_back (pipeline, "main");
+  hold_back (pipeline, "side");
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
 
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, "filter"), "sink");
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-  for (int i = 0; i < 2; i++) {
-    g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
-    g_autoptr (GstBufferPool) pool = NULL;
+  g_autoptr (GstBuffer) early = acquire_offered (pipeline, "overlay");
+  let_go (pipeline, "main");
+  let_go (pipeline, "side");
+  cf_test_run_to_eos (pipeline);
 
-    fail_unless (gst_pad_query (pad, query));
-    gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
-    fail_unless (gst_buffer_pool_set_active (pool, TRUE));
-    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffers[i], NULL), GST_FLOW_OK);
-    streams[i] = gst_cf_cuda_memory_get_stream (buffers[i]);
-    gst_buffer_pool_set_active (pool, FALSE);
-  }
-  fail_unless (streams[0] && streams[0] == streams[1]);
-  gst_buffer_unref (buffers[0]);
-  gst_buffer_unref (buffers[1]);
+  g_autoptr (GstBuffer) later = acquire_offered (pipeline, "sink");
+  g_autoptr (GstBuffer) last = acquire_offered (pipeline, "sink");
+  CfStream *stream = gst_cf_cuda_memory_get_stream (early);
+  fail_unless (stream);
+  fail_unless_equals_pointer (gst_cf_cuda_memory_get_stream (later), stream);
+  fail_unless_equals_pointer (gst_cf_cuda_memory_get_stream (last), stream);
   cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
+enum {
+  IN_PRIMARY_CONTEXT = 1,
+  IN_SHARED_CONTEXT,
+};
+
+static GstPadProbeReturn
+note_context (GstPad *pad, GstPadProbeInfo *info, gpointer contexts)
+{
+  CfDevice *device = cf_block_device (gst_cf_buffer_get_block (GST_PAD_PROBE_INFO_BUFFER (info)));
+
+  g_async_queue_push (
+      contexts, GINT_TO_POINTER (device->owner ? IN_SHARED_CONTEXT : IN_PRIMARY_CONTEXT));
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (a_side_branch_follows_the_element_into_a_context)
+{
+  NEEDS ("cudaupload");
+  GstElement *pipeline = cf_test_parse (NAMED_SOURCE ("main") UP
+      " ! cudablend name=filter ! fakesink" NAMED_SOURCE ("side") "filter.overlay");
+  g_autoptr (GstPad) pad =
+      gst_element_get_static_pad (cf_test_child (pipeline, "filter"), "overlay");
+  g_autoptr (GAsyncQueue) contexts = g_async_queue_new ();
+
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, note_context, contexts, NULL);
+  hold_back (pipeline, "main");
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+
+  int context = GPOINTER_TO_INT (g_async_queue_timeout_pop (contexts, 30 * G_TIME_SPAN_SECOND));
+  fail_unless_equals_int (context, IN_PRIMARY_CONTEXT);
+  let_go (pipeline, "main");
+  cf_test_run_to_eos (pipeline);
+  cf_test_stop (pipeline);
+  while (g_async_queue_length (contexts) > 0)
+    context = GPOINTER_TO_INT (g_async_queue_pop (contexts));
+  fail_unless_equals_int (context, IN_SHARED_CONTEXT);
 }
 GST_END_TEST;
 
@@ -233,6 +303,9 @@ static const struct {
   { DECODER " ! " CF_TEST_NEGATE " ! video/x-raw", FRAMES },
   { DECODER " num-output-surfaces=4 ! " CF_TEST_NEGATE " ! " DOWN, 0 },
   { "decodebin ! " CF_TEST_NEGATE " ! videoconvert ! video/x-raw", FRAMES },
+  { "tee name=t t. ! queue ! decodebin ! b.overlay t. ! queue ! decodebin ! cudablend name=b"
+    " ! " CF_TEST_NEGATE " ! video/x-raw",
+      FRAMES },
 };
 
 /* Every frame is the reference of the next. Each pipeline finds a context of its own. */
@@ -271,6 +344,7 @@ cuda_memory_suite (void)
   tcase_add_loop_test (
       cases, every_element_gives_what_it_gives_in_system_memory, 0, G_N_ELEMENTS (filters));
   tcase_add_test (cases, every_offered_pool_has_the_same_stream);
+  tcase_add_test (cases, a_side_branch_follows_the_element_into_a_context);
   tcase_add_test (cases, it_works_on_both_sides_of_cudacompositor);
   tcase_add_loop_test (cases, decoded_frames_stay_on_the_device, 0, G_N_ELEMENTS (decodings));
   return suite;
