@@ -187,6 +187,10 @@ time_cuda_memory (const Video *video)
         video->height == 2160 ? 1 / 3.0 : 0);
 }
 
+/* Whatever max-threads says, compositor scales and converts on every core. Only for rows that
+ * convert: a configuration adds a converter where there was none. */
+#define CONVERT_ON_ONE_THREAD " sink_1::converter-config=config,GstVideoConverter.threads=(uint)1"
+
 static void
 time_cpu (const Video *video, const gchar *properties, const gchar *compositor_properties)
 {
@@ -215,8 +219,11 @@ main (int argc, char **argv)
     }
     time_cpu (&videos[i], "alpha=0.5", "sink_1::alpha=0.5");
   }
-  time_cpu (&videos[0], "width=960 height=540", "sink_1::width=960 sink_1::height=540");
+  time_cpu (&videos[0], "width=960 height=540",
+      "sink_1::width=960 sink_1::height=540" CONVERT_ON_ONE_THREAD);
   time_cpu (&(Video){ "1080p, I420 on NV12", FORMATS (NV12, I420), 1920, 1080 }, "alpha=0.5",
-      "sink_1::alpha=0.5");
+      "sink_1::alpha=0.5" CONVERT_ON_ONE_THREAD);
+  time_cpu (&(Video){ "1080p, RGBx on NV12", FORMATS (NV12, RGBx), 1920, 1080 }, "alpha=0.5",
+      "sink_1::alpha=0.5" CONVERT_ON_ONE_THREAD);
   return 0;
 }
