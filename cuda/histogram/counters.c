@@ -6,6 +6,8 @@
 #define SKEW 16
 #define BYTE_COPIES 8
 #define BYTE_PITCH (256 + SKEW)
+/* The CPU's own prefetching stops at the end of each page. */
+#define PREFETCH_BYTES 1024
 
 static int
 count_copies (int depth)
@@ -33,6 +35,7 @@ add_bytes (
   size_t copies = n_channels == 1 ? BYTE_COPIES : BYTE_COPIES / 2, i = 0;
 
   for (; i + copies <= count; i += copies) {
+    __builtin_prefetch (bytes + i * step + PREFETCH_BYTES);
 #pragma GCC unroll 12
     for (size_t j = 0; j < copies * n_channels; j++) {
       size_t copy = j / n_channels, c = j % n_channels;
