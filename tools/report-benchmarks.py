@@ -71,6 +71,9 @@ def tables(rows: dict[str, Row]) -> str:
 
 def bars(rows: dict[str, Row], name: str, peer: str, peer_row: str | None, limit: str | None) -> dict[str, float]:
     ours, theirs = rows[name], rows[peer_row or name]
+    # Without OpenCV its row has only our own time, which must not stand under OpenCV's name.
+    if peer.startswith("OpenCV") and not theirs.peer_time:
+        sys.exit("The chart needs OpenCV's time: install its Python module, and run the benchmarks again.")
     return {
         "cudafilters": float(ours.time),
         peer: float(theirs.peer_time or theirs.time),
