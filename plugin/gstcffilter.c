@@ -199,6 +199,8 @@ gst_cf_filter_answer_side_query (GstCfFilter *filter, GstPad *pad, GstQuery *que
       gst_query_set_accept_caps_result (query, !gst_caps_is_empty (possible));
       return TRUE;
     case GST_QUERY_ALLOCATION:
+      if (gst_cf_allocation_is_for_cuda_memory (query))
+        gst_cf_placement_find_context (&get_private (filter)->placement);
       return propose (filter, query, TRUE);
     default:
       return answer_context_query (filter, query);
@@ -455,6 +457,6 @@ gst_cf_filter_class_init (GstCfFilterClass *klass)
 static void
 gst_cf_filter_init (GstCfFilter *self)
 {
-  get_private (self)->placement.element = GST_ELEMENT (self);
+  gst_cf_placement_init (&get_private (self)->placement, GST_ELEMENT (self));
   gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
 }

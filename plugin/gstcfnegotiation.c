@@ -109,6 +109,15 @@ add_pool (GstQuery *query, GstBufferPool *pool, guint size)
 }
 
 gboolean
+gst_cf_allocation_is_for_cuda_memory (GstQuery *query)
+{
+  GstCaps *caps;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  return caps && is_cuda_memory (caps, 0);
+}
+
+gboolean
 gst_cf_allocation_propose (
     GstQuery *query, GstAllocator *allocator, GstMiniObject *stream, gboolean takes_video_meta)
 {

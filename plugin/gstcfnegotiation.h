@@ -17,6 +17,7 @@ GstCaps *gst_cf_caps_in_one_memory (GstCaps *caps, const GstCaps *like);
 
 /* Takes downstream's pools out of @query: results go to buffers of ours. */
 GstCfDownstream gst_cf_allocation_decide (GstQuery *query);
+gboolean gst_cf_allocation_is_for_cuda_memory (GstQuery *query);
 /* @allocator is NULL on the CPU, and @stream, a GstCudaStream, without a GstCudaContext. */
 gboolean gst_cf_allocation_propose (
     GstQuery *query, GstAllocator *allocator, GstMiniObject *stream, gboolean takes_video_meta);

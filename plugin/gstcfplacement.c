@@ -75,6 +75,13 @@ open_gpu (GstCfPlacement *placement, GError **error)
       error);
 }
 
+void
+gst_cf_placement_init (GstCfPlacement *placement, GstElement *element)
+{
+  placement->element = element;
+  g_mutex_init (&placement->context_lock);
+}
+
 gboolean
 gst_cf_placement_start (GstCfPlacement *placement, const GstCfSettings *settings)
 {
@@ -111,7 +118,9 @@ gst_cf_placement_stop (GstCfPlacement *placement)
 {
   replace_backend (placement, NULL);
   gst_clear_mini_object (&placement->early_stream);
+  g_mutex_lock (&placement->context_lock);
   gst_clear_object ((GstObject **) &placement->cuda_context);
+  g_mutex_unlock (&placement->context_lock);
 }
 
 void
@@ -120,6 +129,7 @@ gst_cf_placement_clear (GstCfPlacement *placement)
   gst_clear_object ((GstObject **) &placement->cuda_context);
   g_clear_pointer (&placement->ledger, gst_cf_ledger_unref);
   g_clear_pointer (&placement->device_name, g_free);
+  g_mutex_clear (&placement->context_lock);
 }
 
 gboolean
@@ -129,6 +139,20 @@ gst_cf_placement_need_context (GstCfPlacement *placement, GError **error)
       (gst_cf_cuda_context_ensure (
            placement->element, placement->settings.device_id, &placement->cuda_context, error) &&
           move_to (placement, gst_cf_cuda_context_adopt (placement->cuda_context, error), error));
+}
+
+/* A bin does not tell its children of a context that one of them makes. If there is none to be
+ * had, the branch's frames come through the host. */
+void
+gst_cf_placement_find_context (GstCfPlacement *placement)
+{
+  g_mutex_lock (&placement->context_lock);
+
+  g_autoptr (CfDevice) device = gst_cf_placement_get_device (placement);
+  if (device && device->is_remote && !device->owner && gst_cf_cuda_memory_is_built ())
+    gst_cf_cuda_context_ensure (
+        placement->element, placement->settings.device_id, &placement->cuda_context, NULL);
+  g_mutex_unlock (&placement->context_lock);
 }
 
 static gboolean
@@ -155,7 +179,7 @@ gst_cf_placement_follow (
     return move_to (placement, cf_device_ref (there), error);
   }
 
-  /* A context that appears late, as in decodebin, is where second frames will come from. */
+  /* A context that was found after the start is where a side branch's frames will come from. */
   if (!context && !device->owner)
     context = g_atomic_pointer_get (&placement->cuda_context);
   if (!context || context == device->owner ||

@@ -13,6 +13,7 @@ typedef struct {
   GstCfSettings settings; /* as they were at the start */
   GstCfBackend *backend;  /* NULL while stopped */
   gpointer cuda_context;  /* the pipeline's GstCudaContext, once it is known */
+  GMutex context_lock;    /* keeps a stop from dropping it while a side branch looks for it */
   /* Offered to a side branch before the element has moved into that context, and kept after. */
   GstMiniObject *early_stream;
 
@@ -22,6 +23,7 @@ typedef struct {
   gboolean is_on_gpu;
 } GstCfPlacement;
 
+void gst_cf_placement_init (GstCfPlacement *placement, GstElement *element);
 /* Posts why, if it fails or falls back to the CPU. */
 gboolean gst_cf_placement_start (GstCfPlacement *placement, const GstCfSettings *settings);
 void gst_cf_placement_stop (GstCfPlacement *placement);
@@ -29,6 +31,8 @@ void gst_cf_placement_clear (GstCfPlacement *placement);
 
 /* Moves into a GstCudaContext, as caps with CUDAMemory demand. */
 gboolean gst_cf_placement_need_context (GstCfPlacement *placement, GError **error);
+/* For a side branch's thread: finds the context that the next frame then moves into. */
+void gst_cf_placement_find_context (GstCfPlacement *placement);
 /* Moves to where @input lies, if it may. With @needs_context, it stays in a GstCudaContext. */
 gboolean gst_cf_placement_follow (
     GstCfPlacement *placement, GstBuffer *input, gboolean needs_context, GError **error);

@@ -284,6 +284,23 @@ GST_START_TEST (a_side_branch_follows_the_element_into_a_context)
 }
 GST_END_TEST;
 
+GST_START_TEST (an_overlay_on_the_device_stays_there)
+{
+  NEEDS ("cudaupload");
+  g_auto (Outcome) plain = PLAY (SOURCE ",format=NV12 ! cudablend name=b alpha=0.5 xpos=32"
+                                        " ! fakesink name=out " SOURCE ",format=NV12 ! b.overlay");
+  g_auto (Outcome) routed =
+      play (cf_test_parse (SOURCE ",format=NV12 ! cudablend name=b alpha=0.5 xpos=32"
+                                  " ! video/x-raw ! fakesink name=out " SOURCE ",format=NV12 ! " UP
+                                  " ! b.overlay"),
+          cf_test_run_to_eos);
+
+  cf_test_assert_negated (routed.frames, plain.frames, 0);
+  /* The first frame may have begun before the overlay's context was known. */
+  fail_unless (routed.uploads <= FRAMES + 1, "%" G_GUINT64_FORMAT " uploads", routed.uploads);
+}
+GST_END_TEST;
+
 static Outcome
 decode (const gchar *stream, const gchar *rest)
 {
@@ -345,6 +362,7 @@ cuda_memory_suite (void)
       cases, every_element_gives_what_it_gives_in_system_memory, 0, G_N_ELEMENTS (filters));
   tcase_add_test (cases, every_offered_pool_has_the_same_stream);
   tcase_add_test (cases, a_side_branch_follows_the_element_into_a_context);
+  tcase_add_test (cases, an_overlay_on_the_device_stays_there);
   tcase_add_test (cases, it_works_on_both_sides_of_cudacompositor);
   tcase_add_loop_test (cases, decoded_frames_stay_on_the_device, 0, G_N_ELEMENTS (decodings));
   return suite;
