@@ -46,7 +46,7 @@ rig_new (GstElement *element)
   fail_unless ((rig.device = gst_cf_cuda_context_adopt (context, NULL)));
   gst_object_unref (context);
   for (int i = 0; i < 2; i++) {
-    GstMiniObject *stream = gst_cf_cuda_stream_new (rig.device, NULL);
+    GstMiniObject *stream = gst_cf_cuda_stream_new (rig.device->owner, NULL);
 
     rig.pools[i] = gst_cf_cuda_pool_new (stream, caps, NULL);
     gst_mini_object_unref (stream);
