@@ -30,8 +30,7 @@ SECTIONS = {
 
 # For each element: its row, a peer's label and row, and a limit's row. No peer's row means that of the element.
 CHART = [
-    ("cudadehaze, 4K NV12, system memory, queue", "bare pageable round trip", "pageable round trip, 4K NV12",
-     "overlapped round trip, 4K NV12"),
+    ("cudadehaze, 4K NV12, system memory, queue", "bare pageable round trip", "pageable round trip, 4K NV12", None),
     ("cudarotate 30° bicubic, 4K RGBA on the device", "NPP", None, "device copy, 4K RGBA"),
     ("histogram luma, 4K NV12, from system memory", "OpenCV, one thread",
      "histogram luma, 4K NV12 noise, one CPU thread", None),
