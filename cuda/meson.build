@@ -1,19 +1,9 @@
-engine_sources = files(
-  'core/block.c',
-  'core/colour.c',
-  'core/device-cpu.c',
-  'core/device.c',
-  'core/fence.c',
-  'core/spans.c',
-  'core/strip.c',
-  'core/trail.c',
-  'core/workers.c',
-)
+engine_sources = []
 kernel_sources = []
 
-foreach operation : ['blend', 'color', 'dehaze', 'histogram', 'rangeimage', 'rotate']
-  subdir(operation)
-endforeach
+subdir('runtime')
+subdir('image')
+subdir('ops')
 
 engine_include = include_directories('.')
 engine_args = []
@@ -51,28 +41,30 @@ if have_cuda
       architectures += ['100', '120']
     endif
   endif
-  kernel_args = ['-std=c++17', '-DCF_HAVE_CUDA', '--threads=0', '-Xfatbin=-compress-all',
-    '--pre-include=core/glib-for-nvcc.h',
-    '-Xcompiler=-Wno-unused-parameter,-Wno-missing-field-initializers']
+  kernel_args = ['-std=c++17', '-O3', '-DCF_HAVE_CUDA', '--threads=0', '-Xfatbin=-compress-all',
+    '-I' + meson.current_source_dir(), '--pre-include=runtime/glib-for-nvcc.h',
+    '-isystem', glib_dep.get_variable('includedir') / 'glib-2.0',
+    '-isystem', glib_dep.get_variable('libdir') / 'glib-2.0/include',
+    '-Xcompiler=-fPIC,-Wall,-Wextra,-Wno-unused-parameter,-Wno-missing-field-initializers']
+  if get_option('werror')
+    kernel_args += '-Werror=all-warnings'
+  endif
   foreach number : architectures
     kernel_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(number)
   endforeach
   kernel_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1])
 
-  kernels_lib = static_library('cfkernels', kernel_sources,
-    include_directories: engine_include,
-    cuda_args: kernel_args,
-    dependencies: glib_dep.partial_dependency(compile_args: true, includes: true).as_system(),
-    override_options: ['b_sanitize=none', 'debug=false', 'optimization=3'],
-    pic: true,
+  # Meson's own rule for CUDA knows nothing of the headers that a kernel includes.
+  nvcc_command = nvcc.cmd_array() + kernel_args + get_option('cuda_args')
+  kernel_compiler = generator(find_program('env'),
+    arguments: nvcc_command + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    output: '@PLAINNAME@.o',
+    depfile: '@PLAINNAME@.d',
   )
-  kernel_objects = kernels_lib.extract_all_objects(recursive: false)
-  engine_sources += files('core/device-cuda.c')
+  engine_sources += kernel_compiler.process(kernel_sources,
+    preserve_path_from: meson.current_source_dir())
   engine_args += '-DCF_HAVE_CUDA'
   engine_deps += cudart_dep
-else
-  kernel_objects = []
-  engine_sources += files('core/device-no-cuda.c')
 endif
 
 # Without the first two, gcc vectorises no loop that compares floats or takes a root.
@@ -83,7 +75,6 @@ if cc.get_id() == 'gcc' and cc.version().version_compare('>= 13')
 endif
 
 engine_lib = static_library('cfengine', engine_sources,
-  objects: kernel_objects,
   include_directories: engine_include,
   c_args: engine_args + vector_args,
   dependencies: engine_deps + cuda_headers_dep,

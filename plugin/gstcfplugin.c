@@ -1,4 +1,4 @@
-#include "gstcfelements.h"
+#include "elements/gstcfelements.h"
 
 GST_DEBUG_CATEGORY (gst_cf_debug);
 

@@ -1,43 +1,16 @@
 gst_cuda_dep = dependency('gstreamer-cuda-1.0', version: '>= 1.24',
   required: get_option('cuda-memory').require(have_cuda, error_message: 'it needs nvcc'))
 
-plugin_sources = files(
-  'gstcfbackend.c',
-  'gstcffilter.c',
-  'gstcfforeign.c',
-  'gstcfformat.c',
-  'gstcfledger.c',
-  'gstcfmatrixvalue.c',
-  'gstcfmemory.c',
-  'gstcfnegotiation.c',
-  'gstcfpassage.c',
-  'gstcfplacement.c',
-  'gstcfplugin.c',
-  'gstcfpool.c',
-  'gstcfreport.c',
-  'gstcfsettings.c',
-  'gstcfsideinput.c',
-  'gstcfsideinputlinks.c',
-  'gstcfsideinputpad.c',
-  'gstcfsideinputqueue.c',
-  'gstcftransfer.c',
-  'gstcfview.c',
-  'gstcfwork.c',
-  'gstcudablend.c',
-  'gstcudacolor.c',
-  'gstcudadehaze.c',
-  'gstcudahistogram.c',
-  'gstcudahistogramreport.c',
-  'gstcudarangeimage.c',
-  'gstcudarotate.c',
-  'gstcudarotatecaps.c',
-  'gstcudarotatetags.c',
-)
+plugin_sources = files('gstcfplugin.c')
+subdir('memory')
+subdir('base')
+subdir('sideinput')
+subdir('elements')
+
 plugin_args = []
 if gst_cuda_dep.found()
   plugin_args += ['-DGST_CF_HAVE_CUDA_MEMORY', '-DGST_USE_UNSTABLE_API']
 endif
-plugin_sources += files(gst_cuda_dep.found() ? 'gstcfcudamemory.c' : 'gstcfcudamemory-absent.c')
 
 plugin_headers_dep = declare_dependency(
   include_directories: '.',

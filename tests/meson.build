@@ -4,22 +4,16 @@ test_deps = [plugin_headers_dep, gst_check_dep, gst_app_dep, gst_controller_dep,
   dependency('gstreamer-allocators-1.0', version: gst_version), dependency('gmodule-2.0'),
   landscape_dep.partial_dependency(includes: true)]
 
+# Each folder of elements/ names its programs, and those of engine/, reference/ and benchmarks/.
+element_tests = {}
+engine_tests = []
+references = []
+benchmarks = []
+foreach area : ['common', 'memory', 'dehaze', 'geometry', 'histogram', 'blend', 'color', 'rangeimage']
+  subdir('elements' / area)
+endforeach
+
 support_sources = files(
-  'reference/adaptive.c',
-  'reference/blend.c',
-  'reference/blend-numbers.c',
-  'reference/blend-rig.c',
-  'reference/dcp.c',
-  'reference/fog.c',
-  'reference/histogram.c',
-  'reference/histogram-opencv.c',
-  'reference/rotate.c',
-  'support/bench-engine.c',
-  'support/bench-limits.c',
-  'support/bench-npp.c',
-  'support/bench-pipeline.c',
-  'support/bench-source.c',
-  'support/bench.c',
   'support/buffers.c',
   'support/faults.c',
   'support/h264.c',
@@ -31,23 +25,18 @@ support_sources = files(
   'support/suite.c',
   'support/usage.c',
 )
-
-support_objects = []
-if have_cuda
-  support_objects = static_library('cftestkernels', 'support/bench-pass.cu',
-    include_directories: [engine_include, test_include],
-    cuda_args: kernel_args,
-    dependencies: glib_dep.partial_dependency(compile_args: true, includes: true).as_system(),
-    override_options: ['b_sanitize=none', 'debug=false', 'optimization=3'],
-    pic: true,
-  ).extract_all_objects(recursive: false)
-endif
+foreach name : references
+  support_sources += files('reference' / name + '.c')
+endforeach
+support_archive = static_library('cfsupport', support_sources,
+  include_directories: test_include,
+  dependencies: test_deps,
+  pic: true,
+)
 
 # The whole plugin, with the tests standing between it and the GPU.
-support_lib = shared_library('cftest', support_sources,
-  objects: support_objects,
-  include_directories: test_include,
-  link_whole: [elements_lib, engine_lib, landscape_lib],
+support_lib = shared_library('cftest',
+  link_whole: [support_archive, elements_lib, engine_lib, landscape_lib],
   link_args: '-Wl,--wrap=cf_cuda_device_open,--wrap=cf_cuda_device_adopt',
   link_language: 'c',
   dependencies: test_deps + engine_deps,
@@ -77,82 +66,24 @@ test_env = {
   'G_SLICE': 'always-malloc',
 }
 
-engine_tests = [
-  'block',
-  'dcp',
-  'spans',
-  'workers',
-]
-element_tests = [
-  'application-context',
-  'blend',
-  'blend-pipelines',
-  'blend-stress',
-  'blend-timing',
-  'color',
-  'common-backends',
-  'common-faults',
-  'common-layouts',
-  'common-lifetime',
-  'common-properties',
-  'common-streams',
-  'common-stress',
-  'dcp',
-  'dehaze',
-  'dehaze-pad',
-  'dehaze-scenes',
-  'dehaze-time',
-  'histogram',
-  'histogram-draw',
-  'histogram-equalize',
-  'live',
-  'memory-chains',
-  'memory-cuda',
-  'memory-foreign',
-  'memory-pool',
-  'memory-race',
-  'rangeimage',
-  'rotate',
-  'rotate-caps',
-  'rotate-metadata',
-]
+programs = {}
+foreach name : engine_tests
+  programs += {'engine-' + name: files('engine' / name + '.c')}
+endforeach
+foreach name, sources : element_tests
+  programs += {'elements-' + name: sources}
+endforeach
 
-foreach folder, names : {'engine': engine_tests, 'elements': element_tests}
-  foreach name : names
-    program = executable(folder + '-' + name, folder / name + '.c',
-      dependencies: support_dep,
-      link_language: 'c',
-      override_options: ['optimization=1'],
-    )
-    foreach backend : ['cpu', 'late', 'cuda']
-      test(folder + '-' + name, program,
-        env: test_env + {'CF_TEST_BACKEND': backend},
-        suite: backend,
-        timeout: 600,
-      )
-    endforeach
+foreach name, sources : programs
+  program = executable(name, sources,
+    dependencies: support_dep,
+    link_language: 'c',
+    override_options: ['optimization=1'],
+  )
+  foreach backend : ['cpu', 'late', 'cuda']
+    test(name, program, env: test_env + {'CF_TEST_BACKEND': backend}, suite: backend, timeout: 600)
   endforeach
 endforeach
 
-benchmarks = [
-  'limits',
-  'dehaze',
-  'dcp',
-  'rotate',
-  'histogram',
-  'blend',
-  'color',
-  'rangeimage',
-  'memory',
-  'first-frame',
-]
-
-foreach name : benchmarks
-  program = executable('benchmark-' + name, 'benchmarks' / name + '.c',
-    dependencies: support_dep,
-    link_language: 'c',
-  )
-  benchmark(name, program, env: test_env, timeout: 600, verbose: true)
-endforeach
-
+subdir('benchmarks')
 subdir('scripts')

@@ -33,15 +33,6 @@ configure() {
   echo "$settings" >"$record"
 }
 
-# Debian 12's meson does not know which headers a kernel includes.
-remove_outdated_kernels() {
-  local header
-
-  for header in cuda/*/*.h cuda/*/*.cuh; do
-    find "$build_dir" -name '*.cu.o' ! -newer "$header" -delete
-  done
-}
-
 has_nvidia_gpu() {
   compgen -G '/dev/nvidia[0-9]*' >/dev/null || nvidia-smi --list-gpus &>/dev/null
 }
@@ -70,7 +61,6 @@ fi
 
 tools/install-packages.sh "${packages[@]}"
 configure
-remove_outdated_kernels
 meson compile -C "$build_dir" ${BUILD_TARGET:+"$BUILD_TARGET"}
 if ! plugin_has_gpu_code && has_nvidia_gpu; then
   explain_cpu_only_build >&2

@@ -61,11 +61,13 @@ tidy_cuda() {
     -Wno-unknown-cuda-version -Wno-cuda-compat \
     -Xclang -fcuda-allow-variadic-functions -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
     -isystem tools/tidy-cuda -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I tests \
-    -include core/glib-for-nvcc.h "${glib[@]}"
+    -include runtime/glib-for-nvcc.h "${glib[@]}"
 }
 
 echo "clang-format"
 files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror || status=1
+echo "includes"
+tools/check-includes.sh || status=1
 echo "shellcheck"
 files '*.sh' .ci/run .ci/step | xargs -0 shellcheck || status=1
 echo "ruff"

@@ -1,6 +1,6 @@
 /* cudablend beside NPP, the bus, cudacompositor and compositor. */
-#include "blend/blend.h"
-#include "support/bench.h"
+#include "ops/blend/blend.h"
+#include "benchmarks/support/bench.h"
 
 #define NPP_ALPHA_OVER 0
 

@@ -1,6 +1,6 @@
-#include "color/color.h"
+#include "ops/color/color.h"
 
-#include "support/bench.h"
+#include "benchmarks/support/bench.h"
 
 #define ELEMENT "cudacolor backend=cuda saturation=0.5 red-gain=1.1"
 

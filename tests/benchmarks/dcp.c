@@ -1,7 +1,7 @@
 /* The dark channel prior at full resolution, with the recovery, on frames that are in place. */
 #include "reference/dcp.h"
-#include "dehaze/dehaze.h"
-#include "support/bench.h"
+#include "benchmarks/support/bench.h"
+#include "ops/dehaze/dehaze.h"
 
 static double
 time_dcp (Bench *bench, GstVideoFormat format, int width, int height)

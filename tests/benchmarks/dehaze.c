@@ -1,8 +1,8 @@
 /* Adaptive dehazing: by itself on frames that are in place, and in pipelines. */
-#include "dehaze/dehaze.h"
+#include "ops/dehaze/dehaze.h"
 
+#include "benchmarks/support/bench.h"
 #include "reference/fog.h"
-#include "support/bench.h"
 
 typedef struct {
   const gchar *name;

@@ -1,6 +1,6 @@
 /* The first frame that an element gets in this process, with its negotiation and allocations. It
  * is on time for a camera if it takes less than a frame's duration. */
-#include "support/bench.h"
+#include "benchmarks/support/bench.h"
 
 #include <gst/check/gstharness.h>
 

@@ -1,7 +1,7 @@
-#include "histogram/equalize.h"
-#include "histogram/graph.h"
+#include "benchmarks/support/bench.h"
+#include "ops/histogram/equalize.h"
+#include "ops/histogram/graph.h"
 #include "reference/histogram-opencv.h"
-#include "support/bench.h"
 
 #include <string.h>
 

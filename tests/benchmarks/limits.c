@@ -1,5 +1,5 @@
 /* What this machine's bus and GPU allow, and what the benchmarks' own source and sink cost. */
-#include "support/bench.h"
+#include "benchmarks/support/bench.h"
 
 static void
 report_frame (const gchar *label, GstVideoInfo info)

@@ -1,5 +1,5 @@
 /* The paths that frames take: chains, foreign buffers, CUDAMemory and many pipelines. */
-#include "support/bench.h"
+#include "benchmarks/support/bench.h"
 
 #define DEHAZE "cudadehaze backend=cuda"
 #define PIPELINES 32

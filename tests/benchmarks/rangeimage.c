@@ -1,7 +1,7 @@
 /* A million points into a range image. */
-#include "rangeimage/rangeimage.h"
-#include "gstcfformat.h"
-#include "support/bench.h"
+#include "ops/rangeimage/rangeimage.h"
+#include "base/gstcfformat.h"
+#include "benchmarks/support/bench.h"
 
 #define POINTS 1000000
 #define POINT_BYTES (4 * sizeof (float))

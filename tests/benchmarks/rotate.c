@@ -1,7 +1,7 @@
 /* cudarotate beside NPP, a copy on the device, and the stock elements. */
-#include "rotate/rotate.h"
-#include "gstcfformat.h"
-#include "support/bench.h"
+#include "ops/rotate/rotate.h"
+#include "base/gstcfformat.h"
+#include "benchmarks/support/bench.h"
 
 #define WIDTH 3840
 #define HEIGHT 2160

@@ -1,5 +1,5 @@
 /* The state machine of frame memory. Copies stand in for kernels, so that it runs on any device. */
-#include "core/block.h"
+#include "runtime/block.h"
 
 #include "support/support.h"
 

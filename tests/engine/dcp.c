@@ -1,6 +1,6 @@
 /* The dark channel prior's estimates, at their full precision. */
-#include "dehaze/dcp.h"
-#include "gstcfformat.h"
+#include "ops/dehaze/dcp.h"
+#include "base/gstcfformat.h"
 #include "reference/dcp.h"
 #include "support/support.h"
 

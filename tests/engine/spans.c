@@ -1,4 +1,4 @@
-#include "core/spans.h"
+#include "runtime/spans.h"
 
 #include "support/support.h"
 

@@ -1,4 +1,4 @@
-#include "core/workers.h"
+#include "runtime/workers.h"
 
 #include "support/support.h"
 

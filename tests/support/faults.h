@@ -1,7 +1,7 @@
 /* Makes calls to the late or the CUDA device fail. */
 #pragma once
 
-#include "core/device.h"
+#include "runtime/device.h"
 
 typedef enum {
   CF_FAULT_DEVICE_ALLOC = 1 << 0,

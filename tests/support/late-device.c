@@ -1,6 +1,6 @@
 #include "support/late-device.h"
 
-#include "core/frame.h"
+#include "image/frame.h"
 
 #include <stdlib.h>
 #include <string.h>

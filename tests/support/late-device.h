@@ -6,7 +6,7 @@
  * memory is unpinned before its copy has run. */
 #pragma once
 
-#include "core/device.h"
+#include "runtime/device.h"
 
 #define CF_LATE_DEVICE_COUNT 2
 

@@ -1,6 +1,6 @@
 #include "support/launch.h"
 
-#include "gstcffilter.h"
+#include "base/gstcffilter.h"
 #include "support/suite.h"
 
 #define PATIENCE (150 * GST_SECOND)

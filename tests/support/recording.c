@@ -1,6 +1,6 @@
 #include "support/recording.h"
 
-#include "gstcffilter.h"
+#include "base/gstcffilter.h"
 #include "support/launch.h"
 
 #include <gst/check/gstcheck.h>

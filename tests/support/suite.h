@@ -1,7 +1,7 @@
 /* Runs a gst-check suite on the backend that CF_TEST_BACKEND names: cpu, late or cuda. */
 #pragma once
 
-#include "core/device.h"
+#include "runtime/device.h"
 
 #include <gst/check/gstcheck.h>
 

@@ -1,0 +1,135 @@
+/* Dehazing. Haze follows I = J * t + A * (1 - t); a method estimates the airlight A and the
+ * transmission t, and the recovery solves for J. */
+#pragma once
+
+#include "image/colour.h"
+#include "runtime/operation.h"
+
+G_BEGIN_DECLS
+
+typedef enum {
+  CF_DEHAZE_ADAPTIVE,
+  CF_DEHAZE_DCP,
+} CfDehazeMethod;
+
+typedef enum {
+  CF_DEHAZE_VIEW_RESULT,
+  CF_DEHAZE_VIEW_SPLIT, /* the input on the left, the result on the right */
+  CF_DEHAZE_VIEW_TRANSMISSION,
+  CF_DEHAZE_VIEW_DARK_CHANNEL,
+} CfDehazeView;
+
+typedef struct {
+  CfDehazeMethod method;
+  CfDehazeView view;
+  float strength; /* scales 1 - t */
+  float min_transmission;
+  uint32_t airlight; /* 0xAARRGGBB, or 0 to estimate it */
+  float smoothing;   /* time constant in seconds */
+  CfRect roi;        /* where statistics are taken: inside the frame, and never empty */
+
+  float far_strength; /* adaptive only */
+
+  int patch_radius, guide_radius; /* these five are for dcp only */
+  float omega, airlight_fraction, guide_epsilon;
+} CfDehazeSettings;
+
+/* What a frame's message says. */
+typedef struct {
+  float airlight[3]; /* R, G, B from 0 to 1 */
+  float haze;        /* from 0 to 1, whatever the strength */
+} CfDehazeReport;
+
+/* Haze lifts every black, so what is darker than this is bars or graphics, not scenery. */
+#define CF_DEHAZE_BLACK 0.012f
+
+/* A scene is known by the mean luma, from 0 to 1, of 4 x 4 equal zones of the region. */
+#define CF_DEHAZE_ZONES_ACROSS 4
+#define CF_DEHAZE_ZONES (CF_DEHAZE_ZONES_ACROSS * CF_DEHAZE_ZONES_ACROSS)
+
+/* What one frame leaves for the next, in device memory. */
+typedef struct {
+  float zones[CF_DEHAZE_ZONES];
+  float quiet_zones[CF_DEHAZE_ZONES]; /* adaptive: the zones before something bright came by */
+  float light[3];                     /* the estimate of the airlight, smoothed */
+  float figures[8];                   /* whatever else the method smooths */
+  CfDehazeReport current;             /* the recovery reads its airlight here */
+} CfDehazeState;
+
+typedef struct {
+  CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
+  CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
+  CfDehazeSettings settings;
+  bool restart;  /* the state holds nothing of use: a new stream, a flush or another method */
+  float elapsed; /* seconds since the last frame */
+  CfDehazeState *state;
+  CfDehazeReport *report; /* receives a copy of state->current, unless it is NULL */
+  uint8_t *scratch;       /* aligned to 256 bytes; holds anything at the start of a frame */
+} CfDehazeJob;
+
+/* A method's operation takes a CfDehazeJob. It fills in the state and the report, and ends with
+ * the recovery. */
+typedef struct {
+  const CfOperation *operation;
+  gsize (*scratch_size) (const CfDehazeJob *job); /* from its frame sizes and settings */
+} CfDehazeMethodInfo;
+
+extern const CfDehazeMethodInfo cf_dehaze_methods[]; /* by CfDehazeMethod */
+
+extern const CfOperation cf_adaptive_operation, cf_dcp_operation;
+gsize cf_adaptive_scratch_size (const CfDehazeJob *job);
+gsize cf_dcp_scratch_size (const CfDehazeJob *job);
+
+/* The recovery from a ready map: applies the strength, the least transmission and the view. @map
+ * is a gray frame of any size and depth, in which white is 1. It holds t or, for that view, the
+ * dark channel. */
+void cf_dehaze_recover_cpu (const CfDehazeJob *job, const CfFrame *map, CfWorkers *workers);
+gboolean cf_dehaze_recover_cuda (
+    const CfDehazeJob *job, const CfFrame *map, CfStream *stream, GError **error);
+
+/* Whether the recovery takes job->transmission as its map. */
+CF_INLINE bool
+cf_dehaze_map_is_given (const CfDehazeJob *job)
+{
+  return job->transmission.width > 0 && job->settings.view != CF_DEHAZE_VIEW_DARK_CHANNEL;
+}
+
+/* A channel of the airlight property, from 0 to 1. */
+CF_INLINE float
+cf_dehaze_given_airlight (const CfDehazeSettings *settings, int channel)
+{
+  return (float) (settings->airlight >> (16 - 8 * channel) & 0xff) / 255;
+}
+
+/* At a cut most zones change at once, black bars apart. Something that drives by changes only a
+ * few. */
+CF_INLINE bool
+cf_dehaze_is_cut (const float *before, const float *now)
+{
+  const float least_change = 0.03f;
+  int changed = 0, lit = 0;
+
+  for (int i = 0; i < CF_DEHAZE_ZONES; i++) {
+    changed += fabsf (now[i] - before[i]) > least_change;
+    lit += cf_max (now[i], before[i]) > CF_DEHAZE_BLACK;
+  }
+  return 2 * changed > lit;
+}
+
+/* How far this frame's estimates move the smoothed ones: 1 replaces them. The caller then stores
+ * @zones in the state. */
+CF_INLINE float
+cf_dehaze_frame_weight (const CfDehazeJob *job, const float *zones)
+{
+  if (job->restart || job->settings.smoothing <= 0 || cf_dehaze_is_cut (job->state->zones, zones))
+    return 1;
+  return 1 - expf (-job->elapsed / job->settings.smoothing);
+}
+
+CF_INLINE float
+cf_dehaze_smooth (float before, float now, float weight)
+{
+  return weight < 1 ? cf_mix (before, now, weight) : now;
+}
+
+G_END_DECLS

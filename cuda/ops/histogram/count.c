@@ -1,0 +1,98 @@
+#include "ops/histogram/count.h"
+
+#include "ops/histogram/counters.h"
+
+#include <string.h>
+
+#define PIXELS_PER_TASK 131072
+
+/* The first channel-sized part of a job's counters takes the sum of the workers' parts. */
+static gsize
+counters_offset (const CfChannels *channels, int worker)
+{
+  return (gsize) (1 + worker * channels->count) * cf_counters_size (channels->depth);
+}
+
+gsize
+cf_count_counters_size (const CfChannels *channels, int threads)
+{
+  return counters_offset (channels, threads) * sizeof (uint32_t);
+}
+
+gsize
+cf_tally_size (const CfChannels *channels)
+{
+  return sizeof (CfCumulativeCounts) +
+      sizeof (uint32_t) * channels->count * cf_channels_levels (channels);
+}
+
+static CfCounters
+worker_counters (const CfCountJob *job, int worker)
+{
+  return (
+      CfCounters){ job->counters + counters_offset (&job->channels, worker), job->channels.depth };
+}
+
+static void
+count_rows (const void *data, int begin, int end, int worker)
+{
+  const CfCountJob *job = data;
+  CfCounters counters = worker_counters (job, worker);
+
+  cf_counters_add (&counters, &job->channels, &job->frame, job->interlaced,
+      (CfRect){ job->region.x, job->region.y + begin, job->region.width, end - begin });
+}
+
+static void
+report_channel (const CfCountJob *job, int channel, const uint32_t *up_to)
+{
+  CfChannelReport *report = &job->report->channel[channel];
+  uint64_t sum = 0;
+
+  for (int level = 0; level < cf_channels_levels (&job->channels); level++) {
+    cf_report_level (job, channel, level, cf_count_below (up_to, level), up_to[level]);
+    sum += cf_rect_area (job->region) - up_to[level];
+  }
+  report->sum = sum;
+  for (int bin = 0; bin < job->bins; bin++)
+    report->counts[bin] = cf_bin_count (up_to, bin, job->bins, job->channels.depth);
+}
+
+static void
+run_cpu (const void *data, CfWorkers *workers)
+{
+  const CfCountJob *job = data;
+  CfCumulativeCounts *tally = job->tally;
+  size_t levels = cf_channels_levels (&job->channels);
+  uint32_t total = cf_rect_area (job->region), *counts = job->counters;
+  bool is_scene_cut = false;
+
+  if (total > 0)
+    cf_workers_run (workers, job->region.height, cf_divide_up (PIXELS_PER_TASK, job->region.width),
+        count_rows, job);
+
+  for (int c = 0; c < job->channels.count; c++) {
+    uint32_t *up_to = tally->up_to + c * levels, running = 0;
+
+    for (int worker = 0; worker < cf_workers_count (workers); worker++) {
+      CfCounters counters = worker_counters (job, worker);
+
+      cf_counters_drain (&counters, c, counts);
+    }
+    for (size_t level = 0; level < levels; level++) {
+      running += counts[level];
+      is_scene_cut |= cf_is_scene_cut (running, total, up_to[level], tally->total);
+      up_to[level] = running;
+    }
+    memset (counts, 0, levels * sizeof *counts);
+    if (job->report)
+      report_channel (job, c, up_to);
+  }
+  tally->total = total;
+  tally->is_scene_cut = is_scene_cut;
+  if (job->report)
+    cf_report_header (job);
+}
+
+const CfOperation cf_count_operation = { sizeof (CfCountJob), run_cpu,
+  CF_IF_CUDA (cf_count_run_cuda) };

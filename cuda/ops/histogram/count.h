@@ -1,0 +1,112 @@
+/* Exact histograms. Every level is counted; reports, graphs and tone curves all follow from the
+ * running totals. */
+#pragma once
+
+#include "ops/histogram/channels.h"
+#include "runtime/operation.h"
+
+G_BEGIN_DECLS
+
+#define CF_MAX_BINS 1024
+
+/* A scene is cut when this share of the pixels crosses one level between two frames. */
+#define CF_SCENE_CUT_SHARE 0.3f
+
+typedef struct {
+  uint64_t sum;
+  uint32_t median, clipped_low, clipped_high;
+  uint32_t counts[CF_MAX_BINS];
+} CfChannelReport;
+
+/* With a total of 0, only the counts are written for a channel. */
+typedef struct {
+  uint32_t total, depth, black, white;
+  CfChannelReport channel[3];
+} CfHistogramReport;
+
+/* One frame's result, in device memory. */
+typedef struct {
+  uint32_t total;
+  uint32_t is_scene_cut; /* from the frame that the tally held before */
+  uint32_t up_to[];      /* for each channel and level, the pixels at or below it */
+} CfCumulativeCounts;
+
+typedef struct {
+  CfFrame frame;
+  bool interlaced;
+  CfRect region; /* inside the frame; may be empty */
+  CfChannels channels;
+  int bins;
+  uint32_t *counters; /* zeros, before and after */
+  CfCumulativeCounts *tally;
+  CfHistogramReport *report; /* or NULL */
+} CfCountJob;
+
+extern const CfOperation cf_count_operation;
+
+/* In bytes. A GPU counts as one thread. */
+gsize cf_count_counters_size (const CfChannels *channels, int threads);
+gsize cf_tally_size (const CfChannels *channels);
+
+gboolean cf_count_run_cuda (const void *data, CfStream *stream, GError **error);
+
+CF_INLINE uint32_t
+cf_rect_area (CfRect rect)
+{
+  return (uint32_t) rect.width * (uint32_t) rect.height;
+}
+
+/* The pixels below @level, which may be one past the last. */
+CF_INLINE uint32_t
+cf_count_below (const uint32_t *up_to, int level)
+{
+  return level > 0 ? up_to[level - 1] : 0;
+}
+
+/* A level falls in bin (level * bins) >> depth. */
+CF_INLINE int
+cf_bin_first_level (int bin, int bins, int depth)
+{
+  return (int) ((((unsigned) bin << depth) + bins - 1) / (unsigned) bins);
+}
+
+CF_INLINE uint32_t
+cf_bin_count (const uint32_t *up_to, int bin, int bins, int depth)
+{
+  return cf_count_below (up_to, cf_bin_first_level (bin + 1, bins, depth)) -
+      cf_count_below (up_to, cf_bin_first_level (bin, bins, depth));
+}
+
+CF_INLINE bool
+cf_is_scene_cut (uint32_t up_to, uint32_t total, uint32_t old_up_to, uint32_t old_total)
+{
+  float now = (float) up_to * (float) old_total, before = (float) old_up_to * (float) total;
+
+  return fabsf (now - before) > CF_SCENE_CUT_SHARE * (float) total * (float) old_total;
+}
+
+CF_INLINE void
+cf_report_header (const CfCountJob *job)
+{
+  job->report->total = cf_rect_area (job->region);
+  job->report->depth = job->channels.depth;
+  job->report->black = job->channels.low[0];
+  job->report->white = job->channels.high[0];
+}
+
+/* Writes the fields that @level decides, given the pixels @below it and @up_to it. */
+CF_INLINE void
+cf_report_level (const CfCountJob *job, int channel, int level, uint32_t below, uint32_t up_to)
+{
+  CfChannelReport *report = &job->report->channel[channel];
+  uint32_t total = cf_rect_area (job->region), half = (total + 1) / 2;
+
+  if (below < half && up_to >= half)
+    report->median = level;
+  if (level == job->channels.low[channel])
+    report->clipped_low = up_to;
+  if (level == job->channels.high[channel])
+    report->clipped_high = total - below;
+}
+
+G_END_DECLS

@@ -1,0 +1,135 @@
+#include "ops/histogram/counters.h"
+
+#include <string.h>
+
+/* Keeps a counter's copies from lying a multiple of 4 KiB apart, which a CPU takes for a clash. */
+#define SKEW 16
+#define BYTE_COPIES 8
+#define BYTE_PITCH (256 + SKEW)
+/* The CPU's own prefetching stops at the end of each page. */
+#define PREFETCH_BYTES 1024
+
+static int
+count_copies (int depth)
+{
+  return depth == 8 ? BYTE_COPIES : depth <= 10 ? 4 : 2;
+}
+
+static int
+copy_pitch (int depth)
+{
+  return (1 << depth) + SKEW;
+}
+
+int
+cf_counters_size (int depth)
+{
+  return count_copies (depth) * copy_pitch (depth);
+}
+
+/* Counts 8-bit samples where they lie. Three channels use fewer copies, to fit the first cache. */
+CF_INLINE void
+add_bytes (
+    uint32_t *const counters[3], size_t n_channels, const uint8_t *bytes, size_t step, size_t count)
+{
+  size_t copies = n_channels == 1 ? BYTE_COPIES : BYTE_COPIES / 2, i = 0;
+
+  for (; i + copies <= count; i += copies) {
+    __builtin_prefetch (bytes + i * step + PREFETCH_BYTES);
+#pragma GCC unroll 12
+    for (size_t j = 0; j < copies * n_channels; j++) {
+      size_t copy = j / n_channels, c = j % n_channels;
+
+      counters[c][copy * BYTE_PITCH + bytes[(i + copy) * step + c]]++;
+    }
+  }
+  for (; i < count; i++) {
+    for (size_t c = 0; c < n_channels; c++)
+      counters[c][bytes[i * step + c]]++;
+  }
+}
+
+static void
+add_stored_bytes (
+    const CfCounters *counters, size_t n_channels, const CfFrame *frame, int x, int y, int count)
+{
+  const CfComponent *component = frame->format.component;
+  bool is_reversed = n_channels == 3 && component[2].offset < component[0].offset;
+  const uint8_t *bytes = cf_frame_address (frame, is_reversed ? 2 : 0, x, y);
+  uint32_t *by_byte[3] = { NULL };
+
+  for (size_t c = 0; c < n_channels; c++)
+    by_byte[is_reversed ? 2 - c : c] = counters->data + c * cf_counters_size (8);
+  if (n_channels == 3 && component[0].step == 4)
+    add_bytes (by_byte, 3, bytes, 4, count);
+  else if (n_channels == 3)
+    add_bytes (by_byte, 3, bytes, 3, count);
+  else if (component[0].step == 2)
+    add_bytes (by_byte, 1, bytes, 2, count);
+  else
+    add_bytes (by_byte, 1, bytes, 1, count);
+}
+
+static void
+add_values (uint32_t *counters, int depth, const uint16_t *values, size_t count)
+{
+  uint32_t *copies[4];
+  size_t i = 0;
+
+  for (int copy = 0; copy < 4; copy++)
+    copies[copy] = counters + (size_t) (copy % count_copies (depth)) * copy_pitch (depth);
+  for (; i + 4 <= count; i += 4) {
+#pragma GCC unroll 4
+    for (size_t copy = 0; copy < 4; copy++)
+      copies[copy][values[i + copy]]++;
+  }
+  for (; i < count; i++)
+    counters[values[i]]++;
+}
+
+static void
+add_span (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
+    bool interlaced, int x, int y, int count)
+{
+  uint16_t values[3][CF_CHANNEL_SPAN];
+  int dropped_bits = channels->depth - counters->depth;
+
+  cf_channels_read (channels, frame, interlaced, x, y, count, values);
+  for (int c = 0; c < channels->count; c++) {
+    for (int i = 0; dropped_bits && i < count; i++)
+      values[c][i] >>= dropped_bits;
+    add_values (counters->data + (size_t) c * cf_counters_size (counters->depth), counters->depth,
+        values[c], count);
+  }
+}
+
+void
+cf_counters_add (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
+    bool interlaced, CfRect rect)
+{
+  bool are_bytes = channels->depth == 8 && cf_channels_are_stored (channels, &frame->format);
+
+  for (int y = rect.y; y < rect.y + rect.height; y++) {
+    if (are_bytes) {
+      add_stored_bytes (counters, channels->count, frame, rect.x, y, rect.width);
+      continue;
+    }
+    for (int x = 0; x < rect.width; x += CF_CHANNEL_SPAN)
+      add_span (counters, channels, frame, interlaced, rect.x + x, y,
+          MIN (CF_CHANNEL_SPAN, rect.width - x));
+  }
+}
+
+void
+cf_counters_drain (const CfCounters *counters, int channel, uint32_t *counts)
+{
+  size_t size = cf_counters_size (counters->depth), pitch = copy_pitch (counters->depth);
+  size_t levels = (size_t) 1 << counters->depth;
+  uint32_t *first = counters->data + channel * size;
+
+  for (const uint32_t *copy = first; copy < first + size; copy += pitch) {
+    for (size_t level = 0; level < levels; level++)
+      counts[level] += copy[level];
+  }
+  memset (first, 0, size * sizeof *first);
+}

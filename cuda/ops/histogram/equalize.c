@@ -1,0 +1,198 @@
+#include "ops/histogram/equalize.h"
+
+#include "ops/histogram/counters.h"
+
+#define PIXELS_PER_TASK 65536
+
+static void
+lay_out_tiles (CfEqualizeJob *job, const CfEqualizeSettings *settings)
+{
+  int tiles = (int) settings->tiles, levels = job->curve_high - job->curve_low + 1;
+  /* As in OpenCV, both sides grow if either does not divide. */
+  int growth = job->picture.width % tiles || job->picture.height % tiles;
+
+  job->tiles = tiles;
+  job->tile_width = job->picture.width / tiles + growth;
+  job->tile_height = job->picture.height / tiles + growth;
+  job->tiles_per_column = 1.0f / (float) job->tile_width;
+  job->tiles_per_row = 1.0f / (float) job->tile_height;
+
+  double area = cf_tile_area (job), limit = settings->clip_limit * area / levels;
+
+  job->clip_count = (uint32_t) (settings->clip_limit > 0 ? CLAMP (limit, 1, area) : area);
+}
+
+CfEqualizeJob
+cf_equalize_job (const CfFrame *frame, CfRect picture, const CfEqualizeSettings *settings)
+{
+  CfEqualizeJob job = { *frame, picture, cf_channels_new (&frame->format, CF_CHANNELS_LUMA),
+    settings->method, .tiles = 1 };
+  bool is_tiled = settings->method == CF_EQUALIZE_CLAHE;
+
+  job.curve_depth = is_tiled ? MIN (job.luma.depth, CF_MAX_TILE_DEPTH) : job.luma.depth;
+  job.curve_low = job.luma.low[0] >> (job.luma.depth - job.curve_depth);
+  job.curve_high = job.luma.high[0] >> (job.luma.depth - job.curve_depth);
+  if (is_tiled)
+    lay_out_tiles (&job, settings);
+  return job;
+}
+
+static gsize
+count_curve_points (const CfEqualizeJob *job)
+{
+  return (gsize) job->tiles * job->tiles << job->curve_depth;
+}
+
+gsize
+cf_equalize_curves_size (const CfEqualizeJob *job)
+{
+  return count_curve_points (job) * sizeof (float);
+}
+
+gsize
+cf_equalize_table_size (const CfEqualizeJob *job)
+{
+  return count_curve_points (job) *
+      (job->method == CF_EQUALIZE_CLAHE ? sizeof (CfCorners) : sizeof (uint16_t));
+}
+
+static void
+make_global_curve (const CfEqualizeJob *job)
+{
+  uint32_t darkest_count = cf_global_darkest_count (job);
+
+  for (int level = 0; level < 1 << job->curve_depth; level++)
+    cf_global_set_level (job, level, darkest_count);
+}
+
+static void
+make_tile_curve (const CfEqualizeJob *job, const CfCounters *counters, int column, int row)
+{
+  uint32_t up_to[1 << CF_MAX_TILE_DEPTH] = { 0 }, kept = 0, kept_up_to = 0;
+  CfRect inside = cf_tile_inside (job, column, row);
+  int levels = 1 << job->curve_depth;
+
+  cf_counters_add (counters, &job->luma, &job->frame, false, inside);
+  cf_counters_drain (counters, 0, up_to);
+  for (int i = 0; i < cf_tile_area (job) - (int) cf_rect_area (inside); i++)
+    up_to[cf_tile_overhang_level (job, column, row, inside, i)]++;
+
+  for (int level = 1; level < levels; level++)
+    up_to[level] += up_to[level - 1];
+  for (int level = 0; level < levels; level++)
+    kept += cf_tile_clipped_count (job, up_to, level);
+  for (int level = 0; level < levels; level++) {
+    kept_up_to += cf_tile_clipped_count (job, up_to, level);
+    cf_tile_set_level (job, column, row, level, kept_up_to, kept);
+  }
+}
+
+static void
+make_tile_curves (const void *data, int begin, int end, int worker)
+{
+  const CfEqualizeJob *job = data;
+  uint32_t words[CF_COUNTERS_SMALL_SIZE] = { 0 };
+  CfCounters counters = { words, job->curve_depth };
+
+  for (int tile = begin; tile < end; tile++)
+    make_tile_curve (job, &counters, tile % job->tiles, tile / job->tiles);
+}
+
+CF_INLINE void
+map_tiled (CfEqualizeJob job, int depth, int x, int y, int count, const uint16_t *restrict luma,
+    uint16_t *restrict mapped)
+{
+  CfTilePlace down = cf_tile_place ((float) y, job.tiles_per_row, job.tiles);
+
+  for (int i = 0; i < count; i++)
+    mapped[i] = (uint16_t) cf_clahe_luma (&job, depth, (float) (x + i), down, luma[i]);
+}
+
+CF_INLINE void
+store_rgb (CfEqualizeJob job, uint8_t *restrict pixels, int step, int count, const uint16_t *luma,
+    const uint16_t *mapped)
+{
+  const CfComponent *component = job.frame.format.component;
+  int first = MIN (component[0].offset, component[2].offset);
+
+  for (ptrdiff_t i = 0; i < count; i++) {
+#pragma GCC unroll 4
+    for (int byte = 0; byte < step; byte++) {
+      int sample = pixels[i * step + byte];
+      int moved = cf_equalize_rgb (&job, sample, mapped[i] - luma[i]);
+
+      pixels[i * step + byte] = (uint8_t) (byte >= first && byte < first + 3 ? moved : sample);
+    }
+  }
+}
+
+CF_INLINE void
+store_luma (uint8_t *restrict to, int step, int bytes, int shift, int count, const uint16_t *mapped)
+{
+  for (ptrdiff_t i = 0; i < count; i++) {
+    if (bytes == 1)
+      to[i * step] = (uint8_t) mapped[i];
+    else
+      ((uint16_t *) to)[i] = (uint16_t) (mapped[i] << shift);
+  }
+}
+
+/* Constant arguments give each packing a vector loop of its own. */
+CF_VECTORISED static void
+equalize_span (const CfEqualizeJob *job, int x, int y, int count)
+{
+  const CfFormat *format = &job->frame.format;
+  uint8_t *samples = cf_frame_address (&job->frame, 0, job->picture.x + x, job->picture.y + y);
+  uint16_t luma[1][CF_CHANNEL_SPAN], mapped[CF_CHANNEL_SPAN];
+  int step = format->component[0].step;
+
+  cf_channels_read (
+      &job->luma, &job->frame, false, job->picture.x + x, job->picture.y + y, count, luma);
+  if (job->method == CF_EQUALIZE_GLOBAL) {
+    for (int i = 0; i < count; i++)
+      mapped[i] = ((const uint16_t *) job->table)[luma[0][i]];
+  } else if (format->depth == 16) {
+    map_tiled (*job, 16, x, y, count, luma[0], mapped);
+  } else {
+    map_tiled (*job, MIN (format->depth, CF_MAX_TILE_DEPTH), x, y, count, luma[0], mapped);
+  }
+
+  if (format->sample_bytes == 2)
+    store_luma (samples, 2, 2, format->shift, count, mapped);
+  else if (step == 1)
+    store_luma (samples, 1, 1, 0, count, mapped);
+  else if (step == 2)
+    store_luma (samples, 2, 1, 0, count, mapped);
+  else if (step == 3)
+    store_rgb (*job, samples - format->component[0].offset, 3, count, luma[0], mapped);
+  else
+    store_rgb (*job, samples - format->component[0].offset, 4, count, luma[0], mapped);
+}
+
+static void
+equalize_rows (const void *data, int begin, int end, int worker)
+{
+  const CfEqualizeJob *job = data;
+
+  for (int y = begin; y < end; y++) {
+    for (int x = 0; x < job->picture.width; x += CF_CHANNEL_SPAN)
+      equalize_span (job, x, y, MIN (CF_CHANNEL_SPAN, job->picture.width - x));
+  }
+}
+
+static void
+run_cpu (const void *data, CfWorkers *workers)
+{
+  const CfEqualizeJob *job = data;
+
+  if (job->method == CF_EQUALIZE_GLOBAL)
+    make_global_curve (job);
+  else
+    cf_workers_run (workers, job->tiles * job->tiles,
+        cf_divide_up (PIXELS_PER_TASK, cf_tile_area (job)), make_tile_curves, job);
+  cf_workers_run (workers, job->picture.height, cf_divide_up (PIXELS_PER_TASK, job->picture.width),
+      equalize_rows, job);
+}
+
+const CfOperation cf_equalize_operation = { sizeof (CfEqualizeJob), run_cpu,
+  CF_IF_CUDA (cf_equalize_run_cuda) };

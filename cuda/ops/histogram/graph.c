@@ -1,0 +1,200 @@
+#include "ops/histogram/graph.h"
+
+#include "image/strip.h"
+#include "ops/histogram/shade.h"
+#include "ops/histogram/trace.h"
+
+#include <string.h>
+
+#define COLUMNS_PER_TASK 256
+
+static int
+share_of (double share, int size)
+{
+  return (int) lround (share * size);
+}
+
+CfRect
+cf_graph_panel (const CfGraphSettings *settings, CfRect picture)
+{
+  if (settings->mode == CF_DRAW_GRAPH)
+    return picture;
+
+  int width = MAX (share_of (settings->width, picture.width), 1);
+  int height = MAX (share_of (settings->height, picture.height), 1);
+
+  return (CfRect){ picture.x + share_of (settings->x, picture.width - width),
+    picture.y + share_of (settings->y, picture.height - height), width, height };
+}
+
+/* Details grow more slowly than the panel, so that a small one is legible and a large one fine. */
+static void
+lay_out (CfGraphJob *job)
+{
+  int width = job->panel.width, height = job->panel.height;
+  float side = (float) MIN (width, height), unit = cf_min (powf (side, 0.75f) / 6, side / 16);
+  int margin = (int) unit, gap = (int) (0.4f * unit), ramp = (int) (0.65f * unit);
+  int top = (int) (2 * unit);
+
+  job->plot = (CfRect){ margin, top, width - 2 * margin, height - top - gap - ramp - margin };
+  job->ramp = (CfRect){ margin, height - margin - ramp, job->plot.width, ramp };
+  job->half_line = cf_max (unit / 14, 0.6f);
+  job->corner_radius = cf_max (0.8f * unit, 0.5f);
+  job->lamp_size = 0.9f * unit;
+  job->trace_pitch = MAX (width, 2 * 3);
+}
+
+CfGraphJob
+cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels *channels, int bins,
+    const CfGraphSettings *settings)
+{
+  static const float colours[][3][3] = {
+    [CF_CHANNELS_LUMA] = { { 0.96f, 0.96f, 0.96f } },
+    [CF_CHANNELS_RGB] = { { 1, 0.2f, 0.18f }, { 0.15f, 0.92f, 0.28f }, { 0.2f, 0.42f, 1 } },
+    [CF_CHANNELS_YUV] = { { 0.9f, 0.9f, 0.9f }, { 0.2f, 0.55f, 1 }, { 1, 0.3f, 0.35f } },
+  };
+  CfGraphJob job = { *frame, cf_format_from_rgb (&frame->format), *channels,
+    .scale = settings->scale, .points = MIN (bins, cf_channels_levels (channels)),
+    .panel = cf_graph_panel (settings, picture),
+    .replaces_picture = settings->mode == CF_DRAW_GRAPH };
+
+  memcpy (job.colour, colours[channels->set], sizeof job.colour);
+  lay_out (&job);
+  job.opacity = job.replaces_picture ? 1 : (float) settings->opacity;
+  if (job.replaces_picture)
+    job.corner_radius = 0.5f;
+  return job;
+}
+
+gsize
+cf_graph_trace_size (const CfGraphJob *job)
+{
+  return sizeof (float) * CF_TRACE_ROWS * job->trace_pitch;
+}
+
+typedef struct {
+  const CfGraphJob *job;
+  CfPoints heights;
+} Curves;
+
+static void
+measure_curves (Curves *curves)
+{
+  const CfGraphJob *job = curves->job;
+  float densities[CF_MAX_BINS], peak = 0;
+
+  for (int c = 0; c < job->channels.count; c++) {
+    for (int point = 0; point < job->points; point++)
+      densities[point] = cf_trace_density (job, c, point);
+    for (int point = 0; point < job->points; point++) {
+      curves->heights[c][point] = cf_trace_smooth (job, densities, c, point);
+      peak = cf_max (peak, cf_trace_claim (job, c, point, curves->heights[c][point]));
+    }
+  }
+  for (int c = 0; c < job->channels.count; c++) {
+    for (int point = 0; point < job->points; point++)
+      curves->heights[c][point] = cf_trace_height (job, curves->heights[c][point], peak);
+    cf_trace_lamps (job, c);
+  }
+}
+
+static void
+trace_columns (const void *data, int begin, int end, int worker)
+{
+  const Curves *curves = data;
+
+  for (int column = begin; column < end; column++) {
+    cf_trace_scale (curves->job, column);
+    for (int c = 0; c < curves->job->channels.count; c++)
+      cf_trace_channel (curves->job, curves->heights[c], c, column);
+  }
+}
+
+/* The paint for a row of a strip, a component at a time. */
+typedef struct {
+  float r[CF_STRIP_WIDTH], g[CF_STRIP_WIDTH], b[CF_STRIP_WIDTH], a[CF_STRIP_WIDTH];
+} Paints;
+
+CF_INLINE CfPaint
+get_paint (const Paints *paints, int i)
+{
+  return (CfPaint){ paints->r[i], paints->g[i], paints->b[i], paints->a[i] };
+}
+
+CF_INLINE void
+set_paint (Paints *paints, int i, CfPaint paint)
+{
+  paints->r[i] = paint.r;
+  paints->g[i] = paint.g;
+  paints->b[i] = paint.b;
+  paints->a[i] = paint.a;
+}
+
+CF_INLINE void
+shade_row (const CfGraphJob *job, int n_channels, const CfStrip *strip, int y, Paints *paints)
+{
+  int left = strip->x - job->panel.x, row = y - job->panel.y;
+  int end = row >= 0 && row < job->panel.height ? MIN (strip->columns, job->panel.width - left) : 0;
+
+  memset (paints, 0, sizeof *paints);
+#pragma GCC ivdep
+  for (int i = MAX (-left, 0); i < end; i++)
+    set_paint (paints, i, cf_shade (job, n_channels, left + i, row));
+  if (strip->columns % 2)
+    set_paint (paints, strip->columns, get_paint (paints, strip->columns - 1));
+}
+
+CF_INLINE void
+paint_chroma (const CfGraphJob *job, CfStrip *strip, const Paints paints[2], int width)
+{
+  const Paints *upper = &paints[0], *lower = &paints[strip->rows - 1];
+  int groups = cf_divide_up (strip->columns, width);
+
+  for (int i = 0; i < groups; i++) {
+    int first = i * width, last = first + width - 1;
+    CfPaint sum = cf_paint_add (cf_paint_add (get_paint (upper, first), get_paint (upper, last)),
+        cf_paint_add (get_paint (lower, first), get_paint (lower, last)));
+
+    strip->second[i] = cf_paint_sample (job, 1, cf_paint_scale (sum, 0.25f), strip->second[i]);
+    strip->third[i] = cf_paint_sample (job, 2, cf_paint_scale (sum, 0.25f), strip->third[i]);
+  }
+}
+
+CF_VECTORISED static void
+paint_strip (const void *data, CfStrip *strip, int worker)
+{
+  const CfGraphJob job = *(const CfGraphJob *) data;
+  int columns = strip->columns;
+  Paints paints[2];
+
+  for (int r = 0; r < strip->rows; r++) {
+    if (job.channels.count == 1)
+      shade_row (&job, 1, strip, strip->y + r, &paints[r]);
+    else
+      shade_row (&job, 3, strip, strip->y + r, &paints[r]);
+    for (int i = 0; i < columns; i++)
+      strip->first[r][i] = cf_paint_sample (&job, 0, get_paint (&paints[r], i), strip->first[r][i]);
+  }
+  if (job.frame.format.x_shift)
+    paint_chroma (&job, strip, paints, 2);
+  else
+    paint_chroma (&job, strip, paints, 1);
+  if (job.replaces_picture && job.frame.format.has_alpha) {
+    for (int i = 0; i < columns; i++)
+      strip->fourth[i] = cf_mix (strip->fourth[i], 255, paints[0].a[i]);
+  }
+}
+
+static void
+run_cpu (const void *data, CfWorkers *workers)
+{
+  const CfGraphJob *job = data;
+  Curves curves = { job };
+
+  measure_curves (&curves);
+  cf_workers_run (workers, job->panel.width, COLUMNS_PER_TASK, trace_columns, &curves);
+  cf_strips_run (workers, &job->frame, &job->frame, &job->panel, paint_strip, job);
+}
+
+const CfOperation cf_graph_operation = { sizeof (CfGraphJob), run_cpu,
+  CF_IF_CUDA (cf_graph_run_cuda) };

@@ -1,0 +1,2 @@
+engine_sources += files('channels.c', 'count.c', 'counters.c', 'equalize.c', 'graph.c')
+kernel_sources += files('count.cu', 'equalize.cu', 'graph.cu')

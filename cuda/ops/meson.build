@@ -1,0 +1,6 @@
+subdir('blend')
+subdir('color')
+subdir('dehaze')
+subdir('histogram')
+subdir('rangeimage')
+subdir('rotate')

@@ -1,0 +1,48 @@
+/* A point cloud projected onto a spherical image, in which the nearest point wins each pixel. */
+#pragma once
+
+#include "image/frame.h"
+#include "runtime/operation.h"
+
+G_BEGIN_DECLS
+
+#define CF_RANGE_IMAGE_MAX_POINTS 64000000
+
+typedef enum {
+  CF_RANGE_IMAGE_BY_RANGE,
+  CF_RANGE_IMAGE_BY_INTENSITY,
+} CfRangeImageColouring;
+
+typedef struct {
+  double fov_up, fov_down; /* degrees above the horizon; the first is the greater */
+  double range_scale;
+  CfRangeImageColouring colouring;
+  double max_range, max_intensity; /* the ends of the colour scale */
+} CfRangeImageSettings;
+
+/* Points are X, Y, Z and, if they are long enough, intensity, as floats. */
+typedef struct {
+  const uint8_t *data; /* need not be aligned */
+  int count, point_bytes;
+} CfCloud;
+
+typedef struct {
+  CfCloud cloud;
+  CfFrame dst;                 /* GRAY16_LE or RGBA */
+  unsigned long long *nearest; /* a key for each pixel; zeros before the job, and after it */
+  float top, bottom;           /* elevations in turns */
+  float horizon, rows_per_turn;
+  float range_scale;
+  CfRangeImageColouring colouring;
+  float colour_scale;
+} CfRangeImageJob;
+
+extern const CfOperation cf_range_image_operation;
+
+gsize cf_range_image_scratch_size (const CfFrame *dst);
+CfRangeImageJob cf_range_image_job (
+    CfCloud cloud, const CfFrame *dst, const CfRangeImageSettings *settings, gpointer scratch);
+
+gboolean cf_range_image_run_cuda (const void *data, CfStream *stream, GError **error);
+
+G_END_DECLS

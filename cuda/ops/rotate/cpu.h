@@ -1,0 +1,124 @@
+/* What the CPU's three methods share. */
+#pragma once
+
+#include "ops/rotate/outline.h"
+
+#include <string.h>
+
+void cf_rotate_move_cpu (const CfRotateGroup *group, CfWorkers *workers);
+void cf_rotate_scale_cpu (
+    const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers);
+void cf_rotate_warp_cpu (
+    const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers);
+
+#define CF_WARP_TILE 32
+
+/* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
+bool cf_rotate_bilinear_tile (const CfRotateGroup *group, CfRect tile, uint32_t *texels);
+
+/* Reads @count texels of a row. Those outside the picture repeat its edge. */
+void cf_rotate_load_row (const CfRotateGroup *group, int x, int y, int count, uint32_t *texels);
+/* Lays @texels, which it may change, over the background and writes them. They need not be set
+ * where @coverage is none. */
+void cf_rotate_store_tile (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect tile,
+    CfCoverage coverage, uint32_t *texels, int pitch);
+
+#define CF_SQUARE_BYTES 16
+
+typedef uint8_t CfBytes __attribute__ ((vector_size (CF_SQUARE_BYTES)));
+
+/* The low halves of @a and @b, then the high ones, alternating every @size bytes. */
+CF_INLINE void
+cf_interleave (CfBytes a, CfBytes b, int size, CfBytes out[2])
+{
+#define PICK(size, half, i) \
+  ((i) / (size) % 2 * 16 + (half) *8 + (i) / (size) / 2 * (size) + (i) % (size))
+#define PICK_4(size, half, i) \
+  PICK (size, half, i), PICK (size, half, (i) + 1), PICK (size, half, (i) + 2), \
+      PICK (size, half, (i) + 3)
+#define HALF(size, half) \
+  __builtin_shufflevector (a, b, PICK_4 (size, half, 0), PICK_4 (size, half, 4), \
+      PICK_4 (size, half, 8), PICK_4 (size, half, 12))
+  out[0] = size == 1 ? HALF (1, 0) : size == 2 ? HALF (2, 0) : HALF (4, 0);
+  out[1] = size == 1 ? HALF (1, 1) : size == 2 ? HALF (2, 1) : HALF (4, 1);
+#undef HALF
+#undef PICK_4
+#undef PICK
+}
+
+/* Transposes a square of elements of 1, 2 or 4 bytes, CF_SQUARE_BYTES wide, in registers. */
+CF_INLINE void
+cf_transpose_square (
+    void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride, int size)
+{
+  int side = CF_SQUARE_BYTES / size;
+  CfBytes rows[CF_SQUARE_BYTES], mixed[CF_SQUARE_BYTES];
+
+#pragma GCC unroll 16
+  for (int i = 0; i < side; i++)
+    memcpy (&rows[i], (const uint8_t *) from + i * from_stride, CF_SQUARE_BYTES);
+#pragma GCC unroll 4
+  for (int round = 1; round < side; round *= 2) {
+#pragma GCC unroll 8
+    for (int i = 0; i < side / 2; i++)
+      cf_interleave (rows[i], rows[i + side / 2], size, &mixed[2 * i]);
+#pragma GCC unroll 16
+    for (int i = 0; i < side; i++)
+      rows[i] = mixed[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < side; i++)
+    memcpy ((uint8_t *) to + i * to_stride, &rows[i], CF_SQUARE_BYTES);
+}
+
+/* Calls function (..., bytes, step) with constants, for each layout that a group can have. */
+#define CF_WITH_TEXEL_LAYOUT(group, function, ...) \
+  do { \
+    int bytes = cf_texel_bytes (group); \
+    if (bytes == 4) \
+      function (__VA_ARGS__, 4, 4); \
+    else if (bytes == 3) \
+      function (__VA_ARGS__, 3, 3); \
+    else if (bytes == 2) \
+      function (__VA_ARGS__, 2, 2); \
+    else if ((group)->step == 1) \
+      function (__VA_ARGS__, 1, 1); \
+    else if ((group)->step == 2) \
+      function (__VA_ARGS__, 1, 2); \
+    else \
+      function (__VA_ARGS__, 1, 4); \
+  } while (0)
+
+/* Texels as integers, at any alignment. */
+CF_INLINE uint32_t
+cf_texel_get (const uint8_t *from, int bytes)
+{
+  uint16_t two;
+  uint32_t four;
+
+  if (bytes == 1)
+    return *from;
+  if (bytes == 3)
+    return from[0] | from[1] << 8 | from[2] << 16;
+  if (bytes == 2) {
+    memcpy (&two, from, 2);
+    return two;
+  }
+  memcpy (&four, from, 4);
+  return four;
+}
+
+CF_INLINE void
+cf_texel_put (uint8_t *to, uint32_t texel, int bytes)
+{
+  uint16_t two = (uint16_t) texel;
+
+  if (bytes == 4) {
+    memcpy (to, &texel, 4);
+  } else if (bytes == 2) {
+    memcpy (to, &two, 2);
+  } else {
+    for (int i = 0; i < bytes; i++)
+      to[i] = (uint8_t) (texel >> 8 * i);
+  }
+}

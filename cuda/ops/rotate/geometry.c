@@ -1,0 +1,230 @@
+#include "ops/rotate/geometry.h"
+
+/* Far above rounding errors, and far below what a picture can show. */
+#define NEGLIGIBLE 1e-6
+
+/* From the turned picture to the input, about their centres. */
+static const CfAffine undo_direction[] = {
+  [CF_DIRECTION_IDENTITY] = { { 1, 0 }, { 0, 1 } },
+  [CF_DIRECTION_RIGHT] = { { 0, 1 }, { -1, 0 } },
+  [CF_DIRECTION_HALF_TURN] = { { -1, 0 }, { 0, -1 } },
+  [CF_DIRECTION_LEFT] = { { 0, -1 }, { 1, 0 } },
+  [CF_DIRECTION_FLIP_HORIZONTAL] = { { -1, 0 }, { 0, 1 } },
+  [CF_DIRECTION_FLIP_VERTICAL] = { { 1, 0 }, { 0, -1 } },
+  [CF_DIRECTION_TRANSPOSE] = { { 0, 1 }, { 1, 0 } },
+  [CF_DIRECTION_ANTI_TRANSPOSE] = { { 0, -1 }, { -1, 0 } },
+};
+
+/* The frame that `fit` asks for, in pixels of the turned input. */
+typedef struct {
+  CfShape turned;
+  double width, height;
+  double sine, cosine;
+  double magnification;
+} Canvas;
+
+bool
+cf_shape_equal (CfShape a, CfShape b)
+{
+  return a.width == b.width && a.height == b.height &&
+      (gint64) a.par_n * b.par_d == (gint64) b.par_n * a.par_d;
+}
+
+bool
+cf_direction_swaps_sides (CfDirection direction)
+{
+  return undo_direction[direction].x.per_x == 0;
+}
+
+static double
+snap (double value)
+{
+  return fabs (value - round (value)) < 1e-9 ? round (value) : value;
+}
+
+static double
+pixel_aspect (CfShape shape)
+{
+  return (double) shape.par_n / shape.par_d;
+}
+
+/* Encoders want even sizes, so a slanted picture gets them. */
+static double
+enclose (double extent, bool slanted)
+{
+  double unit = slanted ? 2 : 1;
+
+  return MAX (ceil (extent / unit - NEGLIGIBLE), 1) * unit;
+}
+
+static Canvas
+lay_out (const CfGeometry *geometry, CfShape input)
+{
+  CfShape turned = cf_direction_swaps_sides (geometry->direction)
+      ? (CfShape){ input.height, input.width, input.par_d, input.par_n }
+      : input;
+  double radians = fmod (geometry->angle, 360) * (G_PI / 180), aspect = pixel_aspect (turned);
+  Canvas canvas = { turned, turned.width, turned.height, snap (sin (radians)), snap (cos (radians)),
+    geometry->zoom };
+  double sine = fabs (canvas.sine), cosine = fabs (canvas.cosine);
+  double bounds_width = turned.width * cosine + turned.height * sine / aspect;
+  double bounds_height = turned.width * sine * aspect + turned.height * cosine;
+  double overhang = MAX (bounds_width / turned.width, bounds_height / turned.height);
+
+  switch (geometry->fit) {
+    case CF_FIT_KEEP:
+      break;
+    case CF_FIT_EXPAND:
+      canvas.width = enclose (bounds_width * geometry->zoom, sine * cosine != 0);
+      canvas.height = enclose (bounds_height * geometry->zoom, sine * cosine != 0);
+      break;
+    case CF_FIT_CONTAIN:
+      canvas.magnification /= overhang;
+      break;
+    case CF_FIT_COVER:
+      canvas.magnification *= overhang;
+      break;
+  }
+  return canvas;
+}
+
+CfShape
+cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input)
+{
+  Canvas canvas = lay_out (geometry, input);
+  double scale = MIN (CF_MAX_SIZE / MAX (canvas.width, canvas.height), 1);
+
+  return (CfShape){ (int) MAX (round (canvas.width * scale), 1),
+    (int) MAX (round (canvas.height * scale), 1), canvas.turned.par_n, canvas.turned.par_d };
+}
+
+/* Borders are videoscale's, but a size that was only rounded gets none. */
+static CfRect
+letterbox (const Canvas *canvas, CfShape output)
+{
+  double ratio =
+      canvas->width * pixel_aspect (canvas->turned) / (canvas->height * pixel_aspect (output));
+  double width = output.height * ratio, height = output.width / ratio;
+  CfRect viewport = { 0, 0, output.width, output.height };
+
+  if (MIN (fabs (width - output.width), fabs (height - output.height)) <= 0.5 + NEGLIGIBLE)
+    return viewport;
+  if (height < output.height)
+    viewport.height = MAX ((int) (height + NEGLIGIBLE), 1);
+  else
+    viewport.width = MAX ((int) (width + NEGLIGIBLE), 1);
+  viewport.x = (output.width - viewport.width) / 2;
+  viewport.y = (output.height - viewport.height) / 2;
+  return viewport;
+}
+
+/* One coordinate of the input: @direction after @turn, with the centres on each other. */
+static CfLinear
+compose (CfLinear direction, CfAffine turn, CfRect viewport, double centre)
+{
+  CfLinear result = { snap (direction.per_x * turn.x.per_x + direction.per_y * turn.y.per_x),
+    snap (direction.per_x * turn.x.per_y + direction.per_y * turn.y.per_y), 0 };
+
+  result.origin = centre -
+      cf_linear_at (&result, viewport.x + viewport.width / 2.0, viewport.y + viewport.height / 2.0);
+  return result;
+}
+
+CfPlacement
+cf_geometry_place (const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output)
+{
+  Canvas canvas =
+      lay_out (geometry, (CfShape){ crop.width, crop.height, input.par_n, input.par_d });
+  CfRect viewport = geometry->add_borders ? letterbox (&canvas, output)
+                                          : (CfRect){ 0, 0, output.width, output.height };
+  double across = canvas.width / viewport.width / canvas.magnification;
+  double down = canvas.height / viewport.height / canvas.magnification;
+  double aspect = pixel_aspect (canvas.turned);
+  CfAffine turn = { { canvas.cosine * across, canvas.sine * down / aspect },
+    { -canvas.sine * across * aspect, canvas.cosine * down } };
+  const CfAffine *direction = &undo_direction[geometry->direction];
+
+  return (CfPlacement){ crop, viewport,
+    { compose (direction->x, turn, viewport, crop.x + crop.width / 2.0),
+        compose (direction->y, turn, viewport, crop.y + crop.height / 2.0) } };
+}
+
+static double
+determinant_of (CfAffine map)
+{
+  return map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
+}
+
+static CfAffine
+invert (CfAffine map)
+{
+  double determinant = determinant_of (map);
+  CfAffine inverse = { { map.y.per_y / determinant, -map.x.per_y / determinant },
+    { -map.y.per_x / determinant, map.x.per_x / determinant } };
+
+  inverse.x.origin = -cf_linear_at (&inverse.x, map.x.origin, map.y.origin);
+  inverse.y.origin = -cf_linear_at (&inverse.y, map.x.origin, map.y.origin);
+  return inverse;
+}
+
+/* Narrows a range of pixels to those that @coordinate reaches within a rectangle. */
+static void
+narrow (int *start, int *length, CfLinear coordinate, const double x[2], const double y[2])
+{
+  double middle = cf_linear_at (&coordinate, (x[0] + x[1]) / 2, (y[0] + y[1]) / 2);
+  double half =
+      (fabs (coordinate.per_x) * (x[1] - x[0]) + fabs (coordinate.per_y) * (y[1] - y[0])) / 2;
+  int end = (int) CLAMP (ceil (middle + half - NEGLIGIBLE), *start, *start + *length);
+
+  *start = (int) CLAMP (floor (middle - half + NEGLIGIBLE), *start, end);
+  *length = end - *start;
+}
+
+CfRect
+cf_placement_follow (const CfPlacement *placement, double x, double y, double width, double height)
+{
+  const CfRect *crop = &placement->crop;
+  const double across[2] = { MAX (x, crop->x), MIN (x + width, crop->x + crop->width) };
+  const double down[2] = { MAX (y, crop->y), MIN (y + height, crop->y + crop->height) };
+  CfAffine to_output = invert (placement->to_input);
+  CfRect box = placement->viewport;
+
+  if (across[0] >= across[1] || down[0] >= down[1])
+    return (CfRect){ 0 };
+  narrow (&box.x, &box.width, to_output.x, across, down);
+  narrow (&box.y, &box.height, to_output.y, across, down);
+  return box;
+}
+
+static bool
+steps_through (CfLinear coordinate, int length, int width, int height)
+{
+  return (fabs (coordinate.per_x) == 1 && coordinate.per_y == 0 && length == width) ||
+      (fabs (coordinate.per_y) == 1 && coordinate.per_x == 0 && length == height);
+}
+
+bool
+cf_placement_only_moves (const CfPlacement *placement, int width, int height)
+{
+  return placement->viewport.width == width && placement->viewport.height == height &&
+      steps_through (placement->to_input.x, placement->crop.width, width, height) &&
+      steps_through (placement->to_input.y, placement->crop.height, width, height);
+}
+
+bool
+cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output)
+{
+  return input.width == output.width && input.height == output.height &&
+      cf_placement_only_moves (placement, output.width, output.height) &&
+      placement->to_input.x.per_x == 1 && placement->to_input.y.per_y == 1;
+}
+
+bool
+cf_placement_is_too_skewed (const CfPlacement *placement)
+{
+  CfAffine map = placement->to_input;
+  double paces = hypot (map.x.per_x, map.x.per_y) * hypot (map.y.per_x, map.y.per_y);
+
+  /* At worst, at 45 degrees, the ratio of the two is half the squeeze. */
+  return paces >= fabs (determinant_of (map)) * (CF_MAX_SQUEEZE / 2.0);
+}

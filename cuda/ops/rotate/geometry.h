@@ -1,0 +1,69 @@
+/* Where the picture lands in the output frame. */
+#pragma once
+
+#include "image/affine.h"
+#include "image/frame.h"
+
+G_BEGIN_DECLS
+
+/* The filters follow the input's axes. Where those are nearly parallel in the output, each pixel
+ * takes in so much of the input that a frame would take minutes. */
+#define CF_MAX_SQUEEZE 200
+
+/* In the order of GstVideoOrientationMethod. */
+typedef enum {
+  CF_DIRECTION_IDENTITY,
+  CF_DIRECTION_RIGHT,
+  CF_DIRECTION_HALF_TURN,
+  CF_DIRECTION_LEFT,
+  CF_DIRECTION_FLIP_HORIZONTAL,
+  CF_DIRECTION_FLIP_VERTICAL,
+  CF_DIRECTION_TRANSPOSE,
+  CF_DIRECTION_ANTI_TRANSPOSE,
+} CfDirection;
+
+typedef enum {
+  CF_FIT_KEEP,
+  CF_FIT_EXPAND,
+  CF_FIT_CONTAIN,
+  CF_FIT_COVER,
+} CfFit;
+
+typedef struct {
+  CfDirection direction;
+  double angle; /* degrees, clockwise */
+  double zoom;
+  CfFit fit;
+  gboolean add_borders;
+} CfGeometry;
+
+/* A frame's size, and the aspect ratio of its pixels. */
+typedef struct {
+  int width, height;
+  int par_n, par_d;
+} CfShape;
+
+typedef struct {
+  CfRect crop;     /* the picture, in the input */
+  CfRect viewport; /* the output without its borders */
+  CfAffine to_input;
+} CfPlacement;
+
+bool cf_shape_equal (CfShape a, CfShape b);
+bool cf_direction_swaps_sides (CfDirection direction);
+
+/* The output that needs no scaling, unless that would be larger than CF_MAX_SIZE. */
+CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input);
+CfPlacement cf_geometry_place (
+    const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output);
+
+/* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
+CfRect cf_placement_follow (
+    const CfPlacement *placement, double x, double y, double width, double height);
+/* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
+bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
+bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);
+/* Never for a picture that is upright, or squeezed by less than CF_MAX_SQUEEZE. */
+bool cf_placement_is_too_skewed (const CfPlacement *placement);
+
+G_END_DECLS

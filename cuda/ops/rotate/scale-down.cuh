@@ -1,0 +1,134 @@
+/* The first pass of scaling: source rows are filtered down into lines in shared memory. It does not
+ * care which sample is which channel. */
+#pragma once
+
+#include "ops/rotate/scale-lines.cuh"
+
+/* What a warp reads of each row at a time, from 8-bit samples. */
+constexpr int CF_STRIP_BYTES = 64;
+
+/* Eight bytes from @x of @row, which lies at any alignment. No word is read that lies wholly past
+ * byte @last; what comes from there has no weight. */
+static __device__ __forceinline__ uint2
+cf_read_unaligned (const uint8_t *row, int x, int last)
+{
+  auto word = [&] (int byte) {
+    return __ldg ((const uint32_t *) ((uintptr_t) (row + min (byte, last)) & ~(uintptr_t) 3));
+  };
+  uint32_t a = word (x), b = word (x + 4), c = word (x + 8);
+  unsigned shift = ((uintptr_t) row + x) % 4 * 8;
+
+  return make_uint2 (__funnelshift_r (a, b, shift), __funnelshift_r (b, c, shift));
+}
+
+/* A warp multiplies the weights of all lines by a strip of the source, eight rows at a time, so
+ * each byte is read once. read (row) gives this lane's eight bytes. */
+template <int Ahead, typename Read>
+static __device__ __forceinline__ void
+cf_filter_strip (const CfFilters &down, const CfLines &lines, int height, int x, Read read)
+{
+  int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  int top = down.begin (0, down.count) & ~1, bottom = down.end (0, down.count);
+  int last = min (bottom, height) - 1;
+  const CfWeightPairs filters[] = { { down, g }, { down, g + 8 } };
+  float sums[8][4] = {};
+
+#pragma unroll 1
+  for (; top < bottom; top += 8 * Ahead) {
+    uint2 rows[Ahead][2];
+
+#pragma unroll
+    for (int i = 0; i < 2 * Ahead; i++)
+      rows[i / 2][i % 2] = read (min (top + i / 2 * 8 + 2 * t + i % 2, last));
+#pragma unroll
+    for (int step = 0; step < Ahead; step++) {
+      const uint2 &upper = rows[step][0], &lower = rows[step][1];
+      int pair = top / 2 + step * 4 + t;
+      const uint32_t weights[] = { filters[0][pair], filters[1][pair] };
+
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        uint32_t both = __byte_perm (
+            i < 2 ? upper.x : upper.y, i < 2 ? lower.x : lower.y, i % 2 ? 0x7632 : 0x5410);
+
+        cf_add_matrix_product (sums[2 * i], weights, both & 0x00ff00ff);
+        cf_add_matrix_product (sums[2 * i + 1], weights, __byte_perm (both, 0, 0x4341));
+      }
+    }
+  }
+
+  x += t * CF_VECTOR_BYTES;
+  if (x >= lines.end)
+    return;
+#pragma unroll
+  for (int i = 0; i < 8; i++) {
+    int sum = i / 2, byte = i % 2 * 4;
+    __half2 low = __floats2half2_rn (sums[byte][sum], sums[byte + 1][sum]);
+    __half2 high = __floats2half2_rn (sums[byte + 2][sum], sums[byte + 3][sum]);
+
+    ((uint2 *) (lines.data + (g + i / 4 * 8) * lines.pitch + 2 * x))[i % 4] =
+        make_uint2 ((uint32_t &) low, (uint32_t &) high);
+  }
+}
+
+/* Four 16-bit samples of one line. */
+template <typename Read>
+static __device__ __forceinline__ void
+cf_filter_wide (const CfRotateGroup &group, const CfFilters &down, const CfLines &lines, int line,
+    int x, Read read)
+{
+  const float *weights = down.weights + line * down.taps;
+  auto *to = (float2 *) (lines.data + line * lines.pitch + 2 * x);
+  int first = down.first[line];
+  float sums[4] = {};
+
+#pragma unroll 4
+  for (int tap = 0; tap < down.taps; tap++) {
+    uint2 bytes = read (min (first + tap, group.src.height - 1));
+
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      sums[i] += weights[tap] * cf_texel_sample (&group, i % 2, i < 2 ? bytes.x : bytes.y);
+  }
+  to[0] = make_float2 (sums[0], sums[1]);
+  to[1] = make_float2 (sums[2], sums[3]);
+}
+
+/* The whole block calls this. */
+template <typename Sample, int Threads>
+static __device__ __forceinline__ void
+cf_filter_down (const CfRotateGroup &group, const CfFilters &down, const CfLines &lines)
+{
+  constexpr int READ = sizeof (uint2), PER_LINE = Threads / CF_LINES;
+  const CfTexels &src = group.src;
+  int last = (src.width - 1) * group.step + cf_texel_bytes (&group) - 1;
+  bool aligned = ((uintptr_t) src.data | (uintptr_t) src.stride) % READ == 0;
+  auto down_by = [&] (int row) { return (size_t) (unsigned) row * (unsigned) src.stride; };
+  auto quickly = [&] (int x) {
+    const uint8_t *top = src.data + min (x, last & -READ);
+
+    return [=] (int row) { return __ldg ((const uint2 *) (top + down_by (row))); };
+  };
+  auto carefully = [&] (int x) {
+    return [=] (int row) { return cf_read_unaligned (src.data + down_by (row), x, last); };
+  };
+
+  if constexpr (sizeof (Sample) == 1) {
+    int own = threadIdx.x % 32 / 4 * READ;
+
+    for (int x = lines.begin + threadIdx.x / 32 * CF_STRIP_BYTES; x < lines.end;
+         x += Threads / 32 * CF_STRIP_BYTES) {
+      if (aligned)
+        cf_filter_strip<3> (down, lines, src.height, x, quickly (x + own));
+      else
+        cf_filter_strip<2> (down, lines, src.height, x, carefully (x + own));
+    }
+  } else if (int line = threadIdx.x / PER_LINE; line < down.count) {
+    for (int x = lines.begin + threadIdx.x % PER_LINE * READ; x < lines.end; x += PER_LINE * READ) {
+      if (aligned)
+        cf_filter_wide (group, down, lines, line, x, quickly (x));
+      else
+        cf_filter_wide (group, down, lines, line, x, carefully (x));
+    }
+  }
+}

@@ -1,0 +1,219 @@
+/* Scaling. Columns and lines are the output's, named as they lie in the source: a quarter turn
+ * swaps them only as they are stored.
+ *
+ * A block works out the weights of a stack of tiles. For each, it filters down from the source into
+ * shared memory, and then across. */
+#include "ops/rotate/scale-across.cuh"
+#include "ops/rotate/scale-down.cuh"
+
+constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
+constexpr int BLOCKS_PER_PROCESSOR = 3, MAX_STACK = 7;
+constexpr int SHARED_BYTES = 40 << 10;
+
+/* A group's tile, and where its parts lie in shared memory. Sizes are in bytes. */
+struct Tiling {
+  int columns, stack;
+  int across_taps, down_taps; /* rounded up to pairs */
+  int row_bytes, line_pitch;
+  int down_weights, lines, stage, size;
+};
+
+struct Tilings {
+  Tiling of[CF_ROTATE_MAX_GROUPS];
+};
+
+static Tiling
+plan_tiling (const CfRotateGroup &group, int columns, int stack)
+{
+  Tiling tiling = { columns, stack, (MIN (group.across.taps, group.across.length) + 1) & ~1,
+    (MIN (group.down.taps, group.down.length) + 1) & ~1 };
+  int texels = (int) MIN (cf_footprint_limit (&group.across, columns), group.across.length + 1);
+
+  tiling.row_bytes = (cf_divide_up (texels * group.step, CF_VECTOR_BYTES) + 1) * CF_VECTOR_BYTES;
+  /* The last eight put the lines in different banks. */
+  tiling.line_pitch = 2 * tiling.row_bytes + 8;
+  tiling.down_weights = columns * tiling.across_taps * sizeof (float);
+  tiling.lines = tiling.down_weights + stack * LINES * tiling.down_taps * sizeof (float);
+  tiling.stage = tiling.lines + LINES * tiling.line_pitch;
+  tiling.size = tiling.stage + columns * CF_STAGE_PITCH * sizeof (uint32_t);
+  return tiling;
+}
+
+/* Returns the first source texel. */
+template <typename Sample>
+static __device__ __forceinline__ int
+find_weights (const CfFilterAxis &axis, int index, float *weights, int taps)
+{
+  CfWindow window = cf_window_of_line (&axis, index);
+  float scale = cf_window_weights (&axis, &window, weights);
+
+  if constexpr (sizeof (Sample) == 1) {
+    cf_pair_up_weights (weights, taps, window.first, window.count, scale * CF_HALF_WEIGHT_ONE);
+  } else {
+#pragma unroll 1
+    for (int i = 0; i < taps; i++)
+      weights[i] = i < window.count ? weights[i] * scale : 0;
+  }
+  return window.first;
+}
+
+static __host__ __device__ __forceinline__ bool
+is_turned (const CfRotateGroup &group)
+{
+  return group.across.position.per_x == 0;
+}
+
+/* Lays the staged texels over the background, and writes them. */
+template <typename Texel>
+static __device__ __forceinline__ void
+store_stage (const CfRotateOutline &outline, const CfRotateGroup &group, CfRect tile,
+    CfCoverage coverage, uint32_t *stage)
+{
+  int per_x = is_turned (group) ? 1 : CF_STAGE_PITCH, per_y = CF_STAGE_PITCH + 1 - per_x;
+
+  if (coverage != CF_COVERAGE_FULL) {
+#pragma unroll 1
+    for (int i = threadIdx.x; i < tile.width * tile.height; i += THREADS) {
+      int x = i % tile.width, y = i / tile.width;
+      uint32_t &texel = stage[x * per_x + y * per_y];
+
+      texel = coverage == CF_COVERAGE_NONE
+          ? group.background
+          : cf_blend_edge (outline, group, tile.x + x, tile.y + y, texel);
+    }
+    __syncthreads ();
+  }
+  cf_store_tile<typename Texel::Word, THREADS> (
+      group, tile, [&] (int x, int y) { return stage[x * per_x + y * per_y]; });
+}
+
+template <typename Sample>
+static __global__ void
+__launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
+    scale (const __grid_constant__ CfRotateBatch batch, const __grid_constant__ Tilings tilings)
+{
+  extern __shared__ __align__ (16) uint8_t shared[];
+  __shared__ int first_column[MAX_COLUMNS], first_row[MAX_STACK * LINES];
+  __shared__ CfCoverage coverages[MAX_STACK];
+  const CfRotateGroup &group = batch.group ();
+  const Tiling &tiling = tilings.of[batch.index ()];
+  bool turned = is_turned (group);
+  int left = blockIdx.x * tiling.columns, top = batch.block_row () * tiling.stack * LINES;
+  int columns = min (tiling.columns, (turned ? group.dst.height : group.dst.width) - left);
+  int all_lines = min (tiling.stack * LINES, (turned ? group.dst.width : group.dst.height) - top);
+  auto *across_weights = (float *) shared;
+  auto *down_weights = (float *) (shared + tiling.down_weights);
+  auto *stage = (uint32_t *) (shared + tiling.stage);
+  auto tile_from = [&] (int line) {
+    int lines = min (LINES, all_lines - line);
+
+    return turned ? CfRect{ top + line, left, lines, columns }
+                  : CfRect{ left, top + line, columns, lines };
+  };
+
+  if (columns <= 0)
+    return;
+  if (int i = threadIdx.x; i < columns)
+    first_column[i] = find_weights<Sample> (
+        group.across, left + i, across_weights + i * tiling.across_taps, tiling.across_taps);
+  else if (i -= MAX_COLUMNS; i >= 0 && i < all_lines)
+    first_row[i] = find_weights<Sample> (
+        group.down, top + i, down_weights + i * tiling.down_taps, tiling.down_taps);
+  else if (i -= MAX_STACK * LINES; i >= 0 && i * LINES < all_lines)
+    coverages[i] = cf_outline_classify (&batch.job.outline, &group, tile_from (i * LINES));
+  __syncthreads ();
+
+  CfFilters across = { across_weights, first_column, columns, tiling.across_taps };
+  int begin = across.begin (0, columns) * group.step & -CF_VECTOR_BYTES;
+  CfLines lines = { shared + tiling.lines - 2 * begin, tiling.line_pitch, begin,
+    across.end (0, columns) * group.step };
+
+#pragma unroll 1
+  for (int line = 0; line < all_lines; line += LINES) {
+    CfFilters down = { down_weights + line * tiling.down_taps, first_row + line,
+      min (LINES, all_lines - line), tiling.down_taps };
+    CfCoverage coverage = coverages[line / LINES];
+
+    if (coverage != CF_COVERAGE_NONE)
+      cf_filter_down<Sample, THREADS> (group, down, lines);
+    __syncthreads ();
+    cf_with_texel<Sample> (group, [&] (auto kind) {
+      using Texel = decltype (kind);
+
+      if (coverage != CF_COVERAGE_NONE)
+        cf_filter_across<Texel, THREADS> (group, across, lines, stage);
+      __syncthreads ();
+      store_stage<Texel> (batch.job.outline, group, tile_from (line), coverage, stage);
+    });
+  }
+}
+
+/* The widest tile that fits, or none. A wide one is trimmed so that each warp has one strip. */
+static Tiling
+choose_tiling (const CfRotateGroup &group)
+{
+  const int wide = 32, one_strip_each = THREADS / 32 * CF_STRIP_BYTES;
+
+  for (int columns = MAX_COLUMNS; columns >= MIN_COLUMNS;
+       columns -= columns > wide ? MAX (CF_VECTOR_BYTES / group.step, 8) : columns / 2) {
+    Tiling tiling = plan_tiling (group, columns, 1);
+
+    if (tiling.size <= SHARED_BYTES && (columns <= wide || tiling.row_bytes <= one_strip_each))
+      return tiling;
+  }
+  return {};
+}
+
+static CfRotateBatch
+stack_tiles (const CfRotateJob &job, const Tilings &single, int stack, Tilings &stacked)
+{
+  CfRotateBatch batch (job.outline);
+
+  for (int i = 0; i < job.n_groups; i++) {
+    const CfRotateGroup &group = job.group[i];
+    int columns = single.of[i].columns, width = group.dst.width, height = group.dst.height;
+
+    if (columns == 0)
+      continue;
+
+    Tiling tiling = plan_tiling (group, columns, stack);
+    if (tiling.size > SHARED_BYTES)
+      tiling = single.of[i];
+    stacked.of[batch.job.n_groups] = tiling;
+    batch.add (group, cf_divide_up (is_turned (group) ? height : width, columns),
+        cf_divide_up (is_turned (group) ? width : height, tiling.stack * LINES));
+  }
+  return batch;
+}
+
+gboolean
+cf_rotate_scale_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+{
+  Tilings single = {}, tilings = {};
+  int processors;
+
+  for (int i = 0; i < job.n_groups; i++) {
+    if (job.group[i].method == CF_ROTATE_SCALE)
+      single.of[i] = choose_tiling (job.group[i]);
+    if (single.of[i].columns > 0)
+      pending &= ~(1u << i);
+  }
+
+  CfRotateBatch batch = stack_tiles (job, single, 1, tilings);
+  if (batch.job.n_groups == 0)
+    return TRUE;
+  if (!cf_count_processors (&processors, error))
+    return FALSE;
+  /* The lowest stacks with which all blocks run at once. */
+  for (int stack = 2; stack <= MAX_STACK &&
+       (int) (batch.grid.x * batch.grid.y) > processors * BLOCKS_PER_PROCESSOR;
+       stack++)
+    batch = stack_tiles (job, single, stack, tilings);
+
+  CfLaunch shape = { batch.grid, THREADS };
+  for (const Tiling &tiling : tilings.of)
+    shape.shared_bytes = MAX (shape.shared_bytes, (size_t) tiling.size);
+  if (job.group[0].sample_bytes == 1)
+    return cf_launch<scale<uint8_t>> (shape, stream, error, batch, tilings);
+  return cf_launch<scale<uint16_t>> (shape, stream, error, batch, tilings);
+}

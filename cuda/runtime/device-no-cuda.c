@@ -1,0 +1,17 @@
+/* Takes the place of device-cuda.c in a build without nvcc. */
+#include "runtime/device.h"
+
+CfDevice *
+cf_cuda_device_open (int id, GError **error)
+{
+  g_set_error_literal (error, CF_ERROR, CF_ERROR_UNAVAILABLE, "the plugin was built without CUDA");
+  return NULL;
+}
+
+CfDevice *
+cf_cuda_device_adopt (
+    gpointer context, gpointer owner, GDestroyNotify release_owner, GError **error)
+{
+  release_owner (owner);
+  return cf_cuda_device_open (0, error);
+}

@@ -1,0 +1,178 @@
+#include "base/gstcfbackend.h"
+
+#include "memory/gstcfcudamemory.h"
+
+/* As many as can trail, the one that waits to join them, and the one being written. */
+#define REPORT_SLOTS (CF_MAX_PENDING_COMPLETIONS + 2)
+
+GstCfBackend *
+gst_cf_backend_new (CfDevice *device, GstCfLedger *ledger, guint n_threads, GError **error)
+{
+  GstCfBackend *backend = g_new0 (GstCfBackend, 1);
+
+  backend->device = device;
+  backend->ledger = gst_cf_ledger_ref (ledger);
+  backend->allocator = device->is_remote ? gst_cf_allocator_new (device, ledger) : NULL;
+  backend->workers = cf_workers_new (n_threads);
+  backend->completions = cf_completions_new ();
+  if (!(backend->upload = device->ops->new_stream (device, error)) ||
+      !(backend->compute = device->ops->new_stream (device, error)) ||
+      !(backend->download = device->ops->new_stream (device, error)) ||
+      (device->owner && !(backend->pool_stream = gst_cf_cuda_stream_new (device->owner, error))))
+    g_clear_pointer (&backend, gst_cf_backend_free);
+  return backend;
+}
+
+void
+gst_cf_backend_free (GstCfBackend *backend)
+{
+  CfDevice *device = backend->device;
+  CfStream *streams[] = { backend->upload, backend->compute, backend->download };
+
+  cf_completions_free (backend->completions);
+  cf_fence_wait (backend->last_work, NULL);
+  cf_fence_unref (backend->last_work);
+  for (guint i = 0; i < G_N_ELEMENTS (streams) && streams[i]; i++)
+    device->ops->free_stream (device, streams[i]);
+
+  gst_cf_backend_drop_output_pool (backend);
+  gst_clear_buffer (&backend->last_staged);
+  gst_clear_buffer (&backend->side_original);
+  gst_clear_buffer (&backend->side_staged);
+  for (guint i = 0; i < GST_CF_SCRATCH_SLOTS; i++)
+    cf_device_free (
+        device, CF_MEMORY_DEVICE, backend->scratch[i].data, backend->scratch[i].capacity);
+  cf_device_free (
+      device, CF_MEMORY_PINNED, backend->reports, backend->report_stride * REPORT_SLOTS);
+  cf_workers_free (backend->workers);
+  gst_clear_object (&backend->allocator);
+  gst_clear_mini_object (&backend->pool_stream);
+  gst_cf_ledger_unref (backend->ledger);
+  cf_device_unref (device);
+  g_free (backend);
+}
+
+gboolean
+gst_cf_backend_finish (GstCfBackend *backend, GError **error)
+{
+  cf_completions_drain (backend->completions);
+  return cf_fence_wait (backend->last_work, error) &&
+      backend->device->ops->finish (backend->device, backend->download, error);
+}
+
+void
+gst_cf_backend_forget (GstCfBackend *backend)
+{
+  for (guint i = 0; i < GST_CF_SCRATCH_SLOTS; i++)
+    backend->scratch[i].fresh = TRUE;
+}
+
+void
+gst_cf_backend_drop_output_pool (GstCfBackend *backend)
+{
+  if (backend->output_pool)
+    gst_buffer_pool_set_active (backend->output_pool, FALSE);
+  gst_clear_object (&backend->output_pool);
+}
+
+gpointer
+gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot, gsize size,
+    gboolean *fresh, GError **error)
+{
+  GstCfScratch *scratch = &backend->scratch[slot];
+  CfDevice *device = backend->device;
+
+  if (!scratch->data || size > scratch->capacity) {
+    /* A size that has grown once is likely to be animated. */
+    gsize capacity = scratch->data ? size + size / 2 : MAX (size, 1);
+
+    if (scratch->data && !device->ops->finish (device, stream, error))
+      return NULL;
+    cf_device_free (device, CF_MEMORY_DEVICE, scratch->data, scratch->capacity);
+    *scratch = (GstCfScratch){ cf_device_alloc (device, CF_MEMORY_DEVICE, capacity, error), size,
+      capacity, TRUE };
+  }
+  if (fresh)
+    *fresh = scratch->fresh || scratch->size != size;
+  scratch->size = size;
+  scratch->fresh = FALSE;
+  return scratch->data;
+}
+
+gpointer
+gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error)
+{
+  if (!backend->reports) {
+    backend->report_stride = GST_ROUND_UP_128 (size);
+    backend->reports = cf_device_alloc (
+        backend->device, CF_MEMORY_PINNED, backend->report_stride * REPORT_SLOTS, error);
+    if (!backend->reports)
+      return NULL;
+  }
+  return backend->reports + backend->reports_made++ % REPORT_SLOTS * backend->report_stride;
+}
+
+static void
+follow (GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data)
+{
+  if (backend->device->is_remote)
+    cf_completions_add (backend->completions, fence, func, data);
+  else
+    func (data, NULL);
+}
+
+gboolean
+gst_cf_backend_defer (
+    GstCfBackend *backend, CfStream *stream, CfCompletionFunc func, gpointer data, GError **error)
+{
+  g_autoptr (CfFence) fence = cf_fence_record (backend->device, stream, CF_EVENT_SLEEPING, error);
+
+  if (fence)
+    follow (backend, fence, func, data);
+  return fence != NULL;
+}
+
+gboolean
+gst_cf_backend_start_timing (
+    GstCfBackend *backend, CfStream *stream, CfFence **start, GError **error)
+{
+  if (backend->profile)
+    *start = cf_fence_record (backend->device, stream, CF_EVENT_TIMED, error);
+  return !backend->profile || *start;
+}
+
+typedef struct {
+  GstCfLedger *ledger;
+  GstCfCount count;
+  CfFence *start, *stop;
+} Timing;
+
+static void
+add_time (gpointer data, const GError *fault)
+{
+  g_autofree Timing *timing = data;
+  g_autoptr (GError) error = NULL;
+  guint64 ns;
+
+  if (!fault && cf_fence_elapsed (timing->start, timing->stop, &ns, &error))
+    gst_cf_ledger_add (timing->ledger, timing->count, ns);
+  else
+    gst_cf_ledger_fail (timing->ledger, fault ? fault : error);
+  cf_fence_unref (timing->start);
+  cf_fence_unref (timing->stop);
+}
+
+gboolean
+gst_cf_backend_stop_timing (GstCfBackend *backend, CfFence *start, GstCfCount count, GError **error)
+{
+  if (!start)
+    return TRUE;
+
+  CfFence *stop = cf_fence_record (backend->device, cf_fence_stream (start), CF_EVENT_TIMED, error);
+  if (!stop)
+    return FALSE;
+
+  Timing timing = { backend->ledger, count, cf_fence_ref (start), stop };
+  follow (backend, stop, add_time, g_memdup2 (&timing, sizeof timing));
+  return TRUE;
+}

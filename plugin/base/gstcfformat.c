@@ -1,0 +1,127 @@
+#include "base/gstcfformat.h"
+
+#include "memory/gstcfcudamemory.h"
+
+/* libgstcuda allocates no gray, no padding before the colours, and too little for NV21 of an odd
+ * height. */
+#define CUDA_MEMORY_FORMATS \
+  "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, I420_10LE, RGBA, BGRA, ARGB, ABGR, " \
+  "RGBx, BGRx, RGB, BGR }"
+
+static GstCaps *
+caps_for (const gchar *formats, GstCfScan scan)
+{
+  g_autofree gchar *text =
+      g_strdup_printf ("video/x-raw, format=(string)%s, width=[1,%d], height=[1,%d], framerate=%s, "
+                       "interlace-mode=(string)%s",
+          formats, CF_MAX_SIZE, CF_MAX_SIZE, GST_VIDEO_FPS_RANGE,
+          scan == GST_CF_SCAN_ANY ? "{ progressive, interleaved, mixed }" : "progressive");
+
+  return gst_caps_from_string (text);
+}
+
+GstCaps *
+gst_cf_video_caps (const gchar *formats, GstCfScan scan)
+{
+  GstCaps *caps = caps_for (formats, scan);
+
+  if (!gst_cf_cuda_memory_is_built ())
+    return caps;
+
+  g_autoptr (GstCaps) allocatable = caps_for (CUDA_MEMORY_FORMATS, scan);
+  GstCaps *on_device = gst_caps_intersect (caps, allocatable);
+  gst_caps_set_features_simple (on_device, gst_caps_features_from_string (GST_CF_CUDA_FEATURE));
+  return gst_caps_merge (caps, on_device);
+}
+
+int
+gst_cf_format_plane (const GstVideoFormatInfo *format, int plane)
+{
+  return format->n_planes == 3 ? (int) format->plane[plane] : plane;
+}
+
+static void
+describe_colour (CfFormat *format, const GstVideoInfo *info)
+{
+  GstVideoColorRange range = info->colorimetry.range;
+  gdouble kr, kb;
+
+  if (format->model == CF_MODEL_RGB ||
+      !gst_video_color_matrix_get_Kr_Kb (info->colorimetry.matrix, &kr, &kb)) {
+    gboolean standard_definition = format->model == CF_MODEL_YUV && info->height <= 576;
+
+    gst_video_color_matrix_get_Kr_Kb (
+        standard_definition ? GST_VIDEO_COLOR_MATRIX_BT601 : GST_VIDEO_COLOR_MATRIX_BT709, &kr,
+        &kb);
+  }
+  format->kr = (float) kr;
+  format->kb = (float) kb;
+  format->full_range = range == GST_VIDEO_COLOR_RANGE_UNKNOWN
+      ? format->model != CF_MODEL_YUV
+      : range == GST_VIDEO_COLOR_RANGE_0_255;
+  format->x_cosited = info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED;
+  format->y_cosited = info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED;
+}
+
+static CfFormat
+describe_format (const GstVideoInfo *info)
+{
+  const GstVideoFormatInfo *source = info->finfo;
+  CfFormat format = {
+    .model = GST_VIDEO_INFO_IS_RGB (info) ? CF_MODEL_RGB : CF_MODEL_YUV,
+    .n_planes = (int) source->n_planes,
+    .n_components = (int) source->n_components,
+    .has_alpha = GST_VIDEO_INFO_HAS_ALPHA (info),
+    .sample_bytes = source->depth[0] > 8 ? 2 : 1,
+    .depth = (int) source->depth[0],
+    .shift = (int) source->shift[0],
+    .x_shift = (int) source->w_sub[1],
+    .y_shift = (int) source->h_sub[1],
+  };
+
+  if (GST_VIDEO_INFO_IS_GRAY (info))
+    format.model = CF_MODEL_GRAY;
+  /* GStreamer 1.22 puts the V of P010 at byte 1, in the middle of U. */
+  for (int c = 0; c < format.n_components; c++)
+    format.component[c] = (CfComponent){ format.n_planes == 3 ? c : (int) source->plane[c],
+      GST_ROUND_UP_N ((int) source->poffset[c], format.sample_bytes), source->pixel_stride[c] };
+  /* Padding has the byte that the colours leave: the four offsets add up to 6. */
+  if (format.model == CF_MODEL_RGB && !format.has_alpha && source->pixel_stride[0] == 4)
+    format.component[format.n_components++] = (CfComponent){ 0,
+      (int) (6 - source->poffset[0] - source->poffset[1] - source->poffset[2]), 4 };
+  describe_colour (&format, info);
+  return format;
+}
+
+CfFrame
+gst_cf_frame_describe (const GstVideoInfo *info)
+{
+  CfFrame frame = { describe_format (info), info->width, info->height };
+  const CfFormat *format = &frame.format;
+
+  for (int p = 0; p < format->n_planes; p++) {
+    /* In packed 4:2:2, chroma has the longer step, and rounds an odd width up. */
+    int component = format->n_planes == 1 && format->x_shift ? 1 : p;
+
+    frame.plane[p] = (CfPlane){
+      .stride = info->stride[gst_cf_format_plane (info->finfo, p)],
+      .row_bytes = cf_shift_up (frame.width, component ? format->x_shift : 0) *
+          format->component[component].step,
+      .rows = cf_shift_up (frame.height, p ? format->y_shift : 0),
+    };
+  }
+  return frame;
+}
+
+GstVideoInfo
+gst_cf_bytes_as_video (gsize size)
+{
+  GstVideoInfo info;
+
+  gst_video_info_init (&info);
+  info.finfo = gst_video_format_get_info (GST_VIDEO_FORMAT_GRAY8);
+  info.width = info.stride[0] = (gint) MIN (size, G_MAXINT);
+  info.height = 1;
+  info.size = size;
+  return info;
+}

@@ -1,0 +1,19 @@
+/* What kernels measured, as a message on the bus or a meta on the frame. */
+#pragma once
+
+#include "base/gstcffilter.h"
+#include "base/gstcfroute.h"
+
+G_BEGIN_DECLS
+
+/* Whether a frame gets a message. @period is the state: GST_CLOCK_TIME_NONE at first. */
+gboolean gst_cf_report_is_due (
+    const GstCfSettings *settings, GstClockTime running_time, guint64 *period);
+
+/* Delivers the passage's report. A message trails the frame; a meta makes the frame wait. The
+ * passage's views are still open, so the meta comes back in @fields, for gst_cf_report_attach(). */
+gboolean gst_cf_report_deliver (
+    GstCfFilter *filter, GstCfPassage *passage, gboolean posts, GstStructure **fields);
+void gst_cf_report_attach (GstCfFilter *filter, GstBuffer *buffer, const GstStructure *fields);
+
+G_END_DECLS

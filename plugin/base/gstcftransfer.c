@@ -1,0 +1,202 @@
+#include "base/gstcftransfer.h"
+
+#include "memory/gstcfcudamemory.h"
+
+#include <string.h>
+
+#define BYTES_PER_TASK (256 * 1024)
+
+typedef struct {
+  CfPlane to, from;
+  int pieces; /* of each row: data that is not video is one long row */
+} HostCopy;
+
+typedef struct {
+  HostCopy plane[CF_MAX_PLANES];
+  int end[CF_MAX_PLANES]; /* pieces are numbered through all planes */
+} HostCopies;
+
+static void
+copy_pieces (const void *data, int begin, int end, int worker)
+{
+  const HostCopies *copies = data;
+
+  for (int i = begin, p = 0; i < end; i++) {
+    while (i >= copies->end[p])
+      p++;
+
+    const HostCopy *copy = &copies->plane[p];
+    int piece = i - (p ? copies->end[p - 1] : 0), row = piece / copy->pieces;
+    int left = piece % copy->pieces * BYTES_PER_TASK;
+    memcpy (copy->to.data + row * copy->to.stride + left,
+        copy->from.data + row * copy->from.stride + left,
+        MIN (copy->to.row_bytes - left, BYTES_PER_TASK));
+  }
+}
+
+void
+gst_cf_copy_on_host (
+    GstCfBackend *backend, const GstCfView *to, const GstCfView *from, GstCfRegion region)
+{
+  HostCopies copies = { 0 };
+  int total = 0;
+
+  for (int p = 0; p < to->frame.format.n_planes; p++) {
+    HostCopy *copy = &copies.plane[p];
+
+    copy->to = gst_cf_view_get_rows (to, p, region);
+    copy->from = gst_cf_view_get_rows (from, p, region);
+    copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
+    copies.end[p] = total += copy->to.rows * copy->pieces;
+  }
+  cf_workers_run (backend->workers, total,
+      MAX (BYTES_PER_TASK / MAX (to->frame.plane[0].row_bytes, 1), 1), copy_pieces, &copies);
+}
+
+static gboolean
+copy_planes (GstCfBackend *backend, CfStream *stream, const GstCfView *to, const GstCfView *from,
+    GstCfRegion region, gsize *moved, GError **error)
+{
+  for (int p = 0; p < to->frame.format.n_planes; p++) {
+    CfPlane target = gst_cf_view_get_rows (to, p, region);
+    CfPlane source = gst_cf_view_get_rows (from, p, region);
+    CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
+      target.rows };
+
+    if (copy.rows == 0)
+      continue;
+    /* One run, padding and all, is quicker than many rows. */
+    if (copy.to_stride == copy.from_stride) {
+      copy.row_bytes += (copy.rows - 1) * copy.to_stride;
+      copy.rows = 1;
+    }
+    *moved += copy.row_bytes * copy.rows;
+    if (!backend->device->ops->copy (backend->device, stream, &copy, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+gst_cf_copy_on_stream (GstCfBackend *backend, CfStream *stream, const GstCfView *to,
+    const GstCfView *from, GstCfRegion region, GError **error)
+{
+  gsize moved = 0;
+
+  if (backend->device->is_remote)
+    return copy_planes (backend, stream, to, from, region, &moved, error);
+  gst_cf_copy_on_host (backend, to, from, region);
+  return TRUE;
+}
+
+gboolean
+gst_cf_upload_pinned (GstCfBackend *backend, const GstCfView *to, const GstCfView *from,
+    GstCfRegion region, CfFence **sent, GError **error)
+{
+  CfStream *stream = backend->upload;
+  g_autoptr (CfFence) start = NULL;
+  gsize moved = 0;
+
+  if (!gst_cf_begin_access (backend, to, stream, error) ||
+      !gst_cf_backend_start_timing (backend, stream, &start, error) ||
+      !copy_planes (backend, stream, to, from, region, &moved, error) ||
+      !gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_UPLOAD_TIME, error) ||
+      !(*sent = cf_fence_record (backend->device, stream, CF_EVENT_QUICK, error)))
+    return FALSE;
+  gst_cf_ledger_add_upload (backend->ledger, moved);
+  return gst_cf_end_access (backend, to, region, *sent, error);
+}
+
+/* A copy first waits for the block's other work, which is not the copy's time. */
+static gboolean
+start_timing_copy (
+    GstCfBackend *backend, CfBlock *block, CfStream *stream, CfFence **start, GError **error)
+{
+  return !backend->profile ||
+      (cf_block_begin (block, stream == backend->upload, stream, error) &&
+          gst_cf_backend_start_timing (backend, stream, start, error));
+}
+
+gboolean
+gst_cf_upload (GstCfBackend *backend, const GstCfView *view, GstCfRegion region, GError **error)
+{
+  CfBlock *block = gst_cf_buffer_get_block (view->buffer);
+  g_autoptr (GArray) spans = gst_cf_view_get_spans (view, region);
+  g_autoptr (CfFence) start = NULL;
+  gsize moved = 0;
+
+  if (!start_timing_copy (backend, block, backend->upload, &start, error) ||
+      !cf_block_upload (block, spans, backend->upload, &moved, error))
+    return FALSE;
+  gst_cf_ledger_add_upload (backend->ledger, moved);
+  return !moved || gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_UPLOAD_TIME, error);
+}
+
+gboolean
+gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error)
+{
+  CfBlock *block = gst_cf_buffer_get_block (buffer);
+  g_autoptr (CfFence) start = NULL;
+  gsize moved = 0;
+
+  if (!block || cf_block_device (block) != backend->device || cf_block_host_is_current (block))
+    return TRUE;
+  if (!start_timing_copy (backend, block, backend->download, &start, error) ||
+      !cf_block_download (block, backend->download, &moved, error))
+    return FALSE;
+  gst_cf_ledger_add_download (gst_cf_buffer_get_writer (buffer), moved);
+  return gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_DOWNLOAD_TIME, error);
+}
+
+gboolean
+gst_cf_begin_access (GstCfBackend *backend, const GstCfView *view, CfStream *stream, GError **error)
+{
+  if (view->place == GST_CF_PLACE_BLOCK)
+    return cf_block_begin (gst_cf_buffer_get_block (view->buffer), view->write, stream, error);
+  if (view->place == GST_CF_PLACE_HOST || gst_cf_cuda_memory_get_stream (view->buffer) == stream)
+    return TRUE;
+
+  g_autoptr (CfFence) produced = cf_fence_record (
+      backend->device, gst_cf_cuda_memory_get_stream (view->buffer), CF_EVENT_QUICK, error);
+  return produced && cf_fence_order (produced, stream, error);
+}
+
+static void
+release_buffer (gpointer buffer, const GError *error)
+{
+  gst_buffer_unref (buffer);
+}
+
+/* Whoever uses CUDAMemory next does so on its stream, which therefore follows our work. Memory
+ * with no stream, or that goes back to something other than a pool, is held instead. */
+static gboolean
+end_cuda_access (GstCfBackend *backend, GstBuffer *buffer, CfFence *done, GError **error)
+{
+  CfStream *stream = gst_cf_cuda_memory_get_stream (buffer);
+
+  if (stream && !cf_fence_order (done, stream, error))
+    return FALSE;
+  if (stream && buffer->pool)
+    return TRUE;
+  if (gst_cf_backend_defer (
+          backend, cf_fence_stream (done), release_buffer, gst_buffer_ref (buffer), error))
+    return TRUE;
+  gst_buffer_unref (buffer);
+  return FALSE;
+}
+
+gboolean
+gst_cf_end_access (
+    GstCfBackend *backend, const GstCfView *view, GstCfRegion region, CfFence *done, GError **error)
+{
+  if (view->place == GST_CF_PLACE_CUDA)
+    return end_cuda_access (backend, view->buffer, done, error);
+  if (view->place == GST_CF_PLACE_HOST)
+    return TRUE;
+
+  g_autoptr (GArray) written = view->write ? gst_cf_view_get_spans (view, region) : NULL;
+  cf_block_end (gst_cf_buffer_get_block (view->buffer), written, done);
+  if (view->write)
+    gst_cf_buffer_set_writer (view->buffer, backend->ledger);
+  return TRUE;
+}

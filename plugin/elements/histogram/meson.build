@@ -1,0 +1,4 @@
+plugin_sources += files(
+  'gstcudahistogram.c',
+  'gstcudahistogramreport.c',
+)

@@ -1,0 +1,8 @@
+plugin_sources += files(
+  'gstcudablend.c',
+  'gstcudacolor.c',
+  'gstcudadehaze.c',
+  'gstcudarangeimage.c',
+)
+subdir('histogram')
+subdir('rotate')

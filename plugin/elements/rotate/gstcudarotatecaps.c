@@ -1,0 +1,152 @@
+#include "elements/rotate/gstcudarotatecaps.h"
+
+#include <gst/video/video.h>
+
+#define PAR "pixel-aspect-ratio"
+
+CfShape
+gst_cuda_rotate_caps_shape (const GstCaps *caps)
+{
+  const GstStructure *structure = gst_caps_get_structure (caps, 0);
+  CfShape shape = { 1, 1, 1, 1 };
+
+  gst_structure_get_int (structure, "width", &shape.width);
+  gst_structure_get_int (structure, "height", &shape.height);
+  gst_structure_get_fraction (structure, PAR, &shape.par_n, &shape.par_d);
+  if (shape.par_n <= 0)
+    shape.par_n = shape.par_d = 1;
+  return shape;
+}
+
+GstCaps *
+gst_cuda_rotate_caps_any_shape (const GstCaps *caps)
+{
+  GstCaps *result = gst_caps_copy (caps);
+
+  for (guint i = 0; i < gst_caps_get_size (result); i++) {
+    GstStructure *structure = gst_caps_get_structure (result, i);
+
+    gst_structure_set (structure, "width", GST_TYPE_INT_RANGE, 1, CF_MAX_SIZE, "height",
+        GST_TYPE_INT_RANGE, 1, CF_MAX_SIZE, NULL);
+    gst_structure_remove_field (structure, PAR);
+  }
+  return result;
+}
+
+GstCaps *
+gst_cuda_rotate_caps_turned (const GstCaps *caps)
+{
+  GstCaps *result = gst_caps_copy (caps);
+
+  for (guint i = 0; i < gst_caps_get_size (result); i++) {
+    const GstStructure *from = gst_caps_get_structure (caps, i);
+    GstStructure *to = gst_caps_get_structure (result, i);
+    gint n, d;
+
+    gst_structure_remove_fields (to, "width", "height", PAR, NULL);
+    if (gst_structure_has_field (from, "width"))
+      gst_structure_set_value (to, "height", gst_structure_get_value (from, "width"));
+    if (gst_structure_has_field (from, "height"))
+      gst_structure_set_value (to, "width", gst_structure_get_value (from, "height"));
+    if (gst_structure_get_fraction (from, PAR, &n, &d) && n > 0)
+      gst_structure_set (to, PAR, GST_TYPE_FRACTION, d, n, NULL);
+  }
+  return result;
+}
+
+static int
+nearest_size (const GstStructure *allowed, const gchar *field, double wanted)
+{
+  g_autoptr (GstStructure) copy = gst_structure_copy (allowed);
+  int size = (int) CLAMP (round (wanted), 1, CF_MAX_SIZE);
+
+  gst_structure_fixate_field_nearest_int (copy, field, size);
+  gst_structure_get_int (copy, field, &size);
+  return size;
+}
+
+static void
+take_nearest_par (CfShape *shape, const GstStructure *allowed, int n, int d)
+{
+  g_autoptr (GstStructure) copy = gst_structure_copy (allowed);
+
+  if (gst_structure_has_field (copy, PAR)) {
+    gst_structure_fixate_field_nearest_fraction (copy, PAR, n, d);
+    gst_structure_get_fraction (copy, PAR, &n, &d);
+  }
+  shape->par_n = n;
+  shape->par_d = d;
+}
+
+/* Keeps the pixels' shape and the height if it can. Failing that the height gives way, and last
+ * the pixels' shape. */
+static CfShape
+nearest_shape (const GstStructure *allowed, CfShape wanted)
+{
+  CfShape shape;
+  int n, d;
+
+  take_nearest_par (&shape, allowed, wanted.par_n, wanted.par_d);
+
+  double ratio = (double) wanted.width / wanted.height * wanted.par_n / wanted.par_d * shape.par_d /
+      MAX (shape.par_n, 1);
+
+  shape.height = nearest_size (allowed, "height", wanted.height);
+  shape.width = nearest_size (allowed, "width", shape.height * ratio);
+  if (shape.width == round (shape.height * ratio))
+    return shape;
+  shape.height = nearest_size (allowed, "height", shape.width / ratio);
+  if (shape.height != round (shape.width / ratio) &&
+      gst_util_fraction_multiply (wanted.width * shape.height, wanted.height * shape.width,
+          wanted.par_n, wanted.par_d, &n, &d))
+    take_nearest_par (&shape, allowed, n, d);
+  return shape;
+}
+
+/* Takes @value. */
+static void
+prefer_string (GstStructure *structure, const gchar *field, gchar *value)
+{
+  if (value && gst_structure_has_field (structure, field))
+    gst_structure_fixate_field_string (structure, field, value);
+  else if (value)
+    gst_structure_set (structure, field, G_TYPE_STRING, value, NULL);
+  g_free (value);
+}
+
+/* What caps leave unsaid about YUV is guessed from the height, so another height must say it. */
+static void
+keep_colours (GstStructure *structure, const GstCaps *other)
+{
+  GstVideoInfo info;
+  int height;
+
+  if (!gst_video_info_from_caps (&info, other) || !GST_VIDEO_INFO_IS_YUV (&info) ||
+      !gst_structure_get_int (structure, "height", &height) || height == info.height)
+    return;
+  prefer_string (structure, "colorimetry", gst_video_colorimetry_to_string (&info.colorimetry));
+  if (info.finfo->w_sub[1] > 0)
+    prefer_string (structure, "chroma-site", gst_video_chroma_site_to_string (info.chroma_site));
+}
+
+GstCaps *
+gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted, const GstCaps *other)
+{
+  guint best = 0;
+
+  for (guint i = gst_caps_get_size (allowed); i-- > 0;) {
+    CfShape shape = nearest_shape (gst_caps_get_structure (allowed, i), wanted);
+
+    if (cf_shape_equal (shape, wanted))
+      best = i;
+  }
+
+  GstCaps *result = gst_caps_copy_nth (allowed, best);
+  CfShape shape = nearest_shape (gst_caps_get_structure (result, 0), wanted);
+
+  gst_caps_set_simple (result, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,
+      PAR, GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
+  keep_colours (gst_caps_get_structure (result, 0), other);
+  gst_caps_unref (allowed);
+  return gst_caps_fixate (result);
+}

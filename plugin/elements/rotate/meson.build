@@ -1,0 +1,5 @@
+plugin_sources += files(
+  'gstcudarotate.c',
+  'gstcudarotatecaps.c',
+  'gstcudarotatetags.c',
+)

@@ -1,0 +1,6 @@
+plugin_sources += files(
+  'gstcfsideinput.c',
+  'gstcfsideinputlinks.c',
+  'gstcfsideinputpad.c',
+  'gstcfsideinputqueue.c',
+)

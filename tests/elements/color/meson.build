@@ -1,0 +1,4 @@
+element_tests += {
+  'color': files('color.c'),
+}
+benchmarks += ['color']

@@ -1,0 +1,11 @@
+element_tests += {
+  'common-backends': files('common-backends.c'),
+  'common-faults': files('common-faults.c'),
+  'common-layouts': files('common-layouts.c'),
+  'common-lifetime': files('common-lifetime.c'),
+  'common-properties': files('common-properties.c'),
+  'common-streams': files('common-streams.c'),
+  'common-stress': files('common-stress.c'),
+  'live': files('live.c'),
+}
+benchmarks += ['limits', 'first-frame']

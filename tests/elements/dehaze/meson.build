@@ -1,0 +1,10 @@
+element_tests += {
+  'dcp': files('dcp.c'),
+  'dehaze': files('dehaze.c'),
+  'dehaze-pad': files('dehaze-pad.c'),
+  'dehaze-scenes': files('dehaze-scenes.c'),
+  'dehaze-time': files('dehaze-time.c'),
+}
+references += ['adaptive', 'dcp', 'fog']
+benchmarks += ['dehaze', 'dcp']
+engine_tests += ['dcp']

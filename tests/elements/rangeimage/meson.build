@@ -1,0 +1,4 @@
+element_tests += {
+  'rangeimage': files('rangeimage.c'),
+}
+benchmarks += ['rangeimage']

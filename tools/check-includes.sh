@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Fails on an include that points against the arrows in docs/architecture.md.
+
+set -euo pipefail
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+
+status=0
+
+# forbid PATTERN FOLDER [GREP-OPTION...]: the start of a header's name, as a Perl expression.
+forbid() {
+  if grep -rnP "^\s*#\s*include\s*[\"<]($1)" "${@:2}"; then
+    echo "$2 must not include the above." >&2
+    status=1
+  fi
+}
+
+# allow FOLDER PATTERN: of the project's headers, only those in folders that match.
+allow() {
+  forbid "(?<=\")(?!($2)/[^.]+\.(h|cuh)\")" "$1"
+}
+
+forbid 'gst/' cuda
+allow cuda/runtime runtime
+allow cuda/image 'runtime|image'
+for operation in cuda/ops/*/; do
+  allow "$operation" "runtime|image|ops/$(basename "$operation")"
+done
+
+allow plugin/memory 'runtime|image|memory'
+allow plugin/base 'runtime|image|memory|base'
+allow plugin/sideinput 'runtime|image|memory|base|sideinput'
+allow plugin/elements 'runtime|image|ops|memory|base|sideinput|elements'
+
+forbid 'benchmarks/' tests --exclude-dir=benchmarks
+exit "$status"
