@@ -9,7 +9,8 @@ element_tests = {}
 engine_tests = []
 references = []
 benchmarks = []
-foreach area : ['common', 'memory', 'dehaze', 'geometry', 'histogram', 'blend', 'color', 'rangeimage']
+foreach area : ['common', 'memory', 'sideinput', 'dehaze', 'geometry', 'warp', 'histogram', 'blend',
+    'color', 'rangeimage']
   subdir('elements' / area)
 endforeach
 

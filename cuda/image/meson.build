@@ -1,1 +1,2 @@
 engine_sources += files('colour.c', 'strip.c')
+subdir('resample')
