@@ -30,6 +30,7 @@ foreach name : references
   support_sources += files('reference' / name + '.c')
 endforeach
 support_archive = static_library('cfsupport', support_sources,
+  c_args: '-ffunction-sections',
   include_directories: test_include,
   dependencies: test_deps,
   pic: true,

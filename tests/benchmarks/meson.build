@@ -23,6 +23,7 @@ bench_dep = declare_dependency(
     ),
     support_archive,
   ],
+  link_args: '-Wl,--gc-sections',
   include_directories: test_include,
   dependencies: test_deps,
 )
