@@ -4,5 +4,5 @@ plugin_sources += files(
   'gstcudadehaze.c',
   'gstcudarangeimage.c',
 )
+subdir('geometry')
 subdir('histogram')
-subdir('rotate')

@@ -131,6 +131,8 @@ pick_number (GParamSpec *pspec, GRand *rand)
     return MAX (number, 1);
   if (g_str_equal (pspec->name, "fov-down"))
     return MIN (number, 0);
+  if (g_str_has_prefix (pspec->name, "crop-"))
+    return CLAMP (number, 0, 7);
   if (G_IS_PARAM_SPEC_DOUBLE (pspec))
     return number;
   return G_IS_PARAM_SPEC_INT (pspec) ? CLAMP (number, G_MININT, G_MAXINT)

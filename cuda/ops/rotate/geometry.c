@@ -24,13 +24,6 @@ typedef struct {
 } Canvas;
 
 bool
-cf_shape_equal (CfShape a, CfShape b)
-{
-  return a.width == b.width && a.height == b.height &&
-      (gint64) a.par_n * b.par_d == (gint64) b.par_n * a.par_d;
-}
-
-bool
 cf_direction_swaps_sides (CfDirection direction)
 {
   return undo_direction[direction].x.per_x == 0;
@@ -40,12 +33,6 @@ static double
 snap (double value)
 {
   return fabs (value - round (value)) < 1e-9 ? round (value) : value;
-}
-
-static double
-pixel_aspect (CfShape shape)
-{
-  return (double) shape.par_n / shape.par_d;
 }
 
 /* Encoders want even sizes, so a slanted picture gets them. */
@@ -63,7 +50,8 @@ lay_out (const CfGeometry *geometry, CfShape input)
   CfShape turned = cf_direction_swaps_sides (geometry->direction)
       ? (CfShape){ input.height, input.width, input.par_d, input.par_n }
       : input;
-  double radians = fmod (geometry->angle, 360) * (G_PI / 180), aspect = pixel_aspect (turned);
+  double radians = fmod (geometry->angle, 360) * (G_PI / 180),
+         aspect = cf_shape_pixel_aspect (turned);
   Canvas canvas = { turned, turned.width, turned.height, snap (sin (radians)), snap (cos (radians)),
     geometry->zoom };
   double sine = fabs (canvas.sine), cosine = fabs (canvas.cosine);
@@ -88,11 +76,21 @@ lay_out (const CfGeometry *geometry, CfShape input)
   return canvas;
 }
 
-CfShape
-cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input)
+CfRect
+cf_geometry_crop (const CfGeometry *geometry, CfRect visible)
 {
-  Canvas canvas = lay_out (geometry, input);
-  double scale = MIN (CF_MAX_SIZE / MAX (canvas.width, canvas.height), 1);
+  const CfMargins *crop = &geometry->crop;
+
+  return (CfRect){ visible.x + (int) crop->left, visible.y + (int) crop->top,
+    MAX (visible.width - (int) (crop->left + crop->right), 0),
+    MAX (visible.height - (int) (crop->top + crop->bottom), 0) };
+}
+
+CfShape
+cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped)
+{
+  Canvas canvas = lay_out (geometry, cropped);
+  double scale = MIN (G_MAXINT / MAX (canvas.width, canvas.height), 1);
 
   return (CfShape){ (int) MAX (round (canvas.width * scale), 1),
     (int) MAX (round (canvas.height * scale), 1), canvas.turned.par_n, canvas.turned.par_d };
@@ -102,8 +100,8 @@ cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input)
 static CfRect
 letterbox (const Canvas *canvas, CfShape output)
 {
-  double ratio =
-      canvas->width * pixel_aspect (canvas->turned) / (canvas->height * pixel_aspect (output));
+  double ratio = canvas->width * cf_shape_pixel_aspect (canvas->turned) /
+      (canvas->height * cf_shape_pixel_aspect (output));
   double width = output.height * ratio, height = output.width / ratio;
   CfRect viewport = { 0, 0, output.width, output.height };
 
@@ -139,7 +137,7 @@ cf_geometry_place (const CfGeometry *geometry, CfShape input, CfRect crop, CfSha
                                           : (CfRect){ 0, 0, output.width, output.height };
   double across = canvas.width / viewport.width / canvas.magnification;
   double down = canvas.height / viewport.height / canvas.magnification;
-  double aspect = pixel_aspect (canvas.turned);
+  double aspect = cf_shape_pixel_aspect (canvas.turned);
   CfAffine turn = { { canvas.cosine * across, canvas.sine * down / aspect },
     { -canvas.sine * across * aspect, canvas.cosine * down } };
   const CfAffine *direction = &undo_direction[geometry->direction];
@@ -155,9 +153,10 @@ determinant_of (CfAffine map)
   return map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
 }
 
-static CfAffine
-invert (CfAffine map)
+CfAffine
+cf_placement_to_output (const CfPlacement *placement)
 {
+  CfAffine map = placement->to_input;
   double determinant = determinant_of (map);
   CfAffine inverse = { { map.y.per_y / determinant, -map.x.per_y / determinant },
     { -map.y.per_x / determinant, map.x.per_x / determinant } };
@@ -186,7 +185,7 @@ cf_placement_follow (const CfPlacement *placement, double x, double y, double wi
   const CfRect *crop = &placement->crop;
   const double across[2] = { MAX (x, crop->x), MIN (x + width, crop->x + crop->width) };
   const double down[2] = { MAX (y, crop->y), MIN (y + height, crop->y + crop->height) };
-  CfAffine to_output = invert (placement->to_input);
+  CfAffine to_output = cf_placement_to_output (placement);
   CfRect box = placement->viewport;
 
   if (across[0] >= across[1] || down[0] >= down[1])

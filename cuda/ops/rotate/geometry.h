@@ -3,6 +3,7 @@
 
 #include "image/affine.h"
 #include "image/frame.h"
+#include "image/shape.h"
 
 G_BEGIN_DECLS
 
@@ -30,6 +31,11 @@ typedef enum {
 } CfFit;
 
 typedef struct {
+  guint left, right, top, bottom;
+} CfMargins;
+
+typedef struct {
+  CfMargins crop;
   CfDirection direction;
   double angle; /* degrees, clockwise */
   double zoom;
@@ -37,26 +43,24 @@ typedef struct {
   gboolean add_borders;
 } CfGeometry;
 
-/* A frame's size, and the aspect ratio of its pixels. */
-typedef struct {
-  int width, height;
-  int par_n, par_d;
-} CfShape;
-
 typedef struct {
   CfRect crop;     /* the picture, in the input */
   CfRect viewport; /* the output without its borders */
   CfAffine to_input;
 } CfPlacement;
 
-bool cf_shape_equal (CfShape a, CfShape b);
 bool cf_direction_swaps_sides (CfDirection direction);
 
-/* The output that needs no scaling, unless that would be larger than CF_MAX_SIZE. */
-CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape input);
+/* What the margins leave of @visible; its width or height is 0 if that is nothing. */
+CfRect cf_geometry_crop (const CfGeometry *geometry, CfRect visible);
+
+/* These two start from the cropped picture. The output that needs no scaling may be larger than
+ * CF_MAX_SIZE. */
+CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped);
 CfPlacement cf_geometry_place (
     const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output);
 
+CfAffine cf_placement_to_output (const CfPlacement *placement);
 /* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
 CfRect cf_placement_follow (
     const CfPlacement *placement, double x, double y, double width, double height);

@@ -58,6 +58,17 @@ static const struct {
   { "", "1/1", ",width=[1,80],height=[1,80]", "80x45 1/1" },
   { "", "1/1", ",width={64,160,320}", "160x90 1/1" },
   { "", "1/1", ",width=64,height=64;video/x-raw", "160x90 1/1" },
+  { "", "1/1",
+      ",width=16,height=9;video/x-raw,width=176,height=99;video/x-raw,width=640,height=360",
+      "176x99 1/1" },
+  { "", "1/1", ",width=[16,4096,16],height=[16,4096,16]," PAR "=1/1", "160x96 1/1" },
+  { "", "1/1", ",width=[7,700,7],height=[7,700,7]," PAR "=1/1", "161x91 1/1" },
+  { "", "1/1", ",width=[4,100,4],height=[4,100,4]," PAR "=1/1", "100x56 1/1" },
+  { "crop-left=3 crop-bottom=7", "1/1", "", "157x83 1/1" },
+  { "crop-left=3 crop-bottom=7", "1/1", ",width=[2,4096,2],height=[2,4096,2]," PAR "=1/1",
+      "158x84 1/1" },
+  { "crop-right=60 video-direction=90r", "1/1", "", "90x100 1/1" },
+  { "crop-top=10", "1/1", ",width=320", "320x160 1/1" },
   { "", "1/1", ",width=90,height=90", "90x90 16/9" },
   { "", "1/1", ",width=90,height=90," PAR "=1/1", "90x90 1/1" },
   { "", "3/2", "," PAR "=1/1", "240x90 1/1" },
@@ -94,12 +105,31 @@ GST_START_TEST (directions_swap_the_shape_as_videoflip_does)
 }
 GST_END_TEST
 
-GST_START_TEST (an_expanded_frame_stays_within_the_largest_size)
+GST_START_TEST (downstream_may_bring_a_size_within_the_limit)
 {
-  GstVideoInfo info =
-      negotiate ("cudarotate fit=expand zoom=4", GRAY "width=8192,height=2", "video/x-raw");
+  GstVideoInfo info = negotiate (
+      "cudarotate fit=expand zoom=4", GRAY "width=8192,height=2", "video/x-raw,width=[1,8192]");
 
-  assert_shape (&info, "16384x4 1/1");
+  assert_shape (&info, "8192x2 1/1");
+}
+GST_END_TEST
+
+GST_START_TEST (a_size_that_cannot_be_is_refused)
+{
+  static const gchar *const cases[][3] = {
+    { "fit=expand zoom=2", "video/x-raw", "20000x16" },
+    { "fit=expand zoom=2", "video/x-raw,width=[2,32768,2]", "20000x16" },
+    { "", "video/x-raw,height=16", "20000x16" },
+    { "", "video/x-raw," PAR "=1/2", "20000x8" },
+    { "crop-left=4000 crop-right=6000", "video/x-raw", "crop-left" },
+    { "crop-bottom=9", "video/x-raw,width=8,height=8", "crop-bottom" },
+  };
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate %s", cases[__i__][0]);
+
+  gst_harness_set_sink_caps_str (harness, cases[__i__][1]);
+  gst_harness_set_src_caps_str (harness, GRAY "width=10000,height=8");
+  ck_assert_int_eq (gst_harness_push (harness, blank_frame (harness)), GST_FLOW_NOT_NEGOTIATED);
+  cf_test_expect_error (harness->element, cases[__i__][2]);
 }
 GST_END_TEST
 
@@ -270,6 +300,70 @@ GST_START_TEST (a_controller_animates_angle_and_zoom)
 }
 GST_END_TEST
 
+static void
+set_crop (GstElement *element, const GstVideoInfo *info, GstVideoRectangle crop)
+{
+  g_object_set (element, "crop-left", crop.x, "crop-top", crop.y, "crop-right",
+      info->width - crop.x - crop.w, "crop-bottom", info->height - crop.y - crop.h, NULL);
+}
+
+GST_START_TEST (the_crop_comes_first)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate");
+  GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], 60);
+  g_autoptr (Picture) input = picture_new_noise (&info, __i__);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  for (int frame = 0; frame < 4; frame++) {
+    GstVideoRectangle *crop = &settings.crop;
+
+    crop->x = g_rand_int_range (rand, 0, info.width);
+    crop->y = g_rand_int_range (rand, 0, info.height);
+    crop->w = g_rand_int_range (rand, 0, info.width - crop->x) + 1;
+    crop->h = g_rand_int_range (rand, 0, info.height - crop->y) + 1;
+    settings.angle = frame == 3 ? 20 : 0;
+    rotate_settings_apply (&settings, harness->element);
+    set_crop (harness->element, &info, *crop);
+
+    g_autoptr (Picture) actual = cf_test_filter (harness, input, frame);
+    g_autoptr (Picture) expected = rotate_reference (&settings, input, &actual->info, actual);
+
+    ck_assert_int_eq (actual->info.width, crop->w);
+    ck_assert_int_eq (actual->info.height, crop->h);
+    picture_assert_close (actual, expected, 2);
+  }
+}
+GST_END_TEST
+
+static GstPadProbeReturn
+count_allocation_queries (GstPad *pad, GstPadProbeInfo *info, gpointer count)
+{
+  *(int *) count += GST_QUERY_TYPE (GST_PAD_PROBE_INFO_QUERY (info)) == GST_QUERY_ALLOCATION;
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (a_crop_pans_and_zooms_in_a_fixed_size)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate");
+  g_autoptr (Picture) input = noise ();
+  RotateSettings settings = ROTATE_DEFAULTS;
+  int queries = 0;
+
+  gst_harness_set_sink_caps_str (harness, "video/x-raw,width=48,height=30," PAR "=1/1");
+  animate (harness->element, "crop-left", 0, 15);
+  animate (harness->element, "crop-bottom", 0, 9);
+  for (int frame = 0; frame < 4; frame++) {
+    settings.crop = (GstVideoRectangle){ 5 * frame, 0, 48 - 5 * frame, 30 - 3 * frame };
+    expect_frame (harness, input, &settings, "48x30 1/1");
+    if (frame == 0)
+      gst_pad_add_probe (harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+          count_allocation_queries, &queries, NULL);
+  }
+  ck_assert_int_eq (queries, 0);
+}
+GST_END_TEST
+
 GST_START_TEST (what_it_cannot_do_is_an_error)
 {
   static const gchar *const cases[][3] = {
@@ -295,13 +389,16 @@ rotate_caps_suite (void)
 
   tcase_add_loop_test (cases, the_output_keeps_the_proportions, 0, G_N_ELEMENTS (shapes));
   tcase_add_test (cases, directions_swap_the_shape_as_videoflip_does);
-  tcase_add_test (cases, an_expanded_frame_stays_within_the_largest_size);
+  tcase_add_test (cases, downstream_may_bring_a_size_within_the_limit);
+  tcase_add_loop_test (cases, a_size_that_cannot_be_is_refused, 0, 6);
   tcase_add_loop_test (cases, a_new_height_keeps_the_colours, 0, 2);
   tcase_add_loop_test (cases, a_flexible_source_makes_what_needs_no_scaling, 0, 2);
   tcase_add_test (cases, a_frame_passes_when_there_is_nothing_to_do);
   tcase_add_test (cases, only_a_change_of_size_renegotiates);
   tcase_add_test (cases, downstream_decides_the_size_while_playing);
   tcase_add_loop_test (cases, a_controller_animates_angle_and_zoom, 0, 2);
+  tcase_add_loop_test (cases, the_crop_comes_first, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, a_crop_pans_and_zooms_in_a_fixed_size);
   tcase_add_loop_test (cases, what_it_cannot_do_is_an_error, 0, 3);
   return suite;
 }

@@ -165,6 +165,10 @@ static const struct {
   { "zoom=4", "", { 0 }, NULL, 37.5, 20.5 },
   { "", "", { 20, 0, 40, 24 }, "20x16 at 0,8", 35, 5 },
   { "", "", { 40, 24, 40, 24 }, NULL, 55, 29 },
+  { "crop-left=15 crop-top=1", "", { 0 }, "15x8 at 0,3", 45, 11 },
+  { "crop-left=40", "", { 0 }, NULL, 70, 10 },
+  { "crop-right=40 video-direction=horiz", ",width=80,height=96", { 0 }, "40x16 at 20,8", 25, 5 },
+  { "crop-left=20 crop-top=12", ",width=40,height=24", { 4, 0, 40, 24 }, NULL, 39, 17 },
 };
 
 static GstBuffer *
@@ -214,6 +218,13 @@ GST_START_TEST (regions_of_interest_follow_the_picture)
 }
 GST_END_TEST
 
+static GstEvent *
+pointer_event (const gchar *kind, double x, double y)
+{
+  return gst_event_new_navigation (gst_structure_new ("application/x-gst-navigation", "event",
+      G_TYPE_STRING, kind, "pointer_x", G_TYPE_DOUBLE, x, "pointer_y", G_TYPE_DOUBLE, y, NULL));
+}
+
 /* Takes @event, and returns what arrives upstream. */
 static GstEvent *
 navigate (GstHarness *harness, GstEvent *event)
@@ -229,23 +240,48 @@ navigate (GstHarness *harness, GstEvent *event)
 GST_START_TEST (the_pointer_follows_the_picture_back)
 {
   g_autoptr (GstHarness) harness = start (moves[__i__].properties, moves[__i__].allowed);
-  GstEvent *events[] = { gst_navigation_event_new_mouse_move (30, 10, 0),
-    gst_navigation_event_new_mouse_button_press (1, 30, 10, 0),
-    gst_navigation_event_new_touch_down (1, 30, 10, 0.5, 0) };
-  GstEvent *key = gst_navigation_event_new_key_press ("a", 0);
+  GstEvent *events[] = { pointer_event ("mouse-move", 30, 10),
+    pointer_event ("mouse-button-press", 30, 10), pointer_event ("touch-down", 30, 10) };
+  GstEvent *key = gst_event_new_navigation (
+      gst_structure_new_from_string ("application/x-gst-navigation,event=key-press,key=a"));
 
   gst_buffer_unref (process_move (harness, __i__));
   for (gsize i = 0; i < G_N_ELEMENTS (events); i++) {
     g_autoptr (GstEvent) event = navigate (harness, events[i]);
     double x, y;
 
-    ck_assert (gst_navigation_event_get_coordinates (event, &x, &y));
+    ck_assert (gst_structure_get (gst_event_get_structure (event), "pointer_x", G_TYPE_DOUBLE, &x,
+        "pointer_y", G_TYPE_DOUBLE, &y, NULL));
     ck_assert_msg (hypot (x - moves[__i__].x, y - moves[__i__].y) < 1e-3, "It is at %g,%g", x, y);
   }
 
   g_autoptr (GstEvent) untouched = navigate (harness, key);
 
   ck_assert_ptr_eq (untouched, key);
+}
+GST_END_TEST
+
+static double
+apply_row (const GValue *matrix, guint index, double x, double y)
+{
+  const GValue *row = gst_value_array_get_value (matrix, index);
+
+  ck_assert_int_eq (gst_value_array_get_size (row), 3);
+  return g_value_get_double (gst_value_array_get_value (row, 0)) * x +
+      g_value_get_double (gst_value_array_get_value (row, 1)) * y +
+      g_value_get_double (gst_value_array_get_value (row, 2));
+}
+
+GST_START_TEST (the_transform_takes_input_to_output)
+{
+  g_autoptr (GstHarness) harness = start (moves[__i__].properties, moves[__i__].allowed);
+  g_auto (GValue) matrix = G_VALUE_INIT;
+
+  gst_buffer_unref (process_move (harness, __i__));
+  g_object_get_property (G_OBJECT (harness->element), "transform", &matrix);
+  ck_assert_int_eq (gst_value_array_get_size (&matrix), 2);
+  ck_assert (fabs (apply_row (&matrix, 0, moves[__i__].x, moves[__i__].y) - 30) < 1e-3);
+  ck_assert (fabs (apply_row (&matrix, 1, moves[__i__].x, moves[__i__].y) - 10) < 1e-3);
 }
 GST_END_TEST
 
@@ -326,6 +362,7 @@ rotate_metadata_suite (void)
   tcase_add_test (cases, only_another_stream_forgets_the_tag);
   tcase_add_loop_test (cases, regions_of_interest_follow_the_picture, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_pointer_follows_the_picture_back, 0, G_N_ELEMENTS (moves));
+  tcase_add_loop_test (cases, the_transform_takes_input_to_output, 0, G_N_ELEMENTS (moves));
   tcase_add_test (cases, times_and_other_metas_stay);
   tcase_add_test (cases, a_crop_from_a_larger_buffer_is_the_picture);
   tcase_add_test (cases, a_crop_within_the_caps_fills_the_frame);

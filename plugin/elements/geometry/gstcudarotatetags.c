@@ -1,4 +1,4 @@
-#include "elements/rotate/gstcudarotatetags.h"
+#include "elements/geometry/gstcudarotatetags.h"
 
 static GstTagList *
 tags_of (GstEvent *event)

@@ -1,5 +1,7 @@
 plugin_sources += files(
+  'gstcfgeometry.c',
+  'gstcfnumbers.c',
+  'gstcfshapecaps.c',
   'gstcudarotate.c',
-  'gstcudarotatecaps.c',
   'gstcudarotatetags.c',
 )

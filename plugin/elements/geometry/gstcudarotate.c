@@ -2,7 +2,7 @@
  * SECTION:element-cudarotate
  * @title: cudarotate
  *
- * Flips, rotates by any angle and scales, in one pass.
+ * Crops, flips, rotates by any angle and scales, in one pass.
  *
  * ## Example launch lines
  * |[
@@ -11,47 +11,48 @@
  * gst-launch-1.0 videotestsrc ! cudarotate ! video/x-raw,width=960,height=540 ! autovideosink
  * ]|
  */
-#include "base/gstcffilter.h"
+#include "elements/geometry/gstcfgeometry.h"
+#include "elements/geometry/gstcfnumbers.h"
+#include "elements/geometry/gstcfshapecaps.h"
+#include "elements/geometry/gstcudarotatetags.h"
 #include "elements/gstcfelements.h"
-#include "elements/rotate/gstcudarotatecaps.h"
-#include "elements/rotate/gstcudarotatetags.h"
 #include "ops/rotate/rotate.h"
+#include "runtime/device.h"
 
 G_STATIC_ASSERT ((int) CF_DIRECTION_ANTI_TRANSPOSE == (int) GST_VIDEO_ORIENTATION_UR_LL);
 
 typedef struct {
-  GstCfSettings base;
+  GstCfGeometrySettings base;
   GstVideoOrientationMethod direction;
   CfGeometry geometry; /* but for its direction */
-  CfInterpolation interpolation;
-  guint background;
 } Settings;
 
 #define SETTING(field) G_STRUCT_OFFSET (Settings, field)
+#define PROP_TRANSFORM GST_CF_SETTING_ID (sizeof (Settings))
 
 #define GST_TYPE_CUDA_ROTATE (gst_cuda_rotate_get_type ())
-G_DECLARE_FINAL_TYPE (GstCudaRotate, gst_cuda_rotate, GST, CUDA_ROTATE, GstCfFilter)
+G_DECLARE_FINAL_TYPE (GstCudaRotate, gst_cuda_rotate, GST, CUDA_ROTATE, GstCfGeometry)
 
 struct _GstCudaRotate {
-  GstCfFilter parent;
+  GstCfGeometry parent;
 
   /* The streaming thread's. Negotiation and the frame after it both go by `geometry`, so a
    * property that changes between the two waits for the next frame. */
   GstCfOrientation orientation;
   CfGeometry geometry;
-  CfShape input, output;
-  CfShape natural; /* what the last negotiation aimed for */
 
   /* The streaming thread writes these under the object lock. */
   CfDirection tagged_direction;
-  CfPlacement placement; /* of the latest frame; its crop is empty until there are caps */
+  CfPlacement placement; /* of the latest frame, or the identity before any caps */
 };
 
-G_DEFINE_TYPE_WITH_CODE (GstCudaRotate, gst_cuda_rotate, GST_TYPE_CF_FILTER,
+G_DEFINE_TYPE_WITH_CODE (GstCudaRotate, gst_cuda_rotate, GST_TYPE_CF_GEOMETRY,
     G_IMPLEMENT_INTERFACE (GST_TYPE_VIDEO_DIRECTION, NULL))
 GST_ELEMENT_REGISTER_DEFINE (cudarotate, "cudarotate", GST_RANK_NONE, GST_TYPE_CUDA_ROTATE)
 
 #define PARENT GST_BASE_TRANSFORM_CLASS (gst_cuda_rotate_parent_class)
+
+static GParamSpec *transform_pspec;
 
 static CfGeometry
 live_geometry (GstCudaRotate *self, gboolean *follows_tag)
@@ -80,23 +81,61 @@ latch_geometry (GstCudaRotate *self)
       GST_BASE_TRANSFORM_SRC_PAD (self));
 }
 
-static void
-place (GstCudaRotate *self, CfRect crop)
+static gboolean
+find_crop (GstCudaRotate *self, CfRect visible, CfRect *crop, GError **error)
 {
-  CfPlacement placement = cf_geometry_place (&self->geometry, self->input, crop, self->output);
+  const CfMargins *margins = &self->geometry.crop;
+
+  *crop = cf_geometry_crop (&self->geometry, visible);
+  if (crop->width == 0)
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+        "crop-left=%u and crop-right=%u leave nothing of a picture that is %d pixels wide.",
+        margins->left, margins->right, visible.width);
+  else if (crop->height == 0)
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+        "crop-top=%u and crop-bottom=%u leave nothing of a picture that is %d pixels high.",
+        margins->top, margins->bottom, visible.height);
+  return crop->width > 0 && crop->height > 0;
+}
+
+static gboolean
+gst_cuda_rotate_resize (GstCfGeometry *geometry, CfShape *shape, GError **error)
+{
+  GstCudaRotate *self = GST_CUDA_ROTATE (geometry);
+  CfRect crop;
+
+  if (!find_crop (self, (CfRect){ 0, 0, shape->width, shape->height }, &crop, error))
+    return FALSE;
+  *shape = cf_geometry_natural_shape (
+      &self->geometry, (CfShape){ crop.width, crop.height, shape->par_n, shape->par_d });
+  return TRUE;
+}
+
+static gboolean
+is_same_map (CfLinear a, CfLinear b)
+{
+  return a.per_x == b.per_x && a.per_y == b.per_y && a.origin == b.origin;
+}
+
+static gboolean
+place (GstCudaRotate *self, CfRect visible, GError **error)
+{
+  CfAffine before = self->placement.to_input;
+  CfRect crop;
+
+  if (!find_crop (self, visible, &crop, error))
+    return FALSE;
+
+  CfPlacement placement = cf_geometry_place (&self->geometry,
+      gst_cf_geometry_get_input (&self->parent), crop, gst_cf_geometry_get_output (&self->parent));
 
   GST_OBJECT_LOCK (self);
   self->placement = placement;
   GST_OBJECT_UNLOCK (self);
-}
-
-static GstCaps *
-gst_cuda_rotate_transform_caps (
-    GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
-{
-  g_autoptr (GstCaps) any_shape = gst_cuda_rotate_caps_any_shape (caps);
-
-  return PARENT->transform_caps (trans, direction, any_shape, filter);
+  if (!is_same_map (before.x, placement.to_input.x) ||
+      !is_same_map (before.y, placement.to_input.y))
+    g_object_notify_by_pspec (G_OBJECT (self), transform_pspec);
+  return TRUE;
 }
 
 /* A source that can make any size is asked first for the one that needs no scaling. */
@@ -104,7 +143,7 @@ static void
 prefer_turned_size (GstBaseTransform *trans, GstQuery *query)
 {
   g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (trans->srcpad, NULL);
-  g_autoptr (GstCaps) turned = gst_cuda_rotate_caps_turned (downstream);
+  g_autoptr (GstCaps) turned = gst_cf_caps_turned (downstream);
   GstCaps *allowed;
 
   gst_query_parse_caps_result (query, &allowed);
@@ -128,42 +167,13 @@ gst_cuda_rotate_query (GstBaseTransform *trans, GstPadDirection direction, GstQu
   return TRUE;
 }
 
-static GstCaps *
-gst_cuda_rotate_fixate (
-    GstCfFilter *filter, GstPadDirection direction, GstCaps *caps, GstCaps *othercaps)
-{
-  CfShape shape = gst_cuda_rotate_caps_shape (caps);
-
-  if (direction == GST_PAD_SINK)
-    shape = cf_geometry_natural_shape (&GST_CUDA_ROTATE (filter)->geometry, shape);
-  return gst_cuda_rotate_caps_fixate (othercaps, shape, caps);
-}
-
 static gboolean
 gst_cuda_rotate_set_caps (GstBaseTransform *trans, GstCaps *incaps, GstCaps *outcaps)
 {
-  GstCudaRotate *self = GST_CUDA_ROTATE (trans);
+  CfShape input = gst_cf_caps_get_shape (incaps);
 
-  if (!PARENT->set_caps (trans, incaps, outcaps))
-    return FALSE;
-  self->input = gst_cuda_rotate_caps_shape (incaps);
-  self->output = gst_cuda_rotate_caps_shape (outcaps);
-  self->natural = cf_geometry_natural_shape (&self->geometry, self->input);
-  place (self, (CfRect){ 0, 0, self->input.width, self->input.height });
-  return TRUE;
-}
-
-static void
-renegotiate_if_resized (GstCudaRotate *self)
-{
-  if (self->input.width == 0)
-    return;
-
-  CfShape natural = cf_geometry_natural_shape (&self->geometry, self->input);
-
-  if (!cf_shape_equal (natural, self->natural))
-    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
-  self->natural = natural;
+  return PARENT->set_caps (trans, incaps, outcaps) &&
+      place (GST_CUDA_ROTATE (trans), (CfRect){ 0, 0, input.width, input.height }, NULL);
 }
 
 static void
@@ -171,7 +181,7 @@ gst_cuda_rotate_before_transform (GstBaseTransform *trans, GstBuffer *buffer)
 {
   PARENT->before_transform (trans, buffer);
   latch_geometry (GST_CUDA_ROTATE (trans));
-  renegotiate_if_resized (GST_CUDA_ROTATE (trans));
+  gst_cf_geometry_renegotiate_if_resized (GST_CF_GEOMETRY (trans));
 }
 
 static gboolean
@@ -191,94 +201,82 @@ gst_cuda_rotate_sink_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT->sink_event (trans, event);
 }
 
-static gboolean
-gst_cuda_rotate_src_event (GstBaseTransform *trans, GstEvent *event)
+static void
+gst_cuda_rotate_trace_back (GstCfGeometry *geometry, double *x, double *y)
 {
-  gdouble x, y;
+  const CfAffine *map = &GST_CUDA_ROTATE (geometry)->placement.to_input;
+  double across = cf_linear_at (&map->x, *x, *y);
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION &&
-      gst_navigation_event_get_coordinates (event, &x, &y)) {
-    GST_OBJECT_LOCK (trans);
-    CfPlacement placement = GST_CUDA_ROTATE (trans)->placement;
-    GST_OBJECT_UNLOCK (trans);
-
-    if (placement.crop.width > 0) {
-      event = gst_event_make_writable (event);
-      gst_navigation_event_set_coordinates (event, cf_linear_at (&placement.to_input.x, x, y),
-          cf_linear_at (&placement.to_input.y, x, y));
-    }
-  }
-  return PARENT->src_event (trans, event);
+  *y = cf_linear_at (&map->y, *x, *y);
+  *x = across;
 }
 
-/* A region counts from the buffer's corner, but a frame that is cut to its caps from the crop's. */
 static CfRect
-follow_region (GstCudaRotate *self, const GstVideoRegionOfInterestMeta *region, GstBuffer *buffer)
+gst_cuda_rotate_follow (GstCfGeometry *geometry, double x, double y, double width, double height)
 {
-  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
-  double x = region->x, y = region->y;
-
-  if (crop) {
-    x -= (double) crop->x - self->placement.crop.x;
-    y -= (double) crop->y - self->placement.crop.y;
-  }
-  return cf_placement_follow (&self->placement, x, y, region->w, region->h);
-}
-
-static gboolean
-gst_cuda_rotate_transform_meta (
-    GstBaseTransform *trans, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
-{
-  if (meta->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
-    return PARENT->transform_meta (trans, outbuf, meta, inbuf);
-
-  const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-  CfRect box = follow_region (GST_CUDA_ROTATE (trans), region, inbuf);
-
-  if (box.width > 0 && box.height > 0) {
-    GstVideoRegionOfInterestMeta *moved = gst_buffer_add_video_region_of_interest_meta_id (
-        outbuf, region->roi_type, box.x, box.y, box.width, box.height);
-
-    moved->id = region->id;
-    moved->parent_id = region->parent_id;
-    for (GList *link = region->params; link; link = link->next)
-      gst_video_region_of_interest_meta_add_param (moved, gst_structure_copy (link->data));
-  }
-  return FALSE;
+  return cf_placement_follow (&GST_CUDA_ROTATE (geometry)->placement, x, y, width, height);
 }
 
 static GstFlowReturn
 gst_cuda_rotate_plan (GstCfFilter *filter, GstCfWork *work)
 {
   GstCudaRotate *self = GST_CUDA_ROTATE (filter);
+  const CfPlacement *placement = &self->placement;
+  g_autoptr (GError) error = NULL;
 
-  if (((const Settings *) work->settings)->direction == GST_VIDEO_ORIENTATION_CUSTOM) {
-    GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
-        ("video-direction=custom is not supported: set the angle property instead."), (NULL));
-    return GST_FLOW_ERROR;
-  }
-  place (self, work->crop);
-  if (cf_placement_is_too_skewed (&self->placement)) {
-    GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
-        ("A slanted picture cannot be squeezed more than %d times as much one way as the other.",
-            CF_MAX_SQUEEZE),
-        ("Check the output's size and both pixel aspect ratios, or set add-borders."));
-    return GST_FLOW_ERROR;
-  }
-  work->access = cf_placement_is_identity (&self->placement, self->input, self->output)
-      ? GST_CF_ACCESS_NONE
-      : GST_CF_ACCESS_PRODUCE;
+  if (((const Settings *) work->settings)->direction == GST_VIDEO_ORIENTATION_CUSTOM)
+    g_set_error (&error, CF_ERROR, CF_ERROR_INPUT,
+        "video-direction=custom is not supported: set the angle property instead.");
+  else if (place (self, work->crop, &error) && cf_placement_is_too_skewed (placement))
+    g_set_error (&error, CF_ERROR, CF_ERROR_INPUT,
+        "A slanted picture cannot be squeezed more than %d times as much one way as the other. "
+        "Check the output's size and both pixel aspect ratios, or set add-borders.",
+        CF_MAX_SQUEEZE);
+  if (error)
+    return gst_cf_geometry_refuse (&self->parent, error);
+
+  gboolean passes = cf_placement_is_identity (placement, gst_cf_geometry_get_input (&self->parent),
+      gst_cf_geometry_get_output (&self->parent));
+
+  work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
+  work->top = placement->crop.y;
+  work->bottom = placement->crop.y + placement->crop.height;
   return GST_FLOW_OK;
 }
 
 static gboolean
 gst_cuda_rotate_process (GstCfFilter *filter, GstCfWork *work)
 {
-  const Settings *settings = work->settings;
+  const GstCfGeometrySettings *settings = work->settings;
   CfRotateJob job = cf_rotate_job (&work->src, &work->dst, &GST_CUDA_ROTATE (filter)->placement,
       settings->interpolation, settings->background);
 
   return gst_cf_work_run (work, &cf_rotate_operation, &job);
+}
+
+static void
+gst_cuda_rotate_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id != PROP_TRANSFORM) {
+    gst_cf_settings_get (object, id, value, pspec);
+    return;
+  }
+  GST_OBJECT_LOCK (object);
+  CfAffine map = cf_placement_to_output (&GST_CUDA_ROTATE (object)->placement);
+  GST_OBJECT_UNLOCK (object);
+
+  gst_cf_numbers_to_rows (value,
+      (const double[]){
+          map.x.per_x, map.x.per_y, map.x.origin, map.y.per_x, map.y.per_y, map.y.origin },
+      2, 3);
+}
+
+static void
+install_crop (GstCudaRotateClass *klass, gsize offset, const gchar *name, const gchar *nick,
+    const gchar *blurb)
+{
+  gst_cf_settings_install (klass, offset,
+      g_param_spec_uint (name, nick, blurb, 0, CF_MAX_SIZE, 0, GST_CF_PARAM_ANIMATED));
 }
 
 static void
@@ -289,13 +287,6 @@ install_properties (GstCudaRotateClass *klass)
     { CF_FIT_EXPAND, "Resize the frame to hold the picture", "expand" },
     { CF_FIT_CONTAIN, "Shrink the picture until all of it fits", "contain" },
     { CF_FIT_COVER, "Enlarge the picture until no corner is empty", "cover" },
-    { 0 },
-  };
-  static const GEnumValue interpolations[] = {
-    { CF_INTERPOLATION_NEAREST, "The nearest pixel, with no filter", "nearest" },
-    { CF_INTERPOLATION_BILINEAR, "Bilinear", "bilinear" },
-    { CF_INTERPOLATION_BICUBIC, "Bicubic (Catmull-Rom)", "bicubic" },
-    { CF_INTERPOLATION_LANCZOS, "Lanczos, with three lobes", "lanczos" },
     { 0 },
   };
 
@@ -311,19 +302,23 @@ install_properties (GstCudaRotateClass *klass)
   gst_cf_settings_install (klass, SETTING (geometry.fit),
       g_param_spec_enum ("fit", "Fit", "How a rotated picture meets its frame",
           gst_cf_enum_type ("GstCudaRotateFit", fits), CF_FIT_KEEP, GST_CF_PARAM_PLAYING));
-  gst_cf_settings_install (klass, SETTING (background),
-      g_param_spec_uint ("background", "Background",
-          "Colour of borders and empty corners, as 0xAARRGGBB", 0, G_MAXUINT32, 0xff000000,
-          GST_CF_PARAM_ANIMATED));
   gst_cf_settings_install (klass, SETTING (geometry.add_borders),
       g_param_spec_boolean ("add-borders", "Add borders",
           "Keep the picture's proportions with borders when the output has others, instead of "
           "stretching it",
           TRUE, GST_CF_PARAM_PLAYING));
-  gst_cf_settings_install (klass, SETTING (interpolation),
-      g_param_spec_enum ("interpolation", "Interpolation", "The filter for rotating and scaling",
-          gst_cf_enum_type ("GstCudaRotateInterpolation", interpolations),
-          CF_INTERPOLATION_BILINEAR, GST_CF_PARAM_PLAYING));
+  install_crop (klass, SETTING (geometry.crop.left), "crop-left", "Crop left",
+      "Pixels to cut off the input's left");
+  install_crop (klass, SETTING (geometry.crop.right), "crop-right", "Crop right",
+      "Pixels to cut off the input's right");
+  install_crop (klass, SETTING (geometry.crop.top), "crop-top", "Crop top",
+      "Pixels to cut off the input's top");
+  install_crop (klass, SETTING (geometry.crop.bottom), "crop-bottom", "Crop bottom",
+      "Pixels to cut off the input's bottom");
+  transform_pspec = gst_param_spec_array ("transform", "Transform",
+      "The 2x3 matrix from input to output pixels, for the latest frame", NULL,
+      G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  g_object_class_install_property (G_OBJECT_CLASS (klass), PROP_TRANSFORM, transform_pspec);
 }
 
 static void
@@ -331,30 +326,29 @@ gst_cuda_rotate_class_init (GstCudaRotateClass *klass)
 {
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
   GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
+  GstCfGeometryClass *geometry_class = GST_CF_GEOMETRY_CLASS (klass);
 
   G_OBJECT_CLASS (klass)->set_property = gst_cf_settings_set;
-  G_OBJECT_CLASS (klass)->get_property = gst_cf_settings_get;
-  transform_class->transform_caps = gst_cuda_rotate_transform_caps;
+  G_OBJECT_CLASS (klass)->get_property = gst_cuda_rotate_get_property;
   transform_class->query = gst_cuda_rotate_query;
   transform_class->set_caps = gst_cuda_rotate_set_caps;
   transform_class->before_transform = gst_cuda_rotate_before_transform;
   transform_class->sink_event = gst_cuda_rotate_sink_event;
-  transform_class->src_event = gst_cuda_rotate_src_event;
-  transform_class->transform_meta = gst_cuda_rotate_transform_meta;
   filter_class->settings_size = sizeof (Settings);
-  filter_class->fixate = gst_cuda_rotate_fixate;
   filter_class->plan = gst_cuda_rotate_plan;
   filter_class->process = gst_cuda_rotate_process;
+  geometry_class->resize = gst_cuda_rotate_resize;
+  geometry_class->trace_back = gst_cuda_rotate_trace_back;
+  geometry_class->follow = gst_cuda_rotate_follow;
 
   install_properties (klass);
-  gst_cf_filter_class_add_pads (
-      filter_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA rotate",
       "Filter/Effect/Converter/Video/Scaler",
-      "Flips, rotates by any angle and scales, on the GPU or the CPU", GST_CF_AUTHORS);
+      "Crops, flips, rotates by any angle and scales, on the GPU or the CPU", GST_CF_AUTHORS);
 }
 
 static void
 gst_cuda_rotate_init (GstCudaRotate *self)
 {
+  self->placement.to_input = (CfAffine){ { 1, 0 }, { 0, 1 } };
 }

@@ -1,11 +1,13 @@
-#include "elements/rotate/gstcudarotatecaps.h"
+#include "elements/geometry/gstcfshapecaps.h"
+
+#include "image/frame.h"
 
 #include <gst/video/video.h>
 
 #define PAR "pixel-aspect-ratio"
 
 CfShape
-gst_cuda_rotate_caps_shape (const GstCaps *caps)
+gst_cf_caps_get_shape (const GstCaps *caps)
 {
   const GstStructure *structure = gst_caps_get_structure (caps, 0);
   CfShape shape = { 1, 1, 1, 1 };
@@ -19,7 +21,7 @@ gst_cuda_rotate_caps_shape (const GstCaps *caps)
 }
 
 GstCaps *
-gst_cuda_rotate_caps_any_shape (const GstCaps *caps)
+gst_cf_caps_in_any_shape (const GstCaps *caps)
 {
   GstCaps *result = gst_caps_copy (caps);
 
@@ -34,7 +36,7 @@ gst_cuda_rotate_caps_any_shape (const GstCaps *caps)
 }
 
 GstCaps *
-gst_cuda_rotate_caps_turned (const GstCaps *caps)
+gst_cf_caps_turned (const GstCaps *caps)
 {
   GstCaps *result = gst_caps_copy (caps);
 
@@ -54,15 +56,38 @@ gst_cuda_rotate_caps_turned (const GstCaps *caps)
   return result;
 }
 
+/* @allowed is a number, a range, perhaps with a step, or a list of those. A range that only
+ * CF_MAX_SIZE ends counts as endless. */
 static int
-nearest_size (const GstStructure *allowed, const gchar *field, double wanted)
+nearest_size (const GValue *allowed, double wanted)
 {
-  g_autoptr (GstStructure) copy = gst_structure_copy (allowed);
-  int size = (int) CLAMP (round (wanted), 1, CF_MAX_SIZE);
+  if (G_VALUE_HOLDS_INT (allowed))
+    return g_value_get_int (allowed);
+  if (GST_VALUE_HOLDS_INT_RANGE (allowed)) {
+    int step = gst_value_get_int_range_step (allowed), most = gst_value_get_int_range_max (allowed);
 
-  gst_structure_fixate_field_nearest_int (copy, field, size);
-  gst_structure_get_int (copy, field, &size);
-  return size;
+    if (most > CF_MAX_SIZE - step)
+      most = G_MAXINT;
+    return (int) CLAMP (round (wanted / step) * step, gst_value_get_int_range_min (allowed), most);
+  }
+
+  int best = 0;
+
+  for (guint i = 0; i < gst_value_list_get_size (allowed); i++) {
+    int size = nearest_size (gst_value_list_get_value (allowed, i), wanted);
+
+    if (i == 0 || fabs (size - wanted) < fabs (best - wanted))
+      best = size;
+  }
+  return best;
+}
+
+/* Whether at most a step keeps @allowed from giving @wanted. */
+static gboolean
+spans (const GValue *allowed, double wanted)
+{
+  return GST_VALUE_HOLDS_INT_RANGE (allowed) && wanted >= gst_value_get_int_range_min (allowed) &&
+      wanted <= gst_value_get_int_range_max (allowed);
 }
 
 static void
@@ -83,23 +108,52 @@ take_nearest_par (CfShape *shape, const GstStructure *allowed, int n, int d)
 static CfShape
 nearest_shape (const GstStructure *allowed, CfShape wanted)
 {
+  const GValue *widths = gst_structure_get_value (allowed, "width");
+  const GValue *heights = gst_structure_get_value (allowed, "height");
   CfShape shape;
   int n, d;
 
   take_nearest_par (&shape, allowed, wanted.par_n, wanted.par_d);
 
-  double ratio = (double) wanted.width / wanted.height * wanted.par_n / wanted.par_d * shape.par_d /
-      MAX (shape.par_n, 1);
+  double width = wanted.width * cf_shape_pixel_aspect (wanted) * shape.par_d / MAX (shape.par_n, 1);
+  double ratio = width / wanted.height;
 
-  shape.height = nearest_size (allowed, "height", wanted.height);
-  shape.width = nearest_size (allowed, "width", shape.height * ratio);
-  if (shape.width == round (shape.height * ratio))
-    return shape;
-  shape.height = nearest_size (allowed, "height", shape.width / ratio);
-  if (shape.height != round (shape.width / ratio) &&
-      gst_util_fraction_multiply (wanted.width * shape.height, wanted.height * shape.width,
-          wanted.par_n, wanted.par_d, &n, &d))
+  shape.height = nearest_size (heights, wanted.height);
+  if (spans (widths, width) && spans (heights, wanted.height)) {
+    shape.width = nearest_size (widths, width);
+  } else {
+    shape.width = nearest_size (widths, shape.height * ratio);
+    if (shape.width != round (shape.height * ratio))
+      shape.height = nearest_size (heights, shape.width / ratio);
+  }
+  if (shape.width != round (shape.height * ratio) && shape.height != round (shape.width / ratio) &&
+      gst_util_fraction_multiply (wanted.width, wanted.height, shape.height, shape.width, &n, &d) &&
+      gst_util_fraction_multiply (n, d, wanted.par_n, wanted.par_d, &n, &d))
     take_nearest_par (&shape, allowed, n, d);
+  return shape;
+}
+
+static double
+distance (CfShape a, CfShape b)
+{
+  return fabs (log ((double) a.width / b.width)) + fabs (log ((double) a.height / b.height)) +
+      fabs (log (cf_shape_pixel_aspect (a) / cf_shape_pixel_aspect (b)));
+}
+
+CfShape
+gst_cf_caps_nearest_shape (const GstCaps *allowed, CfShape wanted, guint *index)
+{
+  CfShape shape = { 0 };
+
+  for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
+    CfShape offer = nearest_shape (gst_caps_get_structure (allowed, i), wanted);
+
+    if (i > 0 && !(distance (offer, wanted) < distance (shape, wanted)))
+      continue;
+    shape = offer;
+    if (index)
+      *index = i;
+  }
   return shape;
 }
 
@@ -130,23 +184,14 @@ keep_colours (GstStructure *structure, const GstCaps *other)
 }
 
 GstCaps *
-gst_cuda_rotate_caps_fixate (GstCaps *allowed, CfShape wanted, const GstCaps *other)
+gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted, const GstCaps *other)
 {
   guint best = 0;
-
-  for (guint i = gst_caps_get_size (allowed); i-- > 0;) {
-    CfShape shape = nearest_shape (gst_caps_get_structure (allowed, i), wanted);
-
-    if (cf_shape_equal (shape, wanted))
-      best = i;
-  }
-
+  CfShape shape = gst_cf_caps_nearest_shape (allowed, wanted, &best);
   GstCaps *result = gst_caps_copy_nth (allowed, best);
-  CfShape shape = nearest_shape (gst_caps_get_structure (result, 0), wanted);
 
   gst_caps_set_simple (result, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,
       PAR, GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
   keep_colours (gst_caps_get_structure (result, 0), other);
-  gst_caps_unref (allowed);
   return gst_caps_fixate (result);
 }

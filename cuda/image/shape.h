@@ -1,0 +1,22 @@
+/* A frame's size, and the aspect ratio of its pixels. */
+#pragma once
+
+#include "image/maths.h"
+
+typedef struct {
+  int width, height;
+  int par_n, par_d;
+} CfShape;
+
+CF_INLINE bool
+cf_shape_equal (CfShape a, CfShape b)
+{
+  return a.width == b.width && a.height == b.height &&
+      (gint64) a.par_n * b.par_d == (gint64) b.par_n * a.par_d;
+}
+
+CF_INLINE double
+cf_shape_pixel_aspect (CfShape shape)
+{
+  return (double) shape.par_n / shape.par_d;
+}

@@ -1,0 +1,226 @@
+#include "elements/geometry/gstcfgeometry.h"
+
+#include "elements/geometry/gstcfshapecaps.h"
+#include "memory/gstcfdebug.h"
+#include "runtime/device.h"
+
+/* The streaming thread's. */
+typedef struct {
+  CfShape input, output;
+  GstCaps *allowed; /* by downstream, at the last negotiation */
+  CfShape natural;  /* what resize() last gave */
+  gboolean has_refused;
+} GstCfGeometryPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCfGeometry, gst_cf_geometry, GST_TYPE_CF_FILTER)
+
+#define PARENT GST_BASE_TRANSFORM_CLASS (gst_cf_geometry_parent_class)
+#define SETTING(field) G_STRUCT_OFFSET (GstCfGeometrySettings, field)
+
+static GstCfGeometryPrivate *
+get_private (gpointer geometry)
+{
+  return gst_cf_geometry_get_instance_private (geometry);
+}
+
+CfShape
+gst_cf_geometry_get_input (GstCfGeometry *geometry)
+{
+  return get_private (geometry)->input;
+}
+
+CfShape
+gst_cf_geometry_get_output (GstCfGeometry *geometry)
+{
+  return get_private (geometry)->output;
+}
+
+GstFlowReturn
+gst_cf_geometry_refuse (GstCfGeometry *geometry, const GError *error)
+{
+  /* Upstream offers caps that were refused again with each event and frame. */
+  if (!get_private (geometry)->has_refused)
+    GST_ELEMENT_ERROR (geometry, LIBRARY, SETTINGS, ("%s", error->message), (NULL));
+  get_private (geometry)->has_refused = TRUE;
+  return GST_FLOW_ERROR;
+}
+
+static gboolean
+resize (gpointer geometry, CfShape *shape, GError **error)
+{
+  GstCfGeometryClass *klass = GST_CF_GEOMETRY_GET_CLASS (geometry);
+
+  return !klass->resize || klass->resize (geometry, shape, error);
+}
+
+void
+gst_cf_geometry_renegotiate_if_resized (GstCfGeometry *geometry)
+{
+  GstCfGeometryPrivate *priv = get_private (geometry);
+  CfShape natural = priv->input;
+
+  if (natural.width == 0 || !resize (geometry, &natural, NULL) ||
+      cf_shape_equal (natural, priv->natural))
+    return;
+  priv->natural = natural;
+  /* A zoom into a fixed size must not ask: each allocation query would empty downstream's queues.
+   */
+  if (!priv->allowed ||
+      !cf_shape_equal (gst_cf_caps_nearest_shape (priv->allowed, natural, NULL), priv->output))
+    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (geometry));
+}
+
+static gboolean
+gst_cf_geometry_stop (GstBaseTransform *trans)
+{
+  gst_clear_caps (&get_private (trans)->allowed);
+  *get_private (trans) = (GstCfGeometryPrivate){ 0 };
+  return PARENT->stop (trans);
+}
+
+static GstCaps *
+gst_cf_geometry_transform_caps (
+    GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
+{
+  g_autoptr (GstCaps) any_shape = gst_cf_caps_in_any_shape (caps);
+
+  return PARENT->transform_caps (trans, direction, any_shape, filter);
+}
+
+static gboolean
+check_size (CfShape shape, GError **error)
+{
+  if (MAX (shape.width, shape.height) <= CF_MAX_SIZE)
+    return TRUE;
+  g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+      "The output would be %dx%d, but a frame has at most %d pixels a side. Set a smaller size in "
+      "the downstream caps.",
+      shape.width, shape.height, CF_MAX_SIZE);
+  return FALSE;
+}
+
+static GstCaps *
+gst_cf_geometry_fixate (
+    GstCfFilter *filter, GstPadDirection direction, GstCaps *caps, GstCaps *othercaps)
+{
+  g_autoptr (GstCaps) allowed = othercaps;
+  g_autoptr (GError) error = NULL;
+  CfShape wanted = gst_cf_caps_get_shape (caps);
+
+  if (direction == GST_PAD_SINK)
+    gst_caps_replace (&get_private (filter)->allowed, allowed);
+  if (direction == GST_PAD_SRC || resize (filter, &wanted, &error)) {
+    g_autoptr (GstCaps) fixed = gst_cf_caps_fixate_shape (allowed, wanted, caps);
+    CfShape shape = gst_cf_caps_get_shape (fixed);
+
+    GST_DEBUG_OBJECT (filter, "The nearest to %dx%d is %dx%d", wanted.width, wanted.height,
+        shape.width, shape.height);
+    if (check_size (shape, &error))
+      return g_steal_pointer (&fixed);
+  }
+  gst_cf_geometry_refuse (GST_CF_GEOMETRY (filter), error);
+  return gst_caps_new_empty ();
+}
+
+static gboolean
+gst_cf_geometry_set_caps (GstBaseTransform *trans, GstCaps *incaps, GstCaps *outcaps)
+{
+  GstCfGeometryPrivate *priv = get_private (trans);
+
+  if (!PARENT->set_caps (trans, incaps, outcaps))
+    return FALSE;
+  priv->input = priv->natural = gst_cf_caps_get_shape (incaps);
+  priv->output = gst_cf_caps_get_shape (outcaps);
+  priv->has_refused = FALSE;
+  return resize (trans, &priv->natural, NULL);
+}
+
+static gboolean
+gst_cf_geometry_src_event (GstBaseTransform *trans, GstEvent *event)
+{
+  gdouble x, y;
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION &&
+      gst_structure_get_double (gst_event_get_structure (event), "pointer_x", &x) &&
+      gst_structure_get_double (gst_event_get_structure (event), "pointer_y", &y)) {
+    GST_OBJECT_LOCK (trans);
+    GST_CF_GEOMETRY_GET_CLASS (trans)->trace_back (GST_CF_GEOMETRY (trans), &x, &y);
+    GST_OBJECT_UNLOCK (trans);
+
+    event = gst_event_make_writable (event);
+    gst_structure_set (gst_event_writable_structure (event), "pointer_x", G_TYPE_DOUBLE, x,
+        "pointer_y", G_TYPE_DOUBLE, y, NULL);
+  }
+  return PARENT->src_event (trans, event);
+}
+
+static gboolean
+gst_cf_geometry_transform_meta (
+    GstBaseTransform *trans, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
+{
+  if (meta->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+    return PARENT->transform_meta (trans, outbuf, meta, inbuf);
+
+  const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (inbuf);
+  CfShape input = get_private (trans)->input;
+  double x = region->x, y = region->y;
+
+  /* A region counts from the buffer's corner, but a frame that is cut to its caps from the crop's.
+   */
+  if (crop && crop->width == (guint) input.width && crop->height == (guint) input.height) {
+    x -= crop->x;
+    y -= crop->y;
+  }
+
+  CfRect box = GST_CF_GEOMETRY_GET_CLASS (trans)->follow (
+      GST_CF_GEOMETRY (trans), x, y, region->w, region->h);
+
+  if (box.width > 0 && box.height > 0) {
+    GstVideoRegionOfInterestMeta *moved = gst_buffer_add_video_region_of_interest_meta_id (
+        outbuf, region->roi_type, box.x, box.y, box.width, box.height);
+
+    moved->id = region->id;
+    moved->parent_id = region->parent_id;
+    for (GList *link = region->params; link; link = link->next)
+      gst_video_region_of_interest_meta_add_param (moved, gst_structure_copy (link->data));
+  }
+  return FALSE;
+}
+
+static void
+gst_cf_geometry_class_init (GstCfGeometryClass *klass)
+{
+  static const GEnumValue interpolations[] = {
+    { CF_INTERPOLATION_NEAREST, "The nearest pixel, with no filter", "nearest" },
+    { CF_INTERPOLATION_BILINEAR, "Bilinear", "bilinear" },
+    { CF_INTERPOLATION_BICUBIC, "Bicubic (Catmull-Rom)", "bicubic" },
+    { CF_INTERPOLATION_LANCZOS, "Lanczos, with three lobes", "lanczos" },
+    { 0 },
+  };
+  GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
+
+  transform_class->stop = gst_cf_geometry_stop;
+  transform_class->transform_caps = gst_cf_geometry_transform_caps;
+  transform_class->set_caps = gst_cf_geometry_set_caps;
+  transform_class->src_event = gst_cf_geometry_src_event;
+  transform_class->transform_meta = gst_cf_geometry_transform_meta;
+  GST_CF_FILTER_CLASS (klass)->fixate = gst_cf_geometry_fixate;
+
+  gst_cf_settings_install (klass, SETTING (background),
+      g_param_spec_uint ("background", "Background",
+          "Colour of what the picture does not cover, as 0xAARRGGBB", 0, G_MAXUINT32, 0xff000000,
+          GST_CF_PARAM_ANIMATED));
+  gst_cf_settings_install (klass, SETTING (interpolation),
+      g_param_spec_enum ("interpolation", "Interpolation", "The filter that resamples the picture",
+          gst_cf_enum_type ("GstCudaRotateInterpolation", interpolations),
+          CF_INTERPOLATION_BILINEAR, GST_CF_PARAM_PLAYING));
+  gst_cf_filter_class_add_pads (
+      GST_CF_FILTER_CLASS (klass), gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
+  gst_type_mark_as_plugin_api (GST_TYPE_CF_GEOMETRY, 0);
+}
+
+static void
+gst_cf_geometry_init (GstCfGeometry *self)
+{
+}

@@ -1,0 +1,44 @@
+/* The base class of the elements that move pixels. It negotiates the output's size, has
+ * `interpolation` and `background`, and lets metas and the pointer follow the picture. */
+#pragma once
+
+#include "base/gstcffilter.h"
+#include "image/filter.h"
+#include "image/shape.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  GstCfSettings base;
+  CfInterpolation interpolation;
+  guint background;
+} GstCfGeometrySettings;
+
+#define GST_TYPE_CF_GEOMETRY (gst_cf_geometry_get_type ())
+G_DECLARE_DERIVABLE_TYPE (GstCfGeometry, gst_cf_geometry, GST, CF_GEOMETRY, GstCfFilter)
+
+/* The element's settings begin with a GstCfGeometrySettings. Positions are those of the latest
+ * frame, in which the first pixel reaches from 0 to 1. */
+struct _GstCfGeometryClass {
+  GstCfFilterClass parent_class;
+
+  /* Optional: turns the input's @shape into the output's, for a downstream that takes any. */
+  gboolean (*resize) (GstCfGeometry *geometry, CfShape *shape, GError **error);
+  /* Moves a point of the output to where it comes from. Any thread calls it, with the object
+   * lock held. */
+  void (*trace_back) (GstCfGeometry *geometry, double *x, double *y);
+  /* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
+  CfRect (*follow) (GstCfGeometry *geometry, double x, double y, double width, double height);
+};
+
+/* For the streaming thread. All zeros until there are caps. */
+CfShape gst_cf_geometry_get_input (GstCfGeometry *geometry);
+CfShape gst_cf_geometry_get_output (GstCfGeometry *geometry);
+
+/* Before a frame: asks for new caps if what resize() now gives would lead to others. */
+void gst_cf_geometry_renegotiate_if_resized (GstCfGeometry *geometry);
+
+/* Posts @error as one of the settings, and returns GST_FLOW_ERROR. */
+GstFlowReturn gst_cf_geometry_refuse (GstCfGeometry *geometry, const GError *error);
+
+G_END_DECLS
