@@ -1,7 +1,7 @@
 gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version)
 test_include = include_directories('.')
 test_deps = [plugin_headers_dep, gst_check_dep, gst_app_dep, gst_controller_dep,
-  dependency('gstreamer-allocators-1.0', version: gst_version), dependency('gmodule-2.0'),
+  dependency('gstreamer-allocators-1.0', version: gst_version), dependency('gmodule-no-export-2.0'),
   landscape_dep.partial_dependency(includes: true)]
 
 # Each folder of elements/ names its programs, and those of engine/, reference/ and benchmarks/.

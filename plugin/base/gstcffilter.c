@@ -8,7 +8,7 @@
 
 typedef union {
   GstCfSettings base;
-  guint8 room[512];
+  guint8 room[1024];
 } AnySettings;
 
 typedef struct {
@@ -289,6 +289,7 @@ set_out_passage (GstBaseTransform *transform, GstBuffer *input)
   priv->frame_posts = gst_cf_report_is_due (settings, work->running_time, &priv->message_period);
   work->wants_report = priv->frame_posts || settings->attach_meta;
   work->src = gst_cf_frame_describe (&priv->passage.input_info);
+  work->measured = work->src;
   work->dst = gst_cf_frame_describe (&priv->output_format.info);
   work->planes = (1u << work->src.format.n_planes) - 1;
   work->bottom = work->src.height;

@@ -24,6 +24,15 @@ typedef struct {
   GstCfDescribeFunc describe;
 } GstCfReportInfo;
 
+/* What an element may put into a frame that the input's format need not hold. If the output's
+ * format does, the element works in one that does too. Each of the others implies the first. */
+typedef enum {
+  GST_CF_ADDS_LEVELS = 1 << 0,  /* values between the input's */
+  GST_CF_ADDS_COLOUR = 1 << 1,  /* colour, to gray */
+  GST_CF_ADDS_DRAWING = 1 << 2, /* colour that may change from one pixel to the next */
+  GST_CF_ADDS_ALPHA = 1 << 3,
+} GstCfAdds;
+
 /* An element that changes caps overrides transform_caps(), and passes its result to the parent's,
  * which adds the choice of memory. It chains up from any other method that it overrides. */
 struct _GstCfFilterClass {
@@ -32,6 +41,11 @@ struct _GstCfFilterClass {
   /* The element's settings are a plain struct that begins with a GstCfSettings. */
   gsize settings_size;
 
+  /* The result is seldom the input buffer, so any layout and crop is welcome from upstream. */
+  gboolean takes_any_layout;
+
+  /* Optional, and called before plan(). Without it, the element adds levels. */
+  GstCfAdds (*adds) (GstCfFilter *filter, const void *settings);
   /* Says what the frame needs, in the fields of @work that are marked for it. It may block. */
   GstFlowReturn (*plan) (GstCfFilter *filter, GstCfWork *work);
   /* Queues the work. Not called for GST_CF_ACCESS_NONE. Returns FALSE once a gst_cf_work_

@@ -268,7 +268,7 @@ gst_cf_passage_begin (GstCfPassage *passage, GstBuffer *output)
       (target->buffer && !gst_cf_begin_access (backend, target, stream, error)))
     return FALSE;
 
-  work->src = source->frame;
+  work->src = work->measured = source->frame;
   work->dst = target->buffer ? target->frame : source->frame;
   if (!target->buffer || work->access >= GST_CF_ACCESS_REWRITE)
     return TRUE;

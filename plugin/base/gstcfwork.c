@@ -55,6 +55,15 @@ gst_cf_work_import (GstCfWork *work, GstBuffer *buffer, const GstVideoInfo *info
   return TRUE;
 }
 
+CfRect
+gst_cf_buffer_get_crop (GstBuffer *buffer, const GstVideoInfo *info)
+{
+  CfRect crop;
+
+  gst_cf_buffer_check (buffer, info, &crop, NULL);
+  return crop;
+}
+
 gboolean
 gst_cf_work_is_on_gpu (const GstCfWork *work)
 {

@@ -24,6 +24,8 @@ typedef struct {
 
   /* plan() sees only their formats and sizes. Input that is not video is one row of bytes. */
   CfFrame src, dst;
+  /* What reports describe: the input as it came, where src has been converted. Read it first. */
+  CfFrame measured;
   /* What a crop meta leaves of src: all of it, unless the meta is smaller than the caps. */
   CfRect crop;
 
@@ -52,6 +54,9 @@ gpointer gst_cf_work_report (GstCfWork *work);
 /* Makes a second frame, in any memory, readable by this frame's operations. Once for each frame. */
 gboolean gst_cf_work_import (
     GstCfWork *work, GstBuffer *buffer, const GstVideoInfo *info, CfFrame *frame);
+
+/* What a crop meta leaves of that frame, like `crop`. gst_cf_work_import() refuses a bad one. */
+CfRect gst_cf_buffer_get_crop (GstBuffer *buffer, const GstVideoInfo *info);
 
 /* Whether operations run as kernels, and how many threads they have if not. */
 gboolean gst_cf_work_is_on_gpu (const GstCfWork *work);

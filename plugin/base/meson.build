@@ -5,6 +5,7 @@ plugin_sources += files(
   'gstcfformat.c',
   'gstcfmapping.c',
   'gstcfmatrixvalue.c',
+  'gstcfmetas.c',
   'gstcfnegotiation.c',
   'gstcfreport.c',
   'gstcfroute.c',
