@@ -35,12 +35,12 @@ typedef struct {
 } CfMargins;
 
 typedef struct {
-  CfMargins crop;
   CfDirection direction;
   double angle; /* degrees, clockwise */
   double zoom;
   CfFit fit;
   gboolean add_borders;
+  CfMargins crop;
 } CfGeometry;
 
 typedef struct {
