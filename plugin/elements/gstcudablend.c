@@ -11,6 +11,7 @@
  *     videotestsrc pattern=ball ! b.overlay
  * ]|
  */
+#include "base/gstcfmapping.h"
 #include "elements/gstcfelements.h"
 #include "ops/blend/blend.h"
 #include "sideinput/gstcfsideinput.h"
@@ -20,6 +21,7 @@
 typedef struct {
   GstCfSettings base;
   CfBlendSettings blend;
+  CfBlendPlacement placement;
   GstCfEosAction eos_action;
 } Settings;
 
@@ -30,7 +32,7 @@ typedef struct {
 typedef struct {
   guint64 serial;
   int width, height;
-  CfRect window;
+  CfRect window, crop;
 } LayerSource;
 
 #define GST_TYPE_CUDA_BLEND (gst_cuda_blend_get_type ())
@@ -39,12 +41,32 @@ G_DECLARE_FINAL_TYPE (GstCudaBlend, gst_cuda_blend, GST, CUDA_BLEND, GstCfSideIn
 struct _GstCudaBlend {
   GstCfSideInput parent;
 
+  double pixel_aspect;
+  CfRect overlay_crop;
   CfBlendPlan plan;
   LayerSource layer_source;
 };
 
 G_DEFINE_TYPE (GstCudaBlend, gst_cuda_blend, GST_TYPE_CF_SIDE_INPUT)
 GST_ELEMENT_REGISTER_DEFINE (cudablend, "cudablend", GST_RANK_NONE, GST_TYPE_CUDA_BLEND)
+
+static double
+get_pixel_aspect (const GstVideoInfo *info)
+{
+  return info->par_n > 0 && info->par_d > 0 ? (double) info->par_n / info->par_d : 1;
+}
+
+static gboolean
+gst_cuda_blend_set_caps (GstBaseTransform *transform, GstCaps *input, GstCaps *output)
+{
+  GstVideoInfo info;
+
+  if (!gst_video_info_from_caps (&info, input))
+    return FALSE;
+  GST_CUDA_BLEND (transform)->pixel_aspect = get_pixel_aspect (&info);
+  return GST_BASE_TRANSFORM_CLASS (gst_cuda_blend_parent_class)
+      ->set_caps (transform, input, output);
+}
 
 static GstFlowReturn
 gst_cuda_blend_plan (GstCfFilter *filter, GstCfWork *work)
@@ -55,13 +77,20 @@ gst_cuda_blend_plan (GstCfFilter *filter, GstCfWork *work)
   const GstCfSideFrame *side = gst_cf_side_input_get_frame (&self->parent);
   const CfRect *visible = &self->plan.visible;
   int y_shift = work->src.format.y_shift;
+  CfBlendSettings blend = settings->blend;
   CfFrame overlay;
 
   work->access = GST_CF_ACCESS_NONE;
   if (!side)
     return flow;
   overlay = gst_cf_frame_describe (&side->info);
-  self->plan = cf_blend_plan (&settings->blend, &work->src, &overlay);
+  gst_cf_buffer_check (side->buffer, &side->info, &self->overlay_crop, NULL);
+  overlay.width = self->overlay_crop.width;
+  overlay.height = self->overlay_crop.height;
+  blend.place =
+      cf_blend_place (&settings->placement, &(CfBlendView){ work->crop, self->pixel_aspect },
+          &(CfBlendView){ self->overlay_crop, get_pixel_aspect (&side->info) });
+  self->plan = cf_blend_plan (&blend, &work->src, work->crop, &overlay);
   if (self->plan.path == CF_BLEND_PATH_NONE)
     return flow;
 
@@ -94,8 +123,12 @@ static gpointer
 get_layer (GstCudaBlend *self, GstCfWork *work, gsize size, gboolean *is_stale)
 {
   const CfRect *place = &self->plan.settings.place;
-  LayerSource source = { gst_cf_side_input_get_frame (&self->parent)->serial, place->width,
-    place->height, cf_blend_layer_window (&self->plan) };
+  const GstCfSideFrame *side = gst_cf_side_input_get_frame (&self->parent);
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (side->buffer);
+  LayerSource source = { side->serial, place->width, place->height,
+    cf_blend_layer_window (&self->plan),
+    crop ? (CfRect){ (int) crop->x, (int) crop->y, (int) crop->width, (int) crop->height }
+         : (CfRect){ 0 } };
   gpointer layer = gst_cf_work_scratch (work, LAYER_SLOT, size, is_stale);
 
   if (layer && memcmp (&source, &self->layer_source, sizeof source) != 0)
@@ -154,6 +187,7 @@ gst_cuda_blend_process (GstCfFilter *filter, GstCfWork *work)
 
   if (!gst_cf_work_import (work, side->buffer, &side->info, &overlay))
     return FALSE;
+  overlay = cf_blend_crop (&overlay, self->overlay_crop);
   if (self->plan.path != CF_BLEND_PATH_LAYER)
     return blend_directly (work, &self->plan, &overlay);
   if (!gst_cf_work_is_on_gpu (work) && cf_blend_can_conform (&self->plan, &work->src, &overlay))
@@ -209,22 +243,45 @@ install_picture_properties (GstCudaBlendClass *klass)
 static void
 install_place_properties (GstCudaBlendClass *klass)
 {
-  gst_cf_settings_install (klass, SETTING (blend.place.x),
+  static const GEnumValue anchors[] = {
+    { CF_ANCHOR_TOP_LEFT, "The top left corner", "top-left" },
+    { CF_ANCHOR_TOP, "The middle of the top edge", "top" },
+    { CF_ANCHOR_TOP_RIGHT, "The top right corner", "top-right" },
+    { CF_ANCHOR_LEFT, "The middle of the left edge", "left" },
+    { CF_ANCHOR_CENTER, "The centre", "center" },
+    { CF_ANCHOR_RIGHT, "The middle of the right edge", "right" },
+    { CF_ANCHOR_BOTTOM_LEFT, "The bottom left corner", "bottom-left" },
+    { CF_ANCHOR_BOTTOM, "The middle of the bottom edge", "bottom" },
+    { CF_ANCHOR_BOTTOM_RIGHT, "The bottom right corner", "bottom-right" },
+    { 0 },
+  };
+
+  gst_cf_settings_install (klass, SETTING (placement.anchor),
+      g_param_spec_enum ("anchor", "Anchor",
+          "The place in the frame that the overlay is aligned to",
+          gst_cf_enum_type ("GstCudaBlendAnchor", anchors), CF_ANCHOR_TOP_LEFT,
+          GST_CF_PARAM_ANIMATED));
+  gst_cf_settings_install (klass, SETTING (placement.x),
       g_param_spec_int ("xpos", "X position",
-          "The overlay's left edge, in pixels from the frame's; it may lie outside", G_MININT,
-          G_MAXINT, 0, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (blend.place.y),
+          "Pixels inwards from the anchor, or to the right of a centred one; may be negative",
+          G_MININT, G_MAXINT, 0, GST_CF_PARAM_ANIMATED));
+  gst_cf_settings_install (klass, SETTING (placement.y),
       g_param_spec_int ("ypos", "Y position",
-          "The overlay's top edge, in pixels from the frame's; it may lie outside", G_MININT,
+          "Pixels inwards from the anchor, or down from a centred one; may be negative", G_MININT,
           G_MAXINT, 0, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (blend.place.width),
+  gst_cf_settings_install (klass, SETTING (placement.width),
       g_param_spec_int ("width", "Width",
           "Width to scale the overlay to, in pixels; 0 keeps its own", 0, CF_MAX_SIZE, 0,
           GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (blend.place.height),
+  gst_cf_settings_install (klass, SETTING (placement.height),
       g_param_spec_int ("height", "Height",
           "Height to scale the overlay to, in pixels; 0 keeps its own", 0, CF_MAX_SIZE, 0,
           GST_CF_PARAM_ANIMATED));
+  gst_cf_settings_install (klass, SETTING (placement.relative_width),
+      g_param_spec_double ("relative-width", "Relative width",
+          "Scales the overlay to this share of the frame's width and keeps its proportions, in "
+          "place of width and height; 0 is off",
+          0, 1, 0, GST_CF_PARAM_ANIMATED));
 }
 
 static void
@@ -237,6 +294,7 @@ gst_cuda_blend_class_init (GstCudaBlendClass *klass)
   };
   GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
 
+  GST_BASE_TRANSFORM_CLASS (klass)->set_caps = gst_cuda_blend_set_caps;
   filter_class->settings_size = sizeof (Settings);
   filter_class->plan = gst_cuda_blend_plan;
   filter_class->process = gst_cuda_blend_process;

@@ -51,7 +51,13 @@ blend (Bench *bench, int index, gpointer data)
 {
   const Scene *scene = data;
   const CfFrame *frame = &scene->frames[index], *overlay = &scene->overlays[index];
-  CfBlendPlan plan = cf_blend_plan (&scene->kernel->settings, frame, overlay);
+  CfRect whole = { 0, 0, frame->width, frame->height };
+  CfBlendSettings settings = scene->kernel->settings;
+
+  if (!settings.place.width)
+    settings.place = whole;
+
+  CfBlendPlan plan = cf_blend_plan (&settings, frame, whole, overlay);
 
   if (plan.path == CF_BLEND_PATH_MIX) {
     CfMixJob job = cf_blend_mix_job (&plan, frame, frame, overlay);

@@ -17,4 +17,10 @@ void blend_rig_attach (BlendRig *rig);
 /* Sends @picture as a still, which stands until the next. */
 void blend_rig_show (BlendRig *rig, const Picture *picture, CfTestLayout layout);
 
+/* These add a crop meta, unless @crop is empty. */
+void blend_rig_crop (GstBuffer *buffer, GstVideoRectangle crop);
+void blend_rig_show_cropped (
+    BlendRig *rig, const Picture *picture, CfTestLayout layout, GstVideoRectangle crop);
+Picture *blend_rig_filter_cropped (BlendRig *rig, const Picture *frame, GstVideoRectangle crop);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (BlendRig, blend_rig_free)

@@ -49,10 +49,12 @@ is_scaled (const CfBlendSettings *settings, const CfFrame *overlay)
 }
 
 static CfRect
-intersect (CfRect place, const CfFrame *frame)
+intersect (CfRect place, CfRect crop)
 {
-  gint64 left = MAX (place.x, 0), right = MIN ((gint64) place.x + place.width, frame->width);
-  gint64 top = MAX (place.y, 0), bottom = MIN ((gint64) place.y + place.height, frame->height);
+  gint64 left = MAX (place.x, crop.x),
+         right = MIN ((gint64) place.x + place.width, crop.x + crop.width);
+  gint64 top = MAX (place.y, crop.y),
+         bottom = MIN ((gint64) place.y + place.height, crop.y + crop.height);
 
   if (left >= right || top >= bottom)
     return (CfRect){ 0 };
@@ -87,7 +89,8 @@ choose_path (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overl
       (settings->mask == CF_MASK_WIPE && settings->position == 0))
     return CF_BLEND_PATH_NONE;
   if (is_scaled (settings, overlay) ||
-      !is_on_chroma_grid (back, settings->place.x, settings->place.y))
+      !is_on_chroma_grid (back, settings->place.x, settings->place.y) ||
+      !is_on_chroma_grid (back, plan->visible.x, plan->visible.y))
     return CF_BLEND_PATH_LAYER;
   if (is_plain (settings) && back->n_components == 4 && front->n_components == 4 &&
       back->full_range == front->full_range)
@@ -99,16 +102,17 @@ choose_path (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overl
 }
 
 CfBlendPlan
-cf_blend_plan (const CfBlendSettings *settings, const CfFrame *frame, const CfFrame *overlay)
+cf_blend_plan (
+    const CfBlendSettings *settings, const CfFrame *frame, CfRect crop, const CfFrame *overlay)
 {
   CfBlendPlan plan = { *settings };
   CfRect *place = &plan.settings.place;
 
-  place->width = place->width ? place->width : overlay->width;
-  place->height = place->height ? place->height : overlay->height;
+  place->width = MIN (place->width, CF_MAX_SIZE);
+  place->height = MIN (place->height, CF_MAX_SIZE);
   if (settings->mask == CF_MASK_WIPE && settings->position == 1)
     plan.settings.mask = CF_MASK_NONE;
-  plan.visible = intersect (*place, frame);
+  plan.visible = intersect (*place, crop);
   plan.path = choose_path (&plan, frame, overlay);
   return plan;
 }
@@ -131,6 +135,7 @@ cf_blend_can_conform (const CfBlendPlan *plan, const CfFrame *frame, const CfFra
 
   return is_plain (&plan->settings) && samples_match (back, front) && back->depth == 8 &&
       back->n_planes > 1 && front->n_planes > 1 && is_on_chroma_grid (back, place->x, place->y) &&
+      is_on_chroma_grid (back, plan->visible.x, plan->visible.y) &&
       ends_on_whole_words (&plan->visible, frame) &&
       overlay->width <= place->width * CF_CONFORM_MAX_SHRINK &&
       overlay->height <= place->height * CF_CONFORM_MAX_SHRINK;
@@ -148,9 +153,8 @@ cf_blend_plan_conformed (const CfBlendPlan *plan, const CfFrame *overlay)
   return conformed;
 }
 
-/* @rect starts on the chroma grid. */
-static CfFrame
-crop (const CfFrame *frame, CfRect rect)
+CfFrame
+cf_blend_crop (const CfFrame *frame, CfRect rect)
 {
   const CfFormat *format = &frame->format;
   CfFrame part = { *format, rect.width, rect.height };
@@ -174,8 +178,8 @@ CfMixJob
 cf_blend_mix_job (
     const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfFrame *overlay)
 {
-  CfFrame back = crop (src, plan->visible), result = crop (dst, plan->visible);
-  CfFrame front = crop (overlay, cf_blend_layer_window (plan));
+  CfFrame back = cf_blend_crop (src, plan->visible), result = cf_blend_crop (dst, plan->visible);
+  CfFrame front = cf_blend_crop (overlay, cf_blend_layer_window (plan));
 
   return cf_mix_job (&back, &result, &front, (float) plan->settings.alpha);
 }
@@ -227,8 +231,8 @@ compose_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, in
   CfRect visible = plan->visible, region = widen (visible, src, alignment);
 
   return (CfComposeJob){
-    .src = crop (src, region),
-    .dst = crop (dst, region),
+    .src = cf_blend_crop (src, region),
+    .dst = cf_blend_crop (dst, region),
     .covered = { visible.x - region.x, visible.y - region.y, visible.width, visible.height },
     .alpha = (float) plan->settings.alpha,
     .mask = make_mask (&plan->settings, region),
@@ -245,7 +249,7 @@ cf_blend_compose_job (
 {
   CfComposeJob job = compose_job (plan, src, dst, 1);
 
-  job.overlay = crop (overlay, cf_blend_layer_window (plan));
+  job.overlay = cf_blend_crop (overlay, cf_blend_layer_window (plan));
   return job;
 }
 

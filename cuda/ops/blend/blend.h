@@ -5,6 +5,7 @@
 #include "ops/blend/conform.h"
 #include "ops/blend/layer.h"
 #include "ops/blend/mix.h"
+#include "ops/blend/placement.h"
 
 G_BEGIN_DECLS
 
@@ -31,7 +32,7 @@ typedef struct {
   CfMaskKind mask;
   double mask_angle; /* degrees clockwise */
   double position, softness;
-  CfRect place; /* a width or height of 0 keeps the overlay's own */
+  CfRect place; /* from cf_blend_place() */
 } CfBlendSettings;
 
 typedef enum {
@@ -42,14 +43,17 @@ typedef enum {
 } CfBlendPath;
 
 typedef struct {
-  CfBlendSettings settings; /* with the size filled in */
+  CfBlendSettings settings;
   CfBlendPath path;
   CfRect visible; /* the part of the frame that the overlay covers */
 } CfBlendPlan;
 
-/* Reads only the formats and sizes of the frames. */
+/* Reads only the formats and sizes of the frames. Nothing shows outside @crop. */
 CfBlendPlan cf_blend_plan (
-    const CfBlendSettings *settings, const CfFrame *frame, const CfFrame *overlay);
+    const CfBlendSettings *settings, const CfFrame *frame, CfRect crop, const CfFrame *overlay);
+
+/* The chroma sample at the corner of @rect starts there. */
+CfFrame cf_blend_crop (const CfFrame *frame, CfRect rect);
 
 /* The part of the scaled overlay that a layer must hold. */
 CfRect cf_blend_layer_window (const CfBlendPlan *plan);
