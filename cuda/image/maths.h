@@ -77,6 +77,53 @@ cf_reciprocal (float value)
 #endif
 }
 
+typedef union {
+  float value;
+  int32_t bits;
+} CfFloatBits;
+
+/* For a normal, positive @value. Unlike the C library's, these three vectorise. */
+CF_INLINE float
+cf_log2 (float value)
+{
+#ifdef __CUDA_ARCH__
+  return __log2f (value);
+#else
+  /* A mantissa from sqrt(1/2) to sqrt(2) keeps the series of atanh short. */
+  CfFloatBits mantissa = { value };
+  int exponent = (mantissa.bits - 0x3f3504f3) >> 23;
+
+  mantissa.bits -= exponent * (1 << 23);
+  float t = (mantissa.value - 1) / (mantissa.value + 1), u = t * t;
+  return (float) exponent + t * (2.88539008f + u * (0.96179669f + u * (0.57689f + u * 0.4259f)));
+#endif
+}
+
+/* For a @value from -125 to 125. */
+CF_INLINE float
+cf_exp2 (float value)
+{
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  int whole = (int) (value + 127.5f) - 127;
+  float f = value - (float) whole;
+  float tail = 0.05550411f + f * (0.00961813f + f * (0.00133904f + f * 0.00015404f));
+  CfFloatBits result = { 1 + f * (0.69314718f + f * (0.24022651f + f * tail)) };
+
+  result.bits += whole * (1 << 23);
+  return result.value;
+#endif
+}
+
+/* A @base of 0 or less counts as a tiny one. */
+CF_INLINE float
+cf_pow (float base, float exponent)
+{
+  return cf_exp2 (cf_max (cf_log2 (cf_max (base, 1e-30f)) * exponent, -100));
+}
+
 CF_INLINE int
 cf_divide_up (int a, int b)
 {

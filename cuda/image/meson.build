@@ -1,2 +1,3 @@
-engine_sources += files('colour.c', 'strip.c')
+engine_sources += files('colour.c', 'strip.c', 'transfer.c')
+subdir('convert')
 subdir('resample')

@@ -63,14 +63,23 @@ move_as (const Row *row, bool store, int ways, int bytes, int shift, int max)
     split (row, ways, bytes, shift, max);
 }
 
+CF_VECTORISED static void
+swap_bytes (uint16_t *to, const uint16_t *from, int count)
+{
+  for (int i = 0; i < count; i++)
+    to[i] = (uint16_t) (from[i] >> 8 | from[i] << 8);
+}
+
 /* Constant arguments give each packing a vector loop of its own. */
 CF_VECTORISED static void
 move_row (const Row *row, const CfFormat *format, bool store)
 {
   if (format->sample_bytes == 2 && row->ways == 1)
     move_as (row, store, 1, 2, format->shift, cf_format_max_value (format));
-  else if (format->sample_bytes == 2)
+  else if (format->sample_bytes == 2 && row->ways == 2)
     move_as (row, store, 2, 2, format->shift, cf_format_max_value (format));
+  else if (format->sample_bytes == 2)
+    move_as (row, store, 4, 2, 0, 65535);
   else if (row->ways == 1)
     move_as (row, store, 1, 1, 0, 255);
   else if (row->ways == 2)
@@ -99,7 +108,7 @@ unzip (const float *restrict both, float *restrict even, float *restrict odd, si
   }
 }
 
-/* YUY2 and UYVY: four bytes hold two pixels. */
+/* Packed 4:2:2: four bytes hold two pixels. */
 static void
 move_pairs (CfStrip *strip, const CfFrame *frame, bool store)
 {
@@ -152,10 +161,26 @@ move_planes (CfStrip *strip, const CfFrame *frame, bool store)
 }
 
 static void
+move_big_endian (CfStrip *strip, const CfFrame *frame, bool store)
+{
+  uint16_t *samples = (uint16_t *) cf_frame_address (frame, 0, strip->x, strip->y);
+  uint16_t swapped[CF_STRIP_WIDTH];
+  Row row = { (uint8_t *) swapped, strip->columns, 1, { strip->first[0] } };
+
+  if (!store)
+    swap_bytes (swapped, samples, strip->columns);
+  move_row (&row, &frame->format, store);
+  if (store)
+    swap_bytes (samples, swapped, strip->columns);
+}
+
+static void
 move_strip (CfStrip *strip, const CfFrame *frame, bool store)
 {
   if (frame->format.n_planes == 1 && frame->format.x_shift)
     move_pairs (strip, frame, store);
+  else if (frame->format.big_endian)
+    move_big_endian (strip, frame, store);
   else
     move_planes (strip, frame, store);
 }

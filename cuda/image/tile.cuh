@@ -100,6 +100,7 @@ struct CfRun {
 template <CfModel Model, typename Sample, int Planes, int Components, int XShift, int YShift>
 struct CfTile {
   static constexpr CfModel MODEL = Model;
+  static constexpr int SAMPLE_BYTES = sizeof (Sample), COMPONENTS = Components;
   static constexpr int PLANES = Planes, X_SHIFT = XShift, Y_SHIFT = YShift;
   static constexpr int WIDTH = CF_TILE_WIDTH, HEIGHT = 1 << YShift, CHROMA_WIDTH = WIDTH >> XShift;
 
@@ -135,7 +136,9 @@ struct CfTile {
 
   __device__ __forceinline__ void load (const CfFrame &frame)
   {
-    if constexpr (PACKED)
+    if constexpr (PACKED && sizeof (Sample) == 2)
+      load_wide_pixels (frame);
+    else if constexpr (PACKED)
       load_packed (frame);
     else
       load_planes (frame);
@@ -152,7 +155,9 @@ struct CfTile {
 
   __device__ __forceinline__ void store (const CfFrame &frame) const
   {
-    if constexpr (PACKED)
+    if constexpr (PACKED && sizeof (Sample) == 2)
+      store_wide_pixels (frame);
+    else if constexpr (PACKED)
       store_packed (frame);
     else
       store_planes (frame);
@@ -162,6 +167,7 @@ private:
   static constexpr bool PACKED = Planes == 1 && Components > 1;
   static constexpr int PIXEL_BYTES = XShift ? 2 : Components;
   using PackedRun = CfRun<uint8_t, WIDTH * PIXEL_BYTES>;
+  using WidePair = CfRun<uint16_t, 8>;
   using LumaRun = CfRun<Sample, WIDTH>;
   using ChromaRun = CfRun<Sample, CHROMA_WIDTH *(Planes == 2 ? 2 : 1)>;
 
@@ -244,6 +250,69 @@ private:
     run.store (at (frame.plane[0], y, PackedRun::BYTES), packed_mask (format));
   }
 
+  /* Turns two 64-bit pixels from ARGB to RGBA, or back, if their alpha comes first. */
+  static __device__ __forceinline__ void order_wide_pixels (
+      WidePair &pair, const CfFormat &format, bool back)
+  {
+    uint32_t low = !format.component[0].offset ? 0x3210 : back ? 0x1076 : 0x5432;
+
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      uint32_t a = pair.word[i], b = pair.word[i + 1];
+
+      pair.word[i] = __byte_perm (a, b, low);
+      pair.word[i + 1] = __byte_perm (b, a, low);
+    }
+  }
+
+  __device__ __forceinline__ uint32_t wide_pair_mask (int i) const
+  {
+    return i + 1 < columns ? WidePair::ALL : i < columns ? WidePair::mask (4) : 0;
+  }
+
+  __device__ __forceinline__ void load_wide_pixels (const CfFrame &frame)
+  {
+    WidePair pairs[WIDTH / 2];
+
+#pragma unroll
+    for (int i = 0; i < WIDTH; i += 2)
+      pairs[i / 2].load (at (frame.plane[0], y, WIDTH * 8) + i * 8, wide_pair_mask (i));
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+      if (i % 2 == 0)
+        order_wide_pixels (pairs[i / 2], frame.format, false);
+      first[0][i] = pairs[i / 2].get (i % 2 * 4, frame.format);
+      second[i] = pairs[i / 2].get (i % 2 * 4 + 1, frame.format);
+      third[i] = pairs[i / 2].get (i % 2 * 4 + 2, frame.format);
+      fourth[i] = pairs[i / 2].get (i % 2 * 4 + 3, frame.format);
+    }
+  }
+
+  __device__ __forceinline__ void store_wide_pixels (const CfFrame &frame) const
+  {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i += 2) {
+      WidePair pair = {};
+
+#pragma unroll
+      for (int j = 0; j < 2; j++) {
+        pair.set (j * 4, first[0][i + j], frame.format);
+        pair.set (j * 4 + 1, second[i + j], frame.format);
+        pair.set (j * 4 + 2, third[i + j], frame.format);
+        pair.set (j * 4 + 3, fourth[i + j], frame.format);
+      }
+      order_wide_pixels (pair, frame.format, true);
+      pair.store (at (frame.plane[0], y, WIDTH * 8) + i * 8, wide_pair_mask (i));
+    }
+  }
+
+  /* Swaps the bytes of big-endian gray, in either direction. */
+  static __device__ __forceinline__ void order_bytes (LumaRun &run, const CfFormat &format)
+  {
+    if constexpr (Model == CF_MODEL_GRAY && sizeof (Sample) == 2)
+      run.shuffle (format.big_endian ? 0x2301 : 0x3210);
+  }
+
   /* Swaps the chroma of NV21, in either direction. */
   static __device__ __forceinline__ void order_chroma (ChromaRun &run, const CfFormat &format)
   {
@@ -264,6 +333,7 @@ private:
 #pragma unroll
     for (int p = 1; p < Planes; p++)
       chroma[p - 1].load (at (frame.plane[p], y >> YShift, ChromaRun::BYTES), chroma_mask ());
+    order_bytes (luma[0], format);
     order_chroma (chroma[0], format);
 
 #pragma unroll
@@ -288,6 +358,7 @@ private:
 #pragma unroll
       for (int i = 0; i < WIDTH; i++)
         luma.set (i, first[r][i], format);
+      order_bytes (luma, format);
       if (r < rows)
         luma.store (at (frame.plane[0], y + r, LumaRun::BYTES), LumaRun::mask (columns));
     }
@@ -313,17 +384,26 @@ cf_with_tile (const CfFormat &format, Visitor visit)
   if (format.model == CF_MODEL_GRAY)
     return wide ? visit (CfTile<CF_MODEL_GRAY, uint16_t, 1, 1, 0, 0> ())
                 : visit (CfTile<CF_MODEL_GRAY, uint8_t, 1, 1, 0, 0> ());
+  if (format.model == CF_MODEL_RGB && format.n_planes == 3)
+    return visit (CfTile<CF_MODEL_RGB, uint8_t, 3, 3, 0, 0> ());
+  if (format.model == CF_MODEL_RGB && wide)
+    return visit (CfTile<CF_MODEL_RGB, uint16_t, 1, 4, 0, 0> ());
   if (format.model == CF_MODEL_RGB)
     return format.n_components == 4 ? visit (CfTile<CF_MODEL_RGB, uint8_t, 1, 4, 0, 0> ())
                                     : visit (CfTile<CF_MODEL_RGB, uint8_t, 1, 3, 0, 0> ());
   if (format.n_planes == 1)
     return visit (CfTile<CF_MODEL_YUV, uint8_t, 1, 3, 1, 0> ());
+  if (format.n_planes == 2 && !format.y_shift)
+    return visit (CfTile<CF_MODEL_YUV, uint8_t, 2, 3, 1, 0> ());
   if (format.n_planes == 2)
     return wide ? visit (CfTile<CF_MODEL_YUV, uint16_t, 2, 3, 1, 1> ())
                 : visit (CfTile<CF_MODEL_YUV, uint8_t, 2, 3, 1, 1> ());
   if (format.y_shift)
     return wide ? visit (CfTile<CF_MODEL_YUV, uint16_t, 3, 3, 1, 1> ())
                 : visit (CfTile<CF_MODEL_YUV, uint8_t, 3, 3, 1, 1> ());
-  return format.x_shift ? visit (CfTile<CF_MODEL_YUV, uint8_t, 3, 3, 1, 0> ())
-                        : visit (CfTile<CF_MODEL_YUV, uint8_t, 3, 3, 0, 0> ());
+  if (format.x_shift)
+    return wide ? visit (CfTile<CF_MODEL_YUV, uint16_t, 3, 3, 1, 0> ())
+                : visit (CfTile<CF_MODEL_YUV, uint8_t, 3, 3, 1, 0> ());
+  return wide ? visit (CfTile<CF_MODEL_YUV, uint16_t, 3, 3, 0, 0> ())
+              : visit (CfTile<CF_MODEL_YUV, uint8_t, 3, 3, 0, 0> ());
 }

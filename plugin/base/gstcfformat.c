@@ -34,10 +34,78 @@ gst_cf_video_caps (const gchar *formats, GstCfScan scan)
   return gst_caps_merge (caps, on_device);
 }
 
+gboolean
+gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
+{
+  GstVideoColorimetry given = { 0 };
+  GstVideoInfo usual;
+
+  if (!gst_video_info_from_caps (info, caps) ||
+      !gst_video_info_set_format (&usual, GST_VIDEO_INFO_FORMAT (info), info->width, info->height))
+    return FALSE;
+
+  const GstStructure *structure = gst_caps_get_structure (caps, 0);
+  const gchar *colorimetry = gst_structure_get_string (structure, "colorimetry");
+  const gchar *site = gst_structure_get_string (structure, "chroma-site");
+
+  if (colorimetry)
+    gst_video_colorimetry_from_string (&given, colorimetry);
+  if (given.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
+    given.range = usual.colorimetry.range;
+  if (GST_VIDEO_INFO_IS_RGB (info) || given.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN ||
+      given.matrix == GST_VIDEO_COLOR_MATRIX_RGB)
+    given.matrix = usual.colorimetry.matrix;
+  info->colorimetry = given;
+  info->chroma_site = site ? gst_video_chroma_site_from_string (site) : usual.chroma_site;
+  if (info->chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN)
+    info->chroma_site = usual.chroma_site;
+  return TRUE;
+}
+
 int
 gst_cf_format_plane (const GstVideoFormatInfo *format, int plane)
 {
   return format->n_planes == 3 ? (int) format->plane[plane] : plane;
+}
+
+static CfTransfer
+describe_transfer (GstVideoTransferFunction transfer)
+{
+  switch (transfer) {
+    case GST_VIDEO_TRANSFER_UNKNOWN:
+      return CF_TRANSFER_UNKNOWN;
+    case GST_VIDEO_TRANSFER_SMPTE2084:
+      return CF_TRANSFER_PQ;
+    case GST_VIDEO_TRANSFER_ARIB_STD_B67:
+      return CF_TRANSFER_HLG;
+    case GST_VIDEO_TRANSFER_GAMMA10:
+      return CF_TRANSFER_LINEAR;
+    case GST_VIDEO_TRANSFER_GAMMA18:
+      return CF_TRANSFER_GAMMA_18;
+    case GST_VIDEO_TRANSFER_GAMMA20:
+      return CF_TRANSFER_GAMMA_20;
+    case GST_VIDEO_TRANSFER_GAMMA22:
+    case GST_VIDEO_TRANSFER_ADOBERGB:
+      return CF_TRANSFER_GAMMA_22;
+    case GST_VIDEO_TRANSFER_GAMMA28:
+      return CF_TRANSFER_GAMMA_28;
+    case GST_VIDEO_TRANSFER_LOG100:
+      return CF_TRANSFER_LOG_100;
+    case GST_VIDEO_TRANSFER_LOG316:
+      return CF_TRANSFER_LOG_316;
+    default:
+      return CF_TRANSFER_SDR;
+  }
+}
+
+static CfPrimaries
+describe_primaries (GstVideoColorPrimaries primaries)
+{
+  const GstVideoColorPrimariesInfo *info = gst_video_color_primaries_get_info (primaries);
+
+  return (CfPrimaries){ { (float) info->Rx, (float) info->Ry },
+    { (float) info->Gx, (float) info->Gy }, { (float) info->Bx, (float) info->By },
+    { (float) info->Wx, (float) info->Wy } };
 }
 
 static void
@@ -61,6 +129,8 @@ describe_colour (CfFormat *format, const GstVideoInfo *info)
       : range == GST_VIDEO_COLOR_RANGE_0_255;
   format->x_cosited = info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED;
   format->y_cosited = info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED;
+  format->transfer = describe_transfer (info->colorimetry.transfer);
+  format->primaries = describe_primaries (info->colorimetry.primaries);
 }
 
 static CfFormat
@@ -72,6 +142,9 @@ describe_format (const GstVideoInfo *info)
     .n_planes = (int) source->n_planes,
     .n_components = (int) source->n_components,
     .has_alpha = GST_VIDEO_INFO_HAS_ALPHA (info),
+    .big_endian = source->format == GST_VIDEO_FORMAT_GRAY16_BE,
+    .interlaced = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+        info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED,
     .sample_bytes = source->depth[0] > 8 ? 2 : 1,
     .depth = (int) source->depth[0],
     .shift = (int) source->shift[0],

@@ -19,6 +19,11 @@ typedef enum {
 /* Template caps for @formats, such as GST_CF_FORMATS, in every memory that the build supports. */
 GstCaps *gst_cf_video_caps (const gchar *formats, GstCfScan scan);
 
+/* Like gst_video_info_from_caps(), but keeps each part of the colorimetry and the chroma site that
+ * @caps give. A missing range, matrix or site is the usual one for the format and size; missing
+ * primaries and a missing transfer function stay unknown, and so match any. */
+gboolean gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
+
 /* The format, size and plane sizes of @info, with its default strides and no data. */
 CfFrame gst_cf_frame_describe (const GstVideoInfo *info);
 /* GStreamer's number for a plane of that descriptor. */

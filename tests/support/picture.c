@@ -145,6 +145,13 @@ find_grid (const GstVideoFrame *frame, int component)
   return (Grid){ (guint8 *) frame->data[0] + unused_byte, frame->info.stride[0], 4 };
 }
 
+/* Which of a sample's bytes is the least significant. */
+static int
+find_low_byte (const GstVideoInfo *info)
+{
+  return GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_GRAY16_BE;
+}
+
 static GstVideoFrame
 map_frame (const GstVideoInfo *info, GstBuffer *buffer, GstMapFlags flags)
 {
@@ -161,6 +168,7 @@ picture_new_from_buffer (const GstVideoInfo *info, GstBuffer *buffer)
   GstVideoFrame frame = map_frame (info, buffer, GST_MAP_READ);
   Picture *picture = picture_new (info);
   guint max = max_value (info), shift = info->finfo->shift[0];
+  int low = find_low_byte (info);
 
   for (int c = 0; c < picture->n_components; c++) {
     Grid grid = find_grid (&frame, c);
@@ -170,7 +178,7 @@ picture_new_from_buffer (const GstVideoInfo *info, GstBuffer *buffer)
         const guint8 *at = grid.data + y * grid.stride + x * grid.step;
 
         PICTURE_AT (picture, c, x, y) =
-            max > 255 ? ((guint) (at[0] | at[1] << 8) >> shift) & max : *at;
+            max > 255 ? ((guint) (at[low] | at[1 - low] << 8) >> shift) & max : *at;
       }
     }
   }
@@ -183,6 +191,7 @@ picture_write (const Picture *picture, GstBuffer *buffer)
 {
   GstVideoFrame frame = map_frame (&picture->info, buffer, GST_MAP_WRITE);
   guint max = max_value (&picture->info), shift = picture->info.finfo->shift[0];
+  int low = find_low_byte (&picture->info);
 
   for (int c = 0; c < picture->n_components; c++) {
     Grid grid = find_grid (&frame, c);
@@ -193,9 +202,9 @@ picture_write (const Picture *picture, GstBuffer *buffer)
         guint value = (guint) (2 * CLAMP (PICTURE_AT (picture, c, x, y), 0, max) + 1) / 2;
 
         /* Byte by byte, since a sample need not be aligned. */
-        at[0] = (guint8) (value << shift);
+        at[low] = (guint8) (value << shift);
         if (max > 255)
-          at[1] = (guint8) (value << shift >> 8);
+          at[1 - low] = (guint8) (value << shift >> 8);
       }
     }
   }

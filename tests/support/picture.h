@@ -14,8 +14,8 @@ GstVideoInfo cf_test_random_info (GRand *rand, GstVideoFormat format, int max_si
 /* With the layout that such caps imply: in 4:2:0, each field has its own rows of chroma. */
 GstVideoInfo cf_test_interlaced (GstVideoInfo info, GstVideoInterlaceMode mode);
 
-/* Components are Y; or Y, U, V; or R, G, B and, in 32-bit formats, alpha or padding. They hold
- * sample values, such as 0 to 1023, and each has its own size. */
+/* Components are Y; or Y, U, V; or R, G, B and, where a pixel has four samples, alpha or
+ * padding. They hold sample values, such as 0 to 1023, and each has its own size. */
 typedef struct {
   GstVideoInfo info;
   int n_components;

@@ -1,0 +1,94 @@
+#include "image/convert/pass.h"
+
+#include <string.h>
+
+CfConvertJob
+cf_convert_job (const CfFrame *src, const CfFrame *dst)
+{
+  return (CfConvertJob){ *src, *dst };
+}
+
+static bool
+have_same_layout (const CfFormat *a, const CfFormat *b)
+{
+  return a->model == b->model && a->n_planes == b->n_planes && a->n_components == b->n_components &&
+      memcmp (a->component, b->component, a->n_components * sizeof (CfComponent)) == 0 &&
+      a->has_alpha == b->has_alpha && a->big_endian == b->big_endian && a->depth == b->depth &&
+      a->shift == b->shift && a->x_shift == b->x_shift && a->y_shift == b->y_shift;
+}
+
+bool
+cf_format_needs_converting (const CfFormat *from, const CfFormat *to)
+{
+  return !have_same_layout (from, to) || from->full_range != to->full_range ||
+      (from->model == CF_MODEL_YUV && (from->kr != to->kr || from->kb != to->kb)) ||
+      (from->x_shift && from->x_cosited != to->x_cosited) ||
+      (from->y_shift && from->y_cosited != to->y_cosited) || cf_colour_map (from, to).needed;
+}
+
+static CfSiting
+find_siting (const CfFormat *format)
+{
+  return (CfSiting){ { format->x_shift, format->x_shift && !format->x_cosited ? 0.5f : 0 },
+    { format->y_shift, format->y_shift && !format->y_cosited ? 0.5f : 0 } };
+}
+
+static CfConvertPass
+plan_frame (const CfConvertJob *job)
+{
+  const CfFormat *from = &job->src.format;
+  CfFormat to = job->dst.format;
+
+  /* The gray of YUV is its luma. */
+  if (to.model == CF_MODEL_GRAY && from->model == CF_MODEL_YUV) {
+    to.kr = from->kr;
+    to.kb = from->kb;
+  }
+
+  CfConvertPass pass = {
+    .src = job->src,
+    .dst = job->dst,
+    .src_chroma = find_siting (from),
+    .dst_chroma = find_siting (&to),
+    .matrix = cf_format_to_rgb (from),
+    .map = cf_colour_map (from, &to),
+    .after_map = cf_format_from_rgb (&to),
+    .alpha_scale = (float) cf_format_max_value (&to) / (float) cf_format_max_value (from),
+    .dithers = to.depth < from->depth,
+  };
+
+  if (!pass.map.needed)
+    pass.matrix = cf_matrix_chain (pass.matrix, pass.after_map);
+  pass.chroma_is_direct = !pass.map.needed && from->model == CF_MODEL_YUV && to.x_shift;
+  return pass;
+}
+
+/* Chroma stays where it is in the frame, which for a field's own rows is higher or lower. */
+static void
+move_to_field (CfSampleGrid *grid, int parity)
+{
+  if (grid->shift)
+    grid->offset = (grid->offset + (float) parity) / 2;
+}
+
+int
+cf_convert_plan (const CfConvertJob *job, CfConvertPass passes[2])
+{
+  passes[0] = plan_frame (job);
+  /* Two rows or fewer have one row of chroma between them. */
+  if (!job->src.format.interlaced || !(job->src.format.y_shift || job->dst.format.y_shift) ||
+      job->src.height <= 2)
+    return 1;
+
+  passes[1] = passes[0];
+  for (int parity = 0; parity < 2; parity++) {
+    passes[parity].src = cf_frame_field (&job->src, parity);
+    passes[parity].dst = cf_frame_field (&job->dst, parity);
+    move_to_field (&passes[parity].src_chroma.y, parity);
+    move_to_field (&passes[parity].dst_chroma.y, parity);
+  }
+  return 2;
+}
+
+const CfOperation cf_convert_operation = { sizeof (CfConvertJob), cf_convert_run_cpu,
+  CF_IF_CUDA (cf_convert_run_cuda) };

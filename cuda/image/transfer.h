@@ -1,0 +1,190 @@
+/* Transfer functions and primaries: from one colour space's RGB to another's, by way of light. */
+#pragma once
+
+#include "image/colour.h"
+
+G_BEGIN_DECLS
+
+/* Light is linear, and 1 at SDR's white, which in HDR is this bright (ITU-R BT.2408). */
+#define CF_SDR_WHITE_NITS 203.0f
+#define CF_PQ_PEAK (10000 / CF_SDR_WHITE_NITS)
+#define CF_HLG_PEAK (1000 / CF_SDR_WHITE_NITS)
+/* From HDR to SDR, light up to here is kept, and all above it shares the rest of the range. */
+#define CF_HIGHLIGHT_KNEE 0.8f
+
+typedef struct {
+  float r, g, b;
+} CfRgb;
+
+typedef struct {
+  bool needed; /* if not, the two spaces count as one, and the map is to be skipped */
+  CfTransfer from, to;
+  CfMatrix primaries; /* from light to light */
+} CfColourMap;
+
+CfColourMap cf_colour_map (const CfFormat *from, const CfFormat *to);
+/* For linear RGB; white stays white. The identity if either side is unknown. */
+CfMatrix cf_primaries_matrix (const CfPrimaries *from, const CfPrimaries *to);
+
+CF_INLINE bool
+cf_primaries_are_known (const CfPrimaries *primaries)
+{
+  return primaries->white[1] > 0;
+}
+
+CF_INLINE bool
+cf_transfer_is_hdr (CfTransfer transfer)
+{
+  return transfer == CF_TRANSFER_PQ || transfer == CF_TRANSFER_HLG;
+}
+
+CF_INLINE CfRgb
+cf_matrix_apply (const CfMatrix *matrix, CfRgb in)
+{
+  CfRgb out = { cf_matrix_row (matrix, 0, in.r, in.g, in.b),
+    cf_matrix_row (matrix, 1, in.r, in.g, in.b), cf_matrix_row (matrix, 2, in.r, in.g, in.b) };
+
+  return out;
+}
+
+CF_INLINE CfRgb
+cf_rgb_scale (CfRgb in, float factor)
+{
+  CfRgb out = { in.r * factor, in.g * factor, in.b * factor };
+
+  return out;
+}
+
+/* The curve of a power law has an exponent, and a logarithmic one spans some octaves. */
+CF_INLINE float
+cf_transfer_constant (CfTransfer transfer)
+{
+  return transfer == CF_TRANSFER_GAMMA_18 ? 1.8f
+      : transfer == CF_TRANSFER_GAMMA_20  ? 2.0f
+      : transfer == CF_TRANSFER_GAMMA_22  ? 2.2f
+      : transfer == CF_TRANSFER_GAMMA_28  ? 2.8f
+      : transfer == CF_TRANSFER_LOG_100   ? 6.6438562f
+      : transfer == CF_TRANSFER_LOG_316   ? 8.3048202f
+                                          : 1.0f;
+}
+
+/* One channel, from and to 0..1, where 1 is the curve's own peak. SDR has the curve of sRGB, which
+ * lies between a BT.709 camera's and its display's. HLG gives the light of the scene. */
+CF_INLINE float
+cf_transfer_decode (CfTransfer transfer, float value)
+{
+  value = cf_clamp (value, 0, 1);
+  if (transfer <= CF_TRANSFER_SDR) {
+    float curved = cf_pow ((value + 0.055f) * (1 / 1.055f), 2.4f);
+
+    return value <= 0.04045f ? value * (1 / 12.92f) : curved;
+  }
+  if (transfer == CF_TRANSFER_PQ) {
+    /* The root of the value is so near 1 that a float holds only its distance from 1 well. */
+    float x = cf_log2 (cf_max (value, 5e-7f)) * (0.69314718f / 78.84375f);
+    float gap = -x * (1 + x * (1 / 2.0f + x * (1 / 6.0f + x * (1 / 24.0f + x * (1 / 120.0f)))));
+
+    return cf_pow (cf_divide (0.1640625f - gap, 0.1640625f + 18.6875f * gap), 16384 / 2610.0f);
+  }
+  if (transfer == CF_TRANSFER_HLG) {
+    float curved = cf_exp2 ((value - 0.55991073f) * (1.44269504f / 0.17883277f)) + 0.28466892f;
+
+    return value <= 0.5f ? value * value * (1 / 3.0f) : curved * (1 / 12.0f);
+  }
+  if (transfer < CF_TRANSFER_LOG_100)
+    return cf_pow (value, cf_transfer_constant (transfer));
+  return cf_exp2 ((value - 1) * cf_transfer_constant (transfer)) * (value > 0 ? 1.0f : 0.0f);
+}
+
+CF_INLINE float
+cf_transfer_encode (CfTransfer transfer, float light)
+{
+  light = cf_clamp (light, 0, 1);
+  if (transfer <= CF_TRANSFER_SDR) {
+    float curved = 1.055f * cf_pow (light, 1 / 2.4f) - 0.055f;
+
+    return light <= 0.0031308f ? light * 12.92f : curved;
+  }
+  if (transfer == CF_TRANSFER_PQ) {
+    float root = cf_pow (light, 2610 / 16384.0f);
+
+    return cf_pow (cf_divide (0.8359375f + 18.8515625f * root, 1 + 18.6875f * root), 78.84375f);
+  }
+  if (transfer == CF_TRANSFER_HLG) {
+    float octaves = cf_log2 (cf_max (12 * light - 0.28466892f, 0.5f)), root = sqrtf (3 * light);
+
+    return light <= 1 / 12.0f ? root : 0.17883277f * 0.69314718f * octaves + 0.55991073f;
+  }
+  if (transfer < CF_TRANSFER_LOG_100)
+    return cf_pow (light, 1 / cf_transfer_constant (transfer));
+  return cf_max (1 + cf_log2 (cf_max (light, 1e-6f)) / cf_transfer_constant (transfer), 0);
+}
+
+CF_INLINE float
+cf_hlg_luminance (CfRgb light)
+{
+  return cf_max (0.2627f * light.r + 0.678f * light.g + 0.0593f * light.b, 1e-12f);
+}
+
+/* The light that a display gives for @value; for HLG, a display of 1000 nits. */
+CF_INLINE CfRgb
+cf_rgb_to_light (CfTransfer transfer, CfRgb value)
+{
+  CfRgb light = { cf_transfer_decode (transfer, value.r), cf_transfer_decode (transfer, value.g),
+    cf_transfer_decode (transfer, value.b) };
+
+  if (transfer == CF_TRANSFER_HLG)
+    return cf_rgb_scale (light, CF_HLG_PEAK * cf_pow (cf_hlg_luminance (light), 0.2f));
+  return transfer == CF_TRANSFER_PQ ? cf_rgb_scale (light, CF_PQ_PEAK) : light;
+}
+
+/* Clips what the curve cannot hold. */
+CF_INLINE CfRgb
+cf_rgb_from_light (CfTransfer transfer, CfRgb light)
+{
+  if (transfer == CF_TRANSFER_PQ)
+    light = cf_rgb_scale (light, 1 / CF_PQ_PEAK);
+  if (transfer == CF_TRANSFER_HLG) {
+    CfRgb shown = { cf_clamp (light.r * (1 / CF_HLG_PEAK), 0, 1),
+      cf_clamp (light.g * (1 / CF_HLG_PEAK), 0, 1), cf_clamp (light.b * (1 / CF_HLG_PEAK), 0, 1) };
+
+    light = cf_rgb_scale (shown, cf_pow (cf_hlg_luminance (shown), -0.2f / 1.2f));
+  }
+
+  CfRgb value = { cf_transfer_encode (transfer, light.r), cf_transfer_encode (transfer, light.g),
+    cf_transfer_encode (transfer, light.b) };
+  return value;
+}
+
+/* Fits HDR's light below 1. All channels fall alike, which keeps the hue. */
+CF_INLINE CfRgb
+cf_roll_off_highlights (CfRgb light)
+{
+  const float room = 1 - CF_HIGHLIGHT_KNEE;
+  float peak = cf_max (cf_max (light.r, light.g), cf_max (light.b, CF_HIGHLIGHT_KNEE));
+  float rolled = 1 - cf_divide (room * room, peak - CF_HIGHLIGHT_KNEE + room);
+
+  return cf_rgb_scale (light, cf_divide (rolled, peak));
+}
+
+CF_INLINE bool
+cf_colour_map_rolls_off (const CfColourMap *map)
+{
+  return cf_transfer_is_hdr (map->from) && !cf_transfer_is_hdr (map->to);
+}
+
+/* From and to encoded RGB, 0 to 1. Colours outside the new gamut are clipped. */
+CF_INLINE CfRgb
+cf_colour_map_apply (const CfColourMap *map, CfRgb value)
+{
+  CfRgb light = cf_matrix_apply (&map->primaries, cf_rgb_to_light (map->from, value));
+
+  if (cf_colour_map_rolls_off (map))
+    light = cf_roll_off_highlights (light);
+  return cf_rgb_from_light (map->to, light);
+}
+
+/* The same for rows of @count pixels, in place, with the CPU's vectors. */
+void cf_colour_map_rows (const CfColourMap *map, float *red, float *green, float *blue, int count);
+
+G_END_DECLS
