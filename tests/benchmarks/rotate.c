@@ -1,7 +1,8 @@
 /* cudarotate beside NPP, a copy on the device, and the stock elements. */
-#include "ops/rotate/rotate.h"
 #include "base/gstcfformat.h"
 #include "benchmarks/support/bench.h"
+#include "image/resample/resample.h"
+#include "ops/rotate/geometry.h"
 
 #define WIDTH 3840
 #define HEIGHT 2160
@@ -88,7 +89,7 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
   gboolean is_rgba = GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_RGBA;
   CfShape input = { WIDTH, HEIGHT, 1, 1 };
   CfGeometry geometry = what->geometry;
-  CfRotateJob jobs[BENCH_FRAMES];
+  CfResampleJob jobs[BENCH_FRAMES];
 
   if (!bench_wants (name))
     return;
@@ -98,15 +99,16 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
                                 : cf_geometry_natural_shape (&geometry, input);
   CfPlacement placement =
       cf_geometry_place (&geometry, input, (CfRect){ 0, 0, WIDTH, HEIGHT }, output);
+  CfResampling how = { placement.crop, placement.viewport, placement.to_input, what->interpolation,
+    0xff000000 };
   GstVideoInfo output_info =
       cf_test_info (GST_VIDEO_INFO_FORMAT (info), output.width, output.height);
 
   reshape (run->dst, outputs, &output_info);
   for (int i = 0; i < BENCH_FRAMES; i++)
-    jobs[i] =
-        cf_rotate_job (&run->src[i], &run->dst[i], &placement, what->interpolation, 0xff000000);
+    jobs[i] = cf_resample_job (&run->src[i], &run->dst[i], &how);
 
-  double time = bench_time_jobs (bench, &cf_rotate_operation, jobs);
+  double time = bench_time_jobs (bench, &cf_resample_operation, jobs);
 
   run->npp_function = is_rgba && what->npp_interpolation
       ? bench_npp_function (

@@ -136,13 +136,16 @@ overlap (double position, double pace, double length)
 }
 
 static double
-cover_pixel (const Scene *scene, int x, int y)
+cover_pixel (const Scene *scene, int x, int y, Point nudge)
 {
   const GstVideoRectangle *view = &scene->viewport;
   Point p = to_input (scene, x + 0.5, y + 0.5);
 
   if (x < view->x || x >= view->x + view->w || y < view->y || y >= view->y + view->h)
     return 0;
+  if (scene->settings->filter == ROTATE_NEAREST)
+    return fabs (p.x + nudge.x - scene->crop.x - scene->crop.w / 2.0) < scene->crop.w / 2.0 &&
+        fabs (p.y + nudge.y - scene->crop.y - scene->crop.h / 2.0) < scene->crop.h / 2.0;
   return overlap (p.x - scene->crop.x, hypot (scene->per_x.x, scene->per_y.x), scene->crop.w) *
       overlap (p.y - scene->crop.y, hypot (scene->per_x.y, scene->per_y.y), scene->crop.h);
 }
@@ -199,7 +202,8 @@ interpolate (const Scene *scene, int c, const Axis axes[2], Point at)
   int columns = (int) (2 * filter * axes[0].stretch) + 2;
   int rows = (int) (2 * filter * axes[1].stretch) + 2;
   g_autofree double *across = g_new (double, columns);
-  double sum = 0, total = 0;
+  gboolean has_alpha = GST_VIDEO_INFO_HAS_ALPHA (&scene->input->info) && c < 3;
+  double sum = 0, total = 0, visible_sum = 0, visible_total = 0;
 
   for (int i = 0; i < columns; i++)
     across[i] = kernel (filter, (left + i - at.x) / axes[0].stretch);
@@ -207,11 +211,19 @@ interpolate (const Scene *scene, int c, const Axis axes[2], Point at)
     double down = kernel (filter, (y - at.y) / axes[1].stretch);
 
     for (int i = 0; i < columns; i++) {
-      sum += across[i] * down * sample (scene, c, axes, left + i, y);
-      total += across[i] * down;
+      double weight = across[i] * down, value = sample (scene, c, axes, left + i, y);
+      double alpha = has_alpha ? sample (scene, 3, axes, left + i, y) : 0;
+
+      sum += weight * value;
+      total += weight;
+      visible_sum += weight * alpha * value;
+      visible_total += weight * alpha;
     }
   }
-  return CLAMP (sum / total, 0, (1 << scene->input->info.finfo->depth[0]) - 1);
+
+  double mean = visible_total > 1e-9 ? visible_sum / visible_total : sum / total;
+
+  return CLAMP (mean, 0, (1 << scene->input->info.finfo->depth[0]) - 1);
 }
 
 static gboolean
@@ -249,7 +261,8 @@ background_of (const Scene *scene, int c)
   double samples[3];
 
   if (c == 3)
-    return GST_VIDEO_INFO_HAS_ALPHA (scene->output) ? argb >> 24 : 255;
+    return (GST_VIDEO_INFO_HAS_ALPHA (scene->output) ? argb >> 24 : 255) / 255.0 *
+        ((1 << scene->output->finfo->depth[0]) - 1);
   picture_rgb_to_samples (scene->output, rgb, samples);
   return CLAMP (round (samples[c]), 0, (1 << scene->output->finfo->depth[0]) - 1);
 }
@@ -268,11 +281,13 @@ render (const Scene *scene, int c, const Axis axes[2], int x, int y, Point nudge
        j++) {
     for (int i = x * axes[0].spacing; i < MIN ((x + 1) * axes[0].spacing, scene->output->width);
          i++) {
-      cover += cover_pixel (scene, i, j);
+      cover += cover_pixel (scene, i, j, nudge);
       pixels++;
     }
   }
   cover /= MAX (pixels, 1);
+  if (scene->settings->filter == ROTATE_NEAREST)
+    cover = cover >= 0.5;
   if (cover < 1e-9)
     return background_of (scene, c);
 

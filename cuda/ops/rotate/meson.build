@@ -1,2 +1,1 @@
-engine_sources += files('cpu-bilinear.c', 'cpu-move.c', 'cpu-scale.c', 'cpu-warp.c', 'cpu.c', 'geometry.c', 'job.c')
-kernel_sources += files('gather.cu', 'move.cu', 'scale.cu', 'warp.cu')
+engine_sources += files('geometry.c')

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/gstcffilter.h"
-#include "image/filter.h"
+#include "image/resample/filter.h"
 #include "image/shape.h"
 
 G_BEGIN_DECLS

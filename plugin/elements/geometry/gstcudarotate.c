@@ -16,7 +16,8 @@
 #include "elements/geometry/gstcfshapecaps.h"
 #include "elements/geometry/gstcudarotatetags.h"
 #include "elements/gstcfelements.h"
-#include "ops/rotate/rotate.h"
+#include "image/resample/resample.h"
+#include "ops/rotate/geometry.h"
 #include "runtime/device.h"
 
 G_STATIC_ASSERT ((int) CF_DIRECTION_ANTI_TRANSPOSE == (int) GST_VIDEO_ORIENTATION_UR_LL);
@@ -248,10 +249,12 @@ static gboolean
 gst_cuda_rotate_process (GstCfFilter *filter, GstCfWork *work)
 {
   const GstCfGeometrySettings *settings = work->settings;
-  CfRotateJob job = cf_rotate_job (&work->src, &work->dst, &GST_CUDA_ROTATE (filter)->placement,
-      settings->interpolation, settings->background);
+  const CfPlacement *placement = &GST_CUDA_ROTATE (filter)->placement;
+  CfResampling how = { placement->crop, placement->viewport, placement->to_input,
+    settings->interpolation, settings->background };
+  CfResampleJob job = cf_resample_job (&work->src, &work->dst, &how);
 
-  return gst_cf_work_run (work, &cf_rotate_operation, &job);
+  return gst_cf_work_run (work, &cf_resample_operation, &job);
 }
 
 static void

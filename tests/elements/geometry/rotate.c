@@ -26,14 +26,19 @@ noise (GstVideoFormat format, int width, int height)
   return picture_new_noise (&info, width + height);
 }
 
-/* The colour on an edge depends on alpha, and no 8-bit alpha near zero settles it to a level. */
+/* Colour is a quotient by alpha, which no alpha near zero settles to a level. So below a quarter of
+ * full alpha, an error counts for as much less as it shows. */
 static void
-keep_alpha_high (Picture *picture)
+discount_faint_colour (Picture *expected, const Picture *actual)
 {
-  if (!GST_VIDEO_INFO_HAS_ALPHA (&picture->info))
+  if (!GST_VIDEO_INFO_HAS_ALPHA (&expected->info))
     return;
-  for (int i = 0; i < picture->width[3] * picture->height[3]; i++)
-    picture->samples[3][i] = 160 + fmod (picture->samples[3][i], 96);
+  for (int i = 0; i < expected->width[3] * expected->height[3]; i++) {
+    double share = fmin (4 * expected->samples[3][i] / (1 << expected->info.finfo->depth[3]), 1);
+
+    for (int c = 0; c < 3; c++)
+      expected->samples[c][i] += (1 - share) * (actual->samples[c][i] - expected->samples[c][i]);
+  }
 }
 
 /* A @width of 0 leaves the size to the element. */
@@ -67,6 +72,8 @@ check (const RotateSettings *settings, const Picture *input, CfTestLayout layout
   g_autoptr (Picture) actual = rotate (settings, input, layout, width, height);
   g_autoptr (Picture) expected = rotate_reference (settings, input, &actual->info, actual);
 
+  if (levels > 0 && settings->filter != ROTATE_NEAREST)
+    discount_faint_colour (expected, actual);
   if (picture_difference (actual, expected) > levels)
     g_printerr (
         "From %dx%d in layout %d: direction %d, angle %g, zoom %g, fit %d, %s, crop %dx%d\n",
@@ -117,7 +124,6 @@ GST_START_TEST (angles_match_the_reference)
   g_autoptr (Picture) input = noise (cf_test_formats[__i__], 160, 112);
   RotateSettings settings = ROTATE_DEFAULTS;
 
-  keep_alpha_high (input);
   for (settings.filter = ROTATE_NEAREST; settings.filter <= ROTATE_LANCZOS; settings.filter++) {
     settings.angle = (__i__ + settings.filter) % 2 ? 30 : -135;
     check (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0, TOLERANCE);
@@ -185,7 +191,6 @@ GST_START_TEST (random_cases_match_the_reference)
 
     g_autoptr (Picture) input = picture_new_noise (&info, i);
 
-    keep_alpha_high (input);
     check (&settings, input, pick (rand, CF_TEST_N_LAYOUTS), width, height, TOLERANCE);
   }
 }

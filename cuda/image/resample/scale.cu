@@ -3,8 +3,8 @@
  *
  * A block works out the weights of a stack of tiles. For each, it filters down from the source into
  * shared memory, and then across. */
-#include "ops/rotate/scale-across.cuh"
-#include "ops/rotate/scale-down.cuh"
+#include "image/resample/scale-across.cuh"
+#include "image/resample/scale-down.cuh"
 
 constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
 constexpr int BLOCKS_PER_PROCESSOR = 3, MAX_STACK = 7;
@@ -19,11 +19,11 @@ struct Tiling {
 };
 
 struct Tilings {
-  Tiling of[CF_ROTATE_MAX_GROUPS];
+  Tiling of[CF_MAX_TEXEL_GROUPS];
 };
 
 static Tiling
-plan_tiling (const CfRotateGroup &group, int columns, int stack)
+plan_tiling (const CfTexelGroup &group, int columns, int stack)
 {
   Tiling tiling = { columns, stack, (MIN (group.across.taps, group.across.length) + 1) & ~1,
     (MIN (group.down.taps, group.down.length) + 1) & ~1 };
@@ -58,7 +58,7 @@ find_weights (const CfFilterAxis &axis, int index, float *weights, int taps)
 }
 
 static __host__ __device__ __forceinline__ bool
-is_turned (const CfRotateGroup &group)
+is_turned (const CfTexelGroup &group)
 {
   return group.across.position.per_x == 0;
 }
@@ -66,8 +66,8 @@ is_turned (const CfRotateGroup &group)
 /* Lays the staged texels over the background, and writes them. */
 template <typename Texel>
 static __device__ __forceinline__ void
-store_stage (const CfRotateOutline &outline, const CfRotateGroup &group, CfRect tile,
-    CfCoverage coverage, uint32_t *stage)
+store_stage (const CfOutline &outline, const CfTexelGroup &group, CfRect tile, CfCoverage coverage,
+    uint32_t *stage)
 {
   int per_x = is_turned (group) ? 1 : CF_STAGE_PITCH, per_y = CF_STAGE_PITCH + 1 - per_x;
 
@@ -90,12 +90,12 @@ store_stage (const CfRotateOutline &outline, const CfRotateGroup &group, CfRect 
 template <typename Sample>
 static __global__ void
 __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
-    scale (const __grid_constant__ CfRotateBatch batch, const __grid_constant__ Tilings tilings)
+    scale (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
 {
   extern __shared__ __align__ (16) uint8_t shared[];
   __shared__ int first_column[MAX_COLUMNS], first_row[MAX_STACK * LINES];
   __shared__ CfCoverage coverages[MAX_STACK];
-  const CfRotateGroup &group = batch.group ();
+  const CfTexelGroup &group = batch.group ();
   const Tiling &tiling = tilings.of[batch.index ()];
   bool turned = is_turned (group);
   int left = blockIdx.x * tiling.columns, top = batch.block_row () * tiling.stack * LINES;
@@ -150,7 +150,7 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
 
 /* The widest tile that fits, or none. A wide one is trimmed so that each warp has one strip. */
 static Tiling
-choose_tiling (const CfRotateGroup &group)
+choose_tiling (const CfTexelGroup &group)
 {
   const int wide = 32, one_strip_each = THREADS / 32 * CF_STRIP_BYTES;
 
@@ -164,13 +164,13 @@ choose_tiling (const CfRotateGroup &group)
   return {};
 }
 
-static CfRotateBatch
-stack_tiles (const CfRotateJob &job, const Tilings &single, int stack, Tilings &stacked)
+static CfResampleBatch
+stack_tiles (const CfResampleJob &job, const Tilings &single, int stack, Tilings &stacked)
 {
-  CfRotateBatch batch (job.outline);
+  CfResampleBatch batch (job.outline);
 
   for (int i = 0; i < job.n_groups; i++) {
-    const CfRotateGroup &group = job.group[i];
+    const CfTexelGroup &group = job.group[i];
     int columns = single.of[i].columns, width = group.dst.width, height = group.dst.height;
 
     if (columns == 0)
@@ -187,19 +187,20 @@ stack_tiles (const CfRotateJob &job, const Tilings &single, int stack, Tilings &
 }
 
 gboolean
-cf_rotate_scale_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+cf_resample_scale_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
   Tilings single = {}, tilings = {};
   int processors;
 
   for (int i = 0; i < job.n_groups; i++) {
-    if (job.group[i].method == CF_ROTATE_SCALE)
+    if (job.group[i].method == CF_RESAMPLE_SCALE)
       single.of[i] = choose_tiling (job.group[i]);
     if (single.of[i].columns > 0)
       pending &= ~(1u << i);
   }
 
-  CfRotateBatch batch = stack_tiles (job, single, 1, tilings);
+  CfResampleBatch batch = stack_tiles (job, single, 1, tilings);
   if (batch.job.n_groups == 0)
     return TRUE;
   if (!cf_count_processors (&processors, error))

@@ -1,26 +1,25 @@
 /* What the CPU's three methods share. */
 #pragma once
 
-#include "ops/rotate/outline.h"
+#include "image/resample/outline.h"
 
 #include <string.h>
 
-void cf_rotate_move_cpu (const CfRotateGroup *group, CfWorkers *workers);
-void cf_rotate_scale_cpu (
-    const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers);
-void cf_rotate_warp_cpu (
-    const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers);
+void cf_resample_move_cpu (const CfTexelGroup *group, CfWorkers *workers);
+void cf_resample_scale_cpu (
+    const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
+void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 
 #define CF_WARP_TILE 32
 
 /* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
-bool cf_rotate_bilinear_tile (const CfRotateGroup *group, CfRect tile, uint32_t *texels);
+bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels);
 
 /* Reads @count texels of a row. Those outside the picture repeat its edge. */
-void cf_rotate_load_row (const CfRotateGroup *group, int x, int y, int count, uint32_t *texels);
+void cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels);
 /* Lays @texels, which it may change, over the background and writes them. They need not be set
  * where @coverage is none. */
-void cf_rotate_store_tile (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect tile,
+void cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile,
     CfCoverage coverage, uint32_t *texels, int pitch);
 
 #define CF_SQUARE_BYTES 16

@@ -1,6 +1,6 @@
 /* Bilinear rotation of 8-bit samples that does not shrink, in 16-bit integers. Away from the
  * picture's edge it reads the source where it lies. */
-#include "ops/rotate/cpu.h"
+#include "image/resample/cpu.h"
 
 #define TILE CF_WARP_TILE
 #define POINT 20 /* bits of a position's fraction */
@@ -120,7 +120,7 @@ filter_tile (
 
 /* Empty unless all of it is in @texels. */
 static Area
-find_area (const CfRotateGroup *group, const CfTexels *texels, CfRect rect)
+find_area (const CfTexelGroup *group, const CfTexels *texels, CfRect rect)
 {
   if (rect.x < 0 || rect.y < 0 || rect.x + rect.width > texels->width ||
       rect.y + rect.height > texels->height)
@@ -130,7 +130,7 @@ find_area (const CfRotateGroup *group, const CfTexels *texels, CfRect rect)
 }
 
 static Area
-find_source (const CfRotateGroup *group, CfFootprint x, CfFootprint y)
+find_source (const CfTexelGroup *group, CfFootprint x, CfFootprint y)
 {
   return find_area (group, &group->src, (CfRect){ x.first, y.first, x.count, y.count });
 }
@@ -143,10 +143,10 @@ suits (const CfFilterAxis *axis)
 }
 
 CF_VECTORISED bool
-cf_rotate_bilinear_tile (const CfRotateGroup *group, CfRect tile, uint32_t *texels)
+cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels)
 {
-  if (group->sample_bytes > 1 || !suits (&group->across) || !suits (&group->down) ||
-      group->src.stride > G_MAXINT / PATCH_SIDE)
+  if (group->sample_bytes > 1 || group->alpha_channel >= 0 || !suits (&group->across) ||
+      !suits (&group->down) || group->src.stride > G_MAXINT / PATCH_SIDE)
     return false;
 
   CfFootprint x = cf_footprint (&group->across, tile.x, tile.y, TILE);
@@ -165,7 +165,7 @@ cf_rotate_bilinear_tile (const CfRotateGroup *group, CfRect tile, uint32_t *texe
     return true;
   }
   for (int row = 0; row < y.count; row++)
-    cf_rotate_load_row (group, x.first, y.first + row, x.count, patch[row]);
+    cf_resample_load_row (group, x.first, y.first + row, x.count, patch[row]);
   filter_tile ((Area){ (const uint8_t *) patch, sizeof *patch }, u, v, coming, texels, 4, 4);
   return true;
 }

@@ -2,7 +2,7 @@
  * care which sample is which channel. */
 #pragma once
 
-#include "ops/rotate/scale-lines.cuh"
+#include "image/resample/scale-lines.cuh"
 
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;
@@ -74,7 +74,7 @@ cf_filter_strip (const CfFilters &down, const CfLines &lines, int height, int x,
 /* Four 16-bit samples of one line. */
 template <typename Read>
 static __device__ __forceinline__ void
-cf_filter_wide (const CfRotateGroup &group, const CfFilters &down, const CfLines &lines, int line,
+cf_filter_wide (const CfTexelGroup &group, const CfFilters &down, const CfLines &lines, int line,
     int x, Read read)
 {
   const float *weights = down.weights + line * down.taps;
@@ -88,7 +88,8 @@ cf_filter_wide (const CfRotateGroup &group, const CfFilters &down, const CfLines
 
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      sums[i] += weights[tap] * cf_texel_sample (&group, i % 2, i < 2 ? bytes.x : bytes.y);
+      sums[i] +=
+          weights[tap] * cf_texel_sample (&group, { 2, 2 }, i % 2, i < 2 ? bytes.x : bytes.y);
   }
   to[0] = make_float2 (sums[0], sums[1]);
   to[1] = make_float2 (sums[2], sums[3]);
@@ -97,7 +98,7 @@ cf_filter_wide (const CfRotateGroup &group, const CfFilters &down, const CfLines
 /* The whole block calls this. */
 template <typename Sample, int Threads>
 static __device__ __forceinline__ void
-cf_filter_down (const CfRotateGroup &group, const CfFilters &down, const CfLines &lines)
+cf_filter_down (const CfTexelGroup &group, const CfFilters &down, const CfLines &lines)
 {
   constexpr int READ = sizeof (uint2), PER_LINE = Threads / CF_LINES;
   const CfTexels &src = group.src;

@@ -1,6 +1,6 @@
 /* Flips and quarter turns. A tile passes through shared memory, so that both sides of it are read
  * and written along their rows. */
-#include "ops/rotate/kernels.cuh"
+#include "image/resample/kernels.cuh"
 
 constexpr int TILE = 64, THREADS = 128;
 
@@ -13,7 +13,7 @@ pitch (int word_bytes)
 
 template <typename Word>
 static __device__ __forceinline__ void
-move_tile (const CfRotateGroup &group, CfRect tile, uint8_t *patch)
+move_tile (const CfTexelGroup &group, CfRect tile, uint8_t *patch)
 {
   constexpr int PITCH = pitch (sizeof (Word));
   const CfLinear &across = group.across.position, &down = group.down.position;
@@ -41,11 +41,11 @@ move_tile (const CfRotateGroup &group, CfRect tile, uint8_t *patch)
 /* Word holds the widest texel of the batch. */
 template <typename Word>
 static __global__ void
-__launch_bounds__ (THREADS) move (const __grid_constant__ CfRotateBatch batch)
+__launch_bounds__ (THREADS) move (const __grid_constant__ CfResampleBatch batch)
 {
   __shared__ __align__ (16) uint8_t patch[TILE * pitch (sizeof (Word))];
   using Half = std::conditional_t<sizeof (Word) == 4, uint16_t, uint8_t>;
-  const CfRotateGroup &group = batch.group ();
+  const CfTexelGroup &group = batch.group ();
   int x = blockIdx.x * TILE, y = batch.block_row () * TILE;
   CfRect tile = { x, y, min (TILE, group.dst.width - x), min (TILE, group.dst.height - y) };
 
@@ -58,13 +58,14 @@ __launch_bounds__ (THREADS) move (const __grid_constant__ CfRotateBatch batch)
 }
 
 gboolean
-cf_rotate_move_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+cf_resample_move_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
-  CfRotateBatch batch (job.outline);
+  CfResampleBatch batch (job.outline);
   int widest = 0;
 
   for (int i = 0; i < job.n_groups; i++) {
-    if (job.group[i].method == CF_ROTATE_MOVE) {
+    if (job.group[i].method == CF_RESAMPLE_MOVE) {
       batch.add_tiles (job.group[i], TILE, TILE);
       widest = MAX (widest, cf_texel_bytes (&job.group[i]));
       pending &= ~(1u << i);

@@ -3,7 +3,7 @@
  *
  * A band of lines is filtered down, along the source's rows. It is then transposed, so that the
  * filter across also runs on whole vectors, one texel of every line in each. */
-#include "ops/rotate/cpu.h"
+#include "image/resample/cpu.h"
 
 #define LINES 16
 #define MAX_COLUMNS 256
@@ -17,8 +17,8 @@ typedef struct {
 } Filters;
 
 typedef struct {
-  const CfRotateGroup *group;
-  const CfRotateOutline *outline;
+  const CfTexelGroup *group;
+  const CfOutline *outline;
   bool turned;
   int columns, tile_columns, max_span;
   Filters across, down;
@@ -67,7 +67,7 @@ add_rows (float *restrict sums, bool is_first, const uint8_t *upper, const uint8
 CF_INLINE void
 filter_down (const Scaler *scaler, int line, int left, int samples, float *sums)
 {
-  const CfRotateGroup *group = scaler->group;
+  const CfTexelGroup *group = scaler->group;
   int count = scaler->down.count;
   const float *weights = scaler->down.weights + (gsize) line * count;
 
@@ -99,7 +99,7 @@ transpose (
 
 /* @samples holds LINES values for each sample, from the column's first tap on. */
 CF_INLINE void
-filter_across (const CfRotateGroup *group, const float *samples, const float *weights, int count,
+filter_across (const CfTexelGroup *group, const float *samples, const float *weights, int count,
     uint32_t *restrict texels)
 {
   ptrdiff_t pitch = (ptrdiff_t) (group->step / group->sample_bytes) * LINES;
@@ -118,7 +118,7 @@ filter_across (const CfRotateGroup *group, const float *samples, const float *we
     memcpy (sums, halves, sizeof sums);
 #pragma GCC unroll 1
     for (int i = 0; i < LINES; i++)
-      texels[i] |= cf_texel_from_sample (group, c, sums[i]);
+      texels[i] |= cf_texel_from_sample (group, cf_texel_kind_of (group), c, sums[i]);
   }
 }
 
@@ -127,7 +127,7 @@ CF_INLINE void
 scale_tile (const Scaler *scaler, CfRect area, float *rows, float *transposed,
     uint32_t texels[MAX_COLUMNS][LINES])
 {
-  const CfRotateGroup group = *scaler->group;
+  const CfTexelGroup group = *scaler->group;
   const Filters *across = &scaler->across;
   int one_end = across->first[area.x], other_end = across->first[area.x + area.width - 1];
   int left = MIN (one_end, other_end), step = group.step / group.sample_bytes;
@@ -145,7 +145,7 @@ CF_VECTORISED static void
 scale_band (const void *data, int begin, int end, int worker)
 {
   const Scaler *scaler = data;
-  const CfRotateGroup *group = scaler->group;
+  const CfTexelGroup *group = scaler->group;
   g_autofree float *rows = g_new0 (float, (gsize) 2 * LINES * scaler->max_span);
   uint32_t by_column[MAX_COLUMNS][LINES], by_line[LINES][MAX_COLUMNS];
 
@@ -160,14 +160,14 @@ scale_band (const void *data, int begin, int end, int worker)
         transpose (by_line, MAX_COLUMNS, by_column, LINES, LINES, area.width);
     }
     if (scaler->turned)
-      cf_rotate_store_tile (group, scaler->outline, tile, coverage, &by_column[0][0], LINES);
+      cf_resample_store_tile (group, scaler->outline, tile, coverage, &by_column[0][0], LINES);
     else
-      cf_rotate_store_tile (group, scaler->outline, tile, coverage, &by_line[0][0], MAX_COLUMNS);
+      cf_resample_store_tile (group, scaler->outline, tile, coverage, &by_line[0][0], MAX_COLUMNS);
   }
 }
 
 void
-cf_rotate_scale_cpu (const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers)
+cf_resample_scale_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
 {
   const CfFilterAxis *axis = &group->across;
   bool turned = axis->position.per_x == 0;

@@ -1,7 +1,7 @@
 /* The second pass of scaling: lines are filtered across into texels, column after column. */
 #pragma once
 
-#include "ops/rotate/scale-lines.cuh"
+#include "image/resample/scale-lines.cuh"
 
 constexpr int CF_STAGE_PITCH = CF_LINES + 1;
 
@@ -14,7 +14,7 @@ struct alignas (Channels == 3 ? sizeof (Value) : Channels * sizeof (Value)) CfLi
 /* A warp multiplies all lines, a channel at a time, by the weights of eight columns. */
 template <typename Texel, int Channels>
 static __device__ __forceinline__ void
-cf_filter_columns (const CfRotateGroup &group, const CfFilters &across, const CfLines &lines,
+cf_filter_columns (const CfTexelGroup &group, const CfFilters &across, const CfLines &lines,
     int left, uint32_t *stage)
 {
   using LineTexel = CfLineTexel<__half, Channels>;
@@ -57,7 +57,7 @@ cf_filter_columns (const CfRotateGroup &group, const CfFilters &across, const Cf
 template <typename Texel>
 static __device__ __forceinline__ uint32_t
 cf_filter_wide_texel (
-    const CfRotateGroup &group, const CfFilters &across, const uint8_t *line, int column)
+    const CfTexelGroup &group, const CfFilters &across, const uint8_t *line, int column)
 {
   const float *weights = across.weights + column * across.taps;
   float sums[Texel::CHANNELS] = {};
@@ -76,7 +76,7 @@ cf_filter_wide_texel (
 template <typename Texel, int Threads>
 static __device__ __forceinline__ void
 cf_filter_across (
-    const CfRotateGroup &group, const CfFilters &across, const CfLines &lines, uint32_t *stage)
+    const CfTexelGroup &group, const CfFilters &across, const CfLines &lines, uint32_t *stage)
 {
   if constexpr (Texel::NARROW) {
 #pragma unroll 1

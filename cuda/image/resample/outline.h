@@ -1,7 +1,7 @@
 /* The edge of the picture, where it fades into the background. */
 #pragma once
 
-#include "ops/rotate/texel.h"
+#include "image/resample/resample.h"
 
 typedef enum {
   CF_COVERAGE_NONE,
@@ -11,7 +11,7 @@ typedef enum {
 
 /* Of a tile of texels, which may reach past the frame. When in doubt it is partial. */
 CF_INLINE CfCoverage
-cf_outline_classify (const CfRotateOutline *outline, const CfRotateGroup *group, CfRect tile)
+cf_outline_classify (const CfOutline *outline, const CfTexelGroup *group, CfRect tile)
 {
   const CfRect *view = &outline->viewport;
   int left = tile.x << group->x_shift, top = tile.y << group->y_shift;
@@ -24,7 +24,7 @@ cf_outline_classify (const CfRotateOutline *outline, const CfRotateGroup *group,
       top >= view->y + view->height)
     return CF_COVERAGE_NONE;
   for (int i = 0; i < 2; i++) {
-    const CfRotateBand *band = &outline->band[i];
+    const CfOutlineBand *band = &outline->band[i];
     double middle =
         fabs (cf_linear_at (&band->distance, (left + right) / 2.0, (top + bottom) / 2.0));
     double spread = fabs (band->distance.per_x) * ((right - left - 1) / 2.0) +
@@ -39,7 +39,7 @@ cf_outline_classify (const CfRotateOutline *outline, const CfRotateGroup *group,
 
 /* How much of a pixel the picture covers, from 0 to 1. */
 CF_INLINE float
-cf_outline_cover (const CfRotateOutline *outline, int x, int y)
+cf_outline_cover (const CfOutline *outline, int x, int y)
 {
   const CfRect *view = &outline->viewport;
   float cover = 1;
@@ -47,17 +47,21 @@ cf_outline_cover (const CfRotateOutline *outline, int x, int y)
   if (x < view->x || y < view->y || x >= view->x + view->width || y >= view->y + view->height)
     return 0;
   for (int i = 0; i < 2; i++) {
-    const CfRotateBand *band = &outline->band[i];
-    double depth = band->half_width - fabs (cf_linear_at (&band->distance, x + 0.5, y + 0.5));
+    const CfOutlineBand *band = &outline->band[i];
+    double distance = cf_linear_at (&band->distance, x + 0.5, y + 0.5);
+    double depth = band->half_width - fabs (distance + CF_TIE_BREAK);
 
-    cover *= cf_clamp ((float) depth + 0.5f, 0, cf_min (2 * (float) band->half_width, 1));
+    if (outline->is_sharp)
+      cover *= depth > 0;
+    else
+      cover *= cf_clamp ((float) depth + 0.5f, 0, cf_min (2 * (float) band->half_width, 1));
   }
   return cover;
 }
 
 /* The mean over the pixels that share the texel. */
 CF_INLINE float
-cf_outline_cover_texel (const CfRotateOutline *outline, const CfRotateGroup *group, int x, int y)
+cf_outline_cover_texel (const CfOutline *outline, const CfTexelGroup *group, int x, int y)
 {
   int count = 1 << (group->x_shift + group->y_shift);
   float sum = 0;
@@ -69,30 +73,13 @@ cf_outline_cover_texel (const CfRotateOutline *outline, const CfRotateGroup *gro
     sum += cf_outline_cover (
         outline, MIN (column, outline->width - 1), MIN (row, outline->height - 1));
   }
-  return cf_divide (sum, (float) count);
+  return outline->is_sharp ? 2 * sum >= (float) count : cf_divide (sum, (float) count);
 }
 
-/* Colours count by their alpha, so a transparent background leaves no fringe. */
-CF_INLINE uint32_t
-cf_outline_blend (const CfRotateGroup *group, uint32_t texel, float cover)
+CF_INLINE CfTexel
+cf_outline_blend (const CfOutline *outline, const CfTexelGroup *group, CfTexelKind kind, int x,
+    int y, CfTexel texel)
 {
-  float colour_cover = cover;
-  uint32_t result = 0;
-
-  if (cover >= 1)
-    return texel;
-  if (cover <= 0)
-    return group->background;
-  if (group->alpha_channel >= 0) {
-    float front = cover * cf_texel_sample (group, group->alpha_channel, texel);
-    float back = (1 - cover) * cf_texel_sample (group, group->alpha_channel, group->background);
-
-    if (front + back > 0)
-      colour_cover = cf_divide (front, front + back);
-  }
-  for (int c = 0; c < group->channels; c++)
-    result |= cf_texel_from_sample (group, c,
-        cf_mix (cf_texel_sample (group, c, group->background), cf_texel_sample (group, c, texel),
-            c == group->alpha_channel ? cover : colour_cover));
-  return result;
+  return cf_texel_over_background (
+      group, kind, texel, cf_outline_cover_texel (outline, group, x, y));
 }

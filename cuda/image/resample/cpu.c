@@ -1,4 +1,4 @@
-#include "ops/rotate/cpu.h"
+#include "image/resample/cpu.h"
 
 CF_INLINE void
 unpack (uint32_t *restrict texels, const uint8_t *restrict from, int count, int bytes, int step)
@@ -8,23 +8,23 @@ unpack (uint32_t *restrict texels, const uint8_t *restrict from, int count, int 
 }
 
 CF_VECTORISED void
-cf_rotate_load_row (const CfRotateGroup *group, int x, int y, int count, uint32_t *texels)
+cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels)
 {
   int row = CLAMP (y, 0, group->src.height - 1);
   int begin = CLAMP (-x, 0, count), end = CLAMP (group->src.width - x, begin, count);
 
   for (int i = 0; i < begin; i++)
-    texels[i] = cf_texel_read (group, 0, row);
+    texels[i] = cf_texel_read (group, cf_texel_kind_of (group), 0, row);
   if (begin < end)
     CF_WITH_TEXEL_LAYOUT (group, unpack, texels + begin,
         cf_texel_address (group, &group->src, x + begin, row), end - begin);
   for (int i = end; i < count; i++)
-    texels[i] = cf_texel_read (group, group->src.width - 1, row);
+    texels[i] = cf_texel_read (group, cf_texel_kind_of (group), group->src.width - 1, row);
 }
 
 CF_INLINE void
-pack (const CfRotateGroup *group, CfRect tile, const uint32_t *restrict texels, int pitch,
-    int bytes, int step)
+pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, int pitch, int bytes,
+    int step)
 {
   for (int y = 0; y < tile.height; y++) {
     uint8_t *restrict to = cf_texel_address (group, &group->dst, tile.x, tile.y + y);
@@ -35,13 +35,13 @@ pack (const CfRotateGroup *group, CfRect tile, const uint32_t *restrict texels, 
 }
 
 CF_INLINE void
-blend_edge (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect tile,
-    uint32_t *texels, int pitch)
+blend_edge (
+    const CfTexelGroup *group, const CfOutline *outline, CfRect tile, uint32_t *texels, int pitch)
 {
   for (int y = 0; y < tile.height; y++) {
     for (int x = 0; x < tile.width; x++)
-      texels[y * pitch + x] = cf_outline_blend (group, texels[y * pitch + x],
-          cf_outline_cover_texel (outline, group, tile.x + x, tile.y + y));
+      texels[y * pitch + x] = cf_outline_blend (
+          outline, group, cf_texel_kind_of (group), tile.x + x, tile.y + y, texels[y * pitch + x]);
   }
 }
 
@@ -56,8 +56,8 @@ fill (uint32_t *texels, int pitch, int width, int height, uint32_t texel)
 
 /* Most of a tile on the edge is still all picture or all background, so it is taken in patches. */
 CF_INLINE void
-blend_tile (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect tile,
-    uint32_t *texels, int pitch)
+blend_tile (
+    const CfTexelGroup *group, const CfOutline *outline, CfRect tile, uint32_t *texels, int pitch)
 {
   const int side = 4;
 
@@ -76,7 +76,7 @@ blend_tile (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect t
 }
 
 CF_VECTORISED void
-cf_rotate_store_tile (const CfRotateGroup *group, const CfRotateOutline *outline, CfRect tile,
+cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile,
     CfCoverage coverage, uint32_t *texels, int pitch)
 {
   if (coverage == CF_COVERAGE_NONE) {
@@ -91,17 +91,17 @@ cf_rotate_store_tile (const CfRotateGroup *group, const CfRotateOutline *outline
 static void
 run_cpu (const void *data, CfWorkers *workers)
 {
-  const CfRotateJob *job = data;
+  const CfResampleJob *job = data;
 
-  for (const CfRotateGroup *group = job->group; group < job->group + job->n_groups; group++) {
-    if (group->method == CF_ROTATE_MOVE)
-      cf_rotate_move_cpu (group, workers);
-    else if (group->method == CF_ROTATE_SCALE)
-      cf_rotate_scale_cpu (group, &job->outline, workers);
+  for (const CfTexelGroup *group = job->group; group < job->group + job->n_groups; group++) {
+    if (group->method == CF_RESAMPLE_MOVE)
+      cf_resample_move_cpu (group, workers);
+    else if (group->method == CF_RESAMPLE_SCALE)
+      cf_resample_scale_cpu (group, &job->outline, workers);
     else
-      cf_rotate_warp_cpu (group, &job->outline, workers);
+      cf_resample_warp_cpu (group, &job->outline, workers);
   }
 }
 
-const CfOperation cf_rotate_operation = { sizeof (CfRotateJob), run_cpu,
-  CF_IF_CUDA (cf_rotate_run_cuda) };
+const CfOperation cf_resample_operation = { sizeof (CfResampleJob), run_cpu,
+  CF_IF_CUDA (cf_resample_run_cuda) };

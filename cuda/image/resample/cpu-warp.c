@@ -1,7 +1,7 @@
 /* Rotation by any angle on the CPU. Each tile of the output copies the source under it to a patch
  * in the cache, edges repeated, and filters a run of texels at a time, one in each vector lane. */
-#include "ops/rotate/cpu.h"
-#include "ops/rotate/gather.h"
+#include "image/resample/cpu.h"
+#include "image/resample/gather.h"
 
 #define TILE CF_WARP_TILE
 #define RUN (2 * TILE)
@@ -10,8 +10,8 @@
 #define MAX_TAPS 64
 
 typedef struct {
-  const CfRotateGroup *group;
-  const CfRotateOutline *outline;
+  const CfTexelGroup *group;
+  const CfOutline *outline;
   int patch_width, patch_height; /* 0 without a patch */
 } Warp;
 
@@ -67,8 +67,8 @@ find_any_taps (Taps *taps, const CfFilterAxis *axis, float corner, int top)
 
 /* Taps are fetched two at a time with plain loads: gather instructions are slow on most CPUs. */
 CF_INLINE void
-filter_run (const CfRotateGroup *restrict group, const uint32_t *patch, int pitch,
-    const Taps *across, const Taps *down, uint32_t *restrict texels, int channels)
+filter_run (const CfTexelGroup *restrict group, const uint32_t *patch, int pitch,
+    const Taps *across, const Taps *down, uint32_t *restrict texels, CfTexelKind kind)
 {
   static const float no_weight[RUN];
   _Alignas(64) float sums[CF_TEXEL_CHANNELS][RUN];
@@ -77,7 +77,7 @@ filter_run (const CfRotateGroup *restrict group, const uint32_t *patch, int pitc
 
   for (int i = 0; i < RUN; i++) {
     corner[i] = down->first[i] * pitch + across->first[i];
-    for (int c = 0; c < channels; c++)
+    for (int c = 0; c < kind.channels; c++)
       sums[c][i] = 0;
   }
   for (int row = 0; row < group->down.taps; row++) {
@@ -89,10 +89,10 @@ filter_run (const CfRotateGroup *restrict group, const uint32_t *patch, int pitc
       for (int i = 0; i < RUN; i++)
         memcpy (pairs[i], from + corner[i], sizeof pairs[i]);
       for (int i = 0; i < RUN; i++) {
-        for (int c = 0; c < channels; c++)
+        for (int c = 0; c < kind.channels; c++)
           sums[c][i] += down->weight[row][i] *
-              (across->weight[tap][i] * cf_texel_sample (group, c, pairs[i][0]) +
-                  right[i] * cf_texel_sample (group, c, pairs[i][1]));
+              (across->weight[tap][i] * cf_texel_sample (group, kind, c, pairs[i][0]) +
+                  right[i] * cf_texel_sample (group, kind, c, pairs[i][1]));
       }
     }
   }
@@ -100,8 +100,8 @@ filter_run (const CfRotateGroup *restrict group, const uint32_t *patch, int pitc
     float scale = 1 / (across->total[i] * down->total[i]);
     uint32_t texel = 0;
 
-    for (int c = 0; c < channels; c++)
-      texel |= cf_texel_from_sample (group, c, sums[c][i] * scale);
+    for (int c = 0; c < kind.channels; c++)
+      texel |= cf_texel_from_sample (group, kind, c, sums[c][i] * scale);
     texels[i] = texel;
   }
 }
@@ -109,38 +109,33 @@ filter_run (const CfRotateGroup *restrict group, const uint32_t *patch, int pitc
 CF_VECTORISED static void
 warp_through_patch (const Warp *warp, CfRect tile, uint32_t *patch, uint32_t *texels)
 {
-  const CfRotateGroup group = *warp->group;
+  const CfTexelGroup group = *warp->group;
   CfFootprint x = cf_footprint (&group.across, tile.x, tile.y, TILE);
   CfFootprint y = cf_footprint (&group.down, tile.x, tile.y, TILE);
   int pitch = warp->patch_width;
   Taps across, down;
 
   for (int row = 0; row < y.count; row++)
-    cf_rotate_load_row (&group, x.first, y.first + row, pitch, patch + (ptrdiff_t) row * pitch);
+    cf_resample_load_row (&group, x.first, y.first + row, pitch, patch + (ptrdiff_t) row * pitch);
   for (int top = 0; top < tile.height; top += RUN / TILE, texels += RUN) {
     find_any_taps (&across, &group.across, x.corner, top);
     find_any_taps (&down, &group.down, y.corner, top);
-    if (group.channels == 1)
-      filter_run (&group, patch, pitch, &across, &down, texels, 1);
-    else if (group.channels == 2)
-      filter_run (&group, patch, pitch, &across, &down, texels, 2);
-    else
-      filter_run (&group, patch, pitch, &across, &down, texels, 4);
+    CF_WITH_TEXEL_KIND (&group, filter_run, &group, patch, pitch, &across, &down, texels);
   }
 }
 
 static void
 warp_from_source (const Warp *warp, CfRect tile, uint32_t *texels)
 {
-  const CfRotateGroup *group = warp->group;
+  const CfTexelGroup *group = warp->group;
 
   for (int y = 0; y < tile.height; y++) {
     for (int x = 0; x < tile.width; x++) {
-      CfWeightedSum sum = { .weight = 1 };
+      CfTexelSum sum = { .weight = 1 };
 
       if (cf_outline_cover_texel (warp->outline, group, tile.x + x, tile.y + y) > 0)
-        sum = cf_filter_gather (group, group->channels, tile.x + x, tile.y + y, 0, 1);
-      texels[y * TILE + x] = cf_filter_finish (group, group->channels, &sum);
+        sum = cf_gather (group, cf_texel_kind_of (group), tile.x + x, tile.y + y, 0, 1);
+      texels[y * TILE + x] = cf_sum_mean (&sum, group, cf_texel_kind_of (group));
     }
   }
 }
@@ -149,7 +144,7 @@ static void
 warp_band (const void *data, int begin, int end, int worker)
 {
   const Warp *warp = data;
-  const CfRotateGroup *group = warp->group;
+  const CfTexelGroup *group = warp->group;
   g_autofree uint32_t *patch = g_new (uint32_t, (gsize) warp->patch_width * warp->patch_height);
   _Alignas(64) uint32_t texels[TILE * TILE];
 
@@ -157,24 +152,24 @@ warp_band (const void *data, int begin, int end, int worker)
     CfRect tile = { x, begin, MIN (TILE, group->dst.width - x), end - begin };
     CfCoverage coverage = cf_outline_classify (warp->outline, group, tile);
 
-    if (coverage != CF_COVERAGE_NONE && !cf_rotate_bilinear_tile (group, tile, texels)) {
+    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
       if (patch)
         warp_through_patch (warp, tile, patch, texels);
       else
         warp_from_source (warp, tile, texels);
     }
-    cf_rotate_store_tile (group, warp->outline, tile, coverage, texels, TILE);
+    cf_resample_store_tile (group, warp->outline, tile, coverage, texels, TILE);
   }
 }
 
 void
-cf_rotate_warp_cpu (const CfRotateGroup *group, const CfRotateOutline *outline, CfWorkers *workers)
+cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
 {
   double width = cf_footprint_limit (&group->across, TILE);
   double height = cf_footprint_limit (&group->down, TILE);
   Warp warp = { group, outline };
 
-  if (MAX (width, height) <= MAX_PATCH_SIDE &&
+  if (group->method != CF_RESAMPLE_GATHER && MAX (width, height) <= MAX_PATCH_SIDE &&
       MAX (group->across.taps, group->down.taps) <= MAX_TAPS) {
     /* Whole vectors, with room for the second of a last pair. */
     warp.patch_width = cf_divide_up ((int) width + 1, 16) * 16;

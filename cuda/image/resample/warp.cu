@@ -1,5 +1,5 @@
 /* Rotation by any angle. A block copies the source under its tile to a patch in shared memory. */
-#include "ops/rotate/kernels.cuh"
+#include "image/resample/kernels.cuh"
 
 constexpr int TILE = 32, THREADS = 128;
 /* For a filter that shrinking has widened, and for nearest. Its tiles may be smaller. */
@@ -94,7 +94,7 @@ using Number = std::conditional_t<Texel::NARROW, int, float>;
 
 template <typename Texel, int Taps>
 static __device__ __forceinline__ void
-filter_row (const CfRotateGroup &group, const uint8_t *from, const Number<Texel> (&weights)[Taps],
+filter_row (const CfTexelGroup &group, const uint8_t *from, const Number<Texel> (&weights)[Taps],
     Number<Texel> (&line)[Texel::CHANNELS])
 {
   const auto *row = (const typename Texel::Word *) from;
@@ -107,8 +107,8 @@ filter_row (const CfRotateGroup &group, const uint8_t *from, const Number<Texel>
     } else {
 #pragma unroll
       for (int c = 0; c < Texel::CHANNELS; c++)
-        line[c] += weights[i] * cf_texel_sample (&group, c, row[i]) +
-            weights[i + 1] * cf_texel_sample (&group, c, row[i + 1]);
+        line[c] += weights[i] * cf_texel_sample (&group, Texel::kind (), c, row[i]) +
+            weights[i + 1] * cf_texel_sample (&group, Texel::kind (), c, row[i + 1]);
     }
   }
 }
@@ -116,7 +116,7 @@ filter_row (const CfRotateGroup &group, const uint8_t *from, const Number<Texel>
 /* @corner is the first tap; only the fractions of @x and @y count. */
 template <typename Texel, int Taps>
 static __device__ __forceinline__ uint32_t
-filter_plain (const CfRotateGroup &group, const uint8_t *corner, int x, int y)
+filter_plain (const CfTexelGroup &group, const uint8_t *corner, int x, int y)
 {
   Number<Texel> across[Taps], down[Taps], sums[Texel::CHANNELS];
 
@@ -148,7 +148,7 @@ filter_plain (const CfRotateGroup &group, const uint8_t *corner, int x, int y)
 /* Takes four columns at a time. Those past the filter have no weight, whatever the patch holds. */
 template <typename Texel, CfInterpolation Filter>
 static __device__ __forceinline__ uint32_t
-filter_widened (const CfRotateGroup &group, const uint8_t *corner, int x, int y)
+filter_widened (const CfTexelGroup &group, const uint8_t *corner, int x, int y)
 {
   constexpr int COLUMNS = 4;
   const CfFilterAxis &across = group.across, &down = group.down;
@@ -192,7 +192,7 @@ filter_widened (const CfRotateGroup &group, const uint8_t *corner, int x, int y)
 /* @x and @y are the position of the first tap, plus the fraction. */
 template <typename Texel, int Taps>
 static __device__ __forceinline__ uint32_t
-filter_patch (const CfRotateGroup &group, const uint8_t *patch, int x, int y)
+filter_patch (const CfTexelGroup &group, const uint8_t *patch, int x, int y)
 {
   const uint8_t *corner =
       patch + (y >> POINT) * patch_pitch (Taps, Texel::BYTES) + (x >> POINT) * Texel::BYTES;
@@ -228,7 +228,7 @@ find_span (const CfFilterAxis &axis, CfRect tile, int side)
 
 template <typename Texel, int Taps>
 static __device__ __forceinline__ void
-warp_tile (const CfRotateOutline &outline, const CfRotateGroup &group, CfRect tile, int side,
+warp_tile (const CfOutline &outline, const CfTexelGroup &group, CfRect tile, int side,
     CfCoverage coverage, Span across, Span down, uint8_t *patch)
 {
   using Word = typename Texel::Word;
@@ -272,18 +272,18 @@ warp_tile (const CfRotateOutline &outline, const CfRotateGroup &group, CfRect ti
 
     if (coverage == CF_COVERAGE_PARTIAL)
       texel = cf_blend_edge (outline, group, tile.x + x, tile.y + y, texel);
-    cf_texel_write (&group, tile.x + x, tile.y + y, texel);
+    cf_texel_write (&group, cf_word_kind<Word> (group), tile.x + x, tile.y + y, texel);
   }
 }
 
 template <typename Sample, int Taps>
 static __global__ void
-__launch_bounds__ (THREADS) warp (const __grid_constant__ CfRotateBatch batch, int any_side)
+__launch_bounds__ (THREADS) warp (const __grid_constant__ CfResampleBatch batch, int any_side)
 {
   extern __shared__ __align__ (16) uint8_t patch[];
   __shared__ Span spans[2];
   __shared__ CfCoverage coverage;
-  const CfRotateGroup &group = batch.group ();
+  const CfTexelGroup &group = batch.group ();
   int side = Taps == ANY_TAPS ? any_side : TILE;
   int x = blockIdx.x * side, y = batch.block_row () * side;
   CfRect tile = { x, y, min (side, group.dst.width - x), min (side, group.dst.height - y) };
@@ -306,7 +306,7 @@ __launch_bounds__ (THREADS) warp (const __grid_constant__ CfRotateBatch batch, i
 
 /* The largest tile whose patch fits, or 0. */
 static int
-choose_tile_side (const CfRotateGroup &group)
+choose_tile_side (const CfTexelGroup &group)
 {
   for (int side = TILE; side >= CF_WARP_WIDTH; side /= 2) {
     if (MAX (cf_footprint_limit (&group.across, side), cf_footprint_limit (&group.down, side)) <=
@@ -325,12 +325,12 @@ has_plain_filter (const CfFilterAxis &axis)
 
 template <int Taps>
 static gboolean
-launch (const CfRotateBatch &batch, int side, CfStream *stream, GError **error)
+launch (const CfResampleBatch &batch, int side, CfStream *stream, GError **error)
 {
   CfLaunch shape = { batch.grid, THREADS };
 
   for (int i = 0; i < batch.job.n_groups; i++) {
-    const CfRotateGroup &group = batch.job.group[i];
+    const CfTexelGroup &group = batch.job.group[i];
     size_t rows = (size_t) cf_footprint_limit (&group.down, side);
 
     shape.shared_bytes =
@@ -342,17 +342,19 @@ launch (const CfRotateBatch &batch, int side, CfStream *stream, GError **error)
 }
 
 gboolean
-cf_rotate_warp_cuda (const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error)
+cf_resample_warp_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
-  CfRotateBatch batch (job.outline);
+  CfResampleBatch batch (job.outline);
   unsigned taken = 0;
   int side = TILE;
   bool is_plain = true;
 
   for (int i = 0; i < job.n_groups; i++) {
-    const CfRotateGroup &group = job.group[i];
+    const CfTexelGroup &group = job.group[i];
 
-    if (int fitting = pending >> i & 1 ? choose_tile_side (group) : 0) {
+    if (int fitting =
+            pending >> i & 1 && group.method != CF_RESAMPLE_GATHER ? choose_tile_side (group) : 0) {
       taken |= 1u << i;
       side = MIN (side, fitting);
       is_plain = is_plain && has_plain_filter (group.across) && has_plain_filter (group.down);

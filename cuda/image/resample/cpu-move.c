@@ -1,5 +1,5 @@
 /* Flips and quarter turns on the CPU. */
-#include "ops/rotate/cpu.h"
+#include "image/resample/cpu.h"
 
 #define CACHE_LINE 64
 
@@ -107,7 +107,7 @@ move_band (Cursor band, bool turned, int width, int height, int bytes, int step)
 CF_VECTORISED static void
 move_rows (const void *data, int begin, int end, int worker)
 {
-  const CfRotateGroup *group = data;
+  const CfTexelGroup *group = data;
   const CfLinear *x = &group->across.position, *y = &group->down.position;
   Cursor origin = { group->dst.data,
     cf_texel_address (group, &group->src, (int) x->origin, (int) y->origin), group->dst.stride,
@@ -119,7 +119,7 @@ move_rows (const void *data, int begin, int end, int worker)
 }
 
 void
-cf_rotate_move_cpu (const CfRotateGroup *group, CfWorkers *workers)
+cf_resample_move_cpu (const CfTexelGroup *group, CfWorkers *workers)
 {
   cf_workers_run (workers, group->dst.height, block_side (group->step), move_rows, group);
 }

@@ -1,26 +1,26 @@
 /* What the kernels of the three methods share. */
 #pragma once
 
-#include "ops/rotate/outline.h"
+#include "image/resample/outline.h"
 #include "runtime/launch.cuh"
 
 #include <cuda_pipeline.h>
 #include <type_traits>
 
 /* The groups that one launch handles. Their rows of blocks are stacked in the grid. */
-struct CfRotateBatch {
-  CfRotateJob job;
-  int first_block_row[CF_ROTATE_MAX_GROUPS];
+struct CfResampleBatch {
+  CfResampleJob job;
+  int first_block_row[CF_MAX_TEXEL_GROUPS];
   dim3 grid;
 
-  explicit CfRotateBatch (const CfRotateOutline &outline) : job (), grid (0, 0)
+  explicit CfResampleBatch (const CfOutline &outline) : job (), grid (0, 0)
   {
     job.outline = outline;
     for (int &row : first_block_row)
       row = INT_MAX;
   }
 
-  void add (const CfRotateGroup &group, int block_columns, int block_rows)
+  void add (const CfTexelGroup &group, int block_columns, int block_rows)
   {
     first_block_row[job.n_groups] = grid.y;
     job.group[job.n_groups++] = group;
@@ -28,7 +28,7 @@ struct CfRotateBatch {
     grid.y += block_rows;
   }
 
-  void add_tiles (const CfRotateGroup &group, int width, int height)
+  void add_tiles (const CfTexelGroup &group, int width, int height)
   {
     add (group, cf_divide_up (group.dst.width, width), cf_divide_up (group.dst.height, height));
   }
@@ -38,7 +38,7 @@ struct CfRotateBatch {
     return ((int) blockIdx.y >= first_block_row[1]) + ((int) blockIdx.y >= first_block_row[2]);
   }
 
-  __device__ __forceinline__ const CfRotateGroup &group () const
+  __device__ __forceinline__ const CfTexelGroup &group () const
   {
     return job.group[index ()];
   }
@@ -51,35 +51,48 @@ struct CfRotateBatch {
 
 /* Each launches the groups of @job that it suits and that are still in @pending, a bit for each,
  * and takes them out. */
-gboolean cf_rotate_move_cuda (
-    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
-gboolean cf_rotate_scale_cuda (
-    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
-gboolean cf_rotate_warp_cuda (
-    const CfRotateJob &job, unsigned &pending, CfStream *stream, GError **error);
+gboolean cf_resample_move_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
+gboolean cf_resample_scale_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
+gboolean cf_resample_warp_cuda (
+    const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
 
 /* The texels of a warp, whose taps lie close together at any angle. */
 constexpr int CF_WARP_WIDTH = 8, CF_WARP_HEIGHT = 4;
 
 /* A texel as the kernels hold it. Three channels are held as four. */
 template <typename Sample, int Channels>
-struct CfTexel {
+struct CfTexelType {
   static constexpr int CHANNELS = Channels, BYTES = Channels * sizeof (Sample);
   static constexpr bool NARROW = sizeof (Sample) == 1;
   using Word =
       std::conditional_t<BYTES == 1, uint8_t, std::conditional_t<BYTES == 2, uint16_t, uint32_t>>;
+
+  static __device__ __forceinline__ CfTexelKind kind ()
+  {
+    return { Channels, sizeof (Sample) };
+  }
 };
 
 template <typename Sample, typename Function>
 static __device__ __forceinline__ void
-cf_with_texel (const CfRotateGroup &group, Function function)
+cf_with_texel (const CfTexelGroup &group, Function function)
 {
   if (group.channels == 1)
-    function (CfTexel<Sample, 1> ());
+    function (CfTexelType<Sample, 1> ());
   else if (group.channels == 2 || sizeof (Sample) == 2)
-    function (CfTexel<Sample, 2> ());
+    function (CfTexelType<Sample, 2> ());
   else if constexpr (sizeof (Sample) == 1)
-    function (CfTexel<Sample, 4> ());
+    function (CfTexelType<Sample, 4> ());
+}
+
+/* Enough of a kind to read and write texels that are held as Words. */
+template <typename Word>
+static __device__ __forceinline__ CfTexelKind
+cf_word_kind (const CfTexelGroup &group)
+{
+  return { sizeof (Word) == 4 && group.channels == 3 ? 3 : (int) sizeof (Word), 1 };
 }
 
 /* Adds two products to @sum: two signed 16-bit @weights, and the low or the high two of @bytes. */
@@ -136,7 +149,7 @@ cf_round (float value)
 /* Rounds and clips. */
 template <typename Texel>
 static __device__ __forceinline__ uint32_t
-cf_pack_samples (const CfRotateGroup &group, const float (&samples)[Texel::CHANNELS])
+cf_pack_samples (const CfTexelGroup &group, const float (&samples)[Texel::CHANNELS])
 {
   if constexpr (Texel::NARROW) {
     int rounded[Texel::CHANNELS];
@@ -150,16 +163,15 @@ cf_pack_samples (const CfRotateGroup &group, const float (&samples)[Texel::CHANN
 
 #pragma unroll
     for (int c = 0; c < Texel::CHANNELS; c++)
-      texel |= cf_texel_from_sample (&group, c, samples[c]);
+      texel |= cf_texel_from_sample (&group, Texel::kind (), c, samples[c]);
     return texel;
   }
 }
 
 static __device__ __noinline__ uint32_t
-cf_blend_edge (
-    const CfRotateOutline &outline, const CfRotateGroup &group, int x, int y, uint32_t texel)
+cf_blend_edge (const CfOutline &outline, const CfTexelGroup &group, int x, int y, uint32_t texel)
 {
-  return cf_outline_blend (&group, texel, cf_outline_cover_texel (&outline, &group, x, y));
+  return cf_outline_blend (&outline, &group, cf_texel_kind_of (&group), x, y, texel);
 }
 
 constexpr int CF_VECTOR_BYTES = sizeof (uint4);
@@ -167,7 +179,7 @@ constexpr int CF_VECTOR_BYTES = sizeof (uint4);
 /* Whether the rows of @texels are nothing but Words, and start on a vector. */
 template <typename Word>
 static __device__ __forceinline__ bool
-cf_suits_vectors (const CfRotateGroup &group, const CfTexels &texels)
+cf_suits_vectors (const CfTexelGroup &group, const CfTexels &texels)
 {
   return group.step == sizeof (Word) &&
       ((uintptr_t) texels.data | (uintptr_t) texels.stride) % CF_VECTOR_BYTES == 0;
@@ -182,7 +194,7 @@ struct CfTexelCache {
 
   /* Returns where the first texel of @area lies in @patch, in bytes. The block must then sync. */
   static __device__ __forceinline__ int load (
-      uint8_t *patch, const CfRotateGroup &group, CfRect area)
+      uint8_t *patch, const CfTexelGroup &group, CfRect area)
   {
     int left = area.x & -PER_VECTOR, vectors = (area.x + area.width - left - 1) / PER_VECTOR + 1;
 
@@ -239,7 +251,7 @@ private:
   }
 
   static __device__ __forceinline__ void load_texels (
-      uint8_t *patch, const CfRotateGroup &group, CfRect area)
+      uint8_t *patch, const CfTexelGroup &group, CfRect area)
   {
     constexpr int COLUMNS = 64, ROWS = Threads / COLUMNS, HELD = 4;
 
@@ -252,8 +264,8 @@ private:
 
 #pragma unroll
         for (int i = 0; i < HELD; i++)
-          held[i] = cf_texel_read (
-              &group, column, min (max (area.y + top + i * ROWS, 0), group.src.height - 1));
+          held[i] = cf_texel_read (&group, cf_word_kind<Word> (group), column,
+              min (max (area.y + top + i * ROWS, 0), group.src.height - 1));
 #pragma unroll
         for (int i = 0; i < HELD; i++) {
           if (top + i * ROWS < area.height)
@@ -267,7 +279,7 @@ private:
 /* Has the block write @tile, which lies inside the frame. fetch (x, y) gives its texels. */
 template <typename Word, int Threads, typename Fetch>
 static __device__ __forceinline__ void
-cf_store_tile (const CfRotateGroup &group, CfRect tile, Fetch fetch)
+cf_store_tile (const CfTexelGroup &group, CfRect tile, Fetch fetch)
 {
   /* A warp writes 64 bytes of 8 rows, which keeps a turn's reads in different banks. */
   constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word), PER_INTEGER = PER_VECTOR / 4,
@@ -277,7 +289,7 @@ cf_store_tile (const CfRotateGroup &group, CfRect tile, Fetch fetch)
     for (int y = threadIdx.x / 32; y < tile.height; y += Threads / 32) {
 #pragma unroll 1
       for (int x = threadIdx.x % 32; x < tile.width; x += 32)
-        cf_texel_write (&group, tile.x + x, tile.y + y, fetch (x, y));
+        cf_texel_write (&group, cf_word_kind<Word> (group), tile.x + x, tile.y + y, fetch (x, y));
     }
     return;
   }
@@ -300,7 +312,8 @@ cf_store_tile (const CfRotateGroup &group, CfRect tile, Fetch fetch)
 
 template <typename Word, int Threads>
 static __device__ __forceinline__ void
-cf_store_background (const CfRotateGroup &group, CfRect tile)
+cf_store_background (const CfTexelGroup &group, CfRect tile)
 {
-  cf_store_tile<Word, Threads> (group, tile, [&] (int, int) { return group.background; });
+  cf_store_tile<Word, Threads> (
+      group, tile, [&] (int, int) { return (uint32_t) group.background; });
 }

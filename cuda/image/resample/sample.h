@@ -1,0 +1,166 @@
+/* Samplers, for an operation that looks up its own positions. Beyond the picture, its edge repeats.
+ * Give them constants for a kind and a filter, and only that code is left. */
+#pragma once
+
+#include "image/resample/texel.h"
+
+/* The two neighbours of a position along one axis, and the second's weight. */
+typedef struct {
+  int first, second;
+  float weight;
+} CfNeighbours;
+
+/* @index is 0 at the centre of the first of @length values. */
+CF_INLINE CfNeighbours
+cf_neighbours (float index, int length)
+{
+  float inside = cf_clamp (index, 0, (float) (length - 1));
+  int first = (int) inside;
+  CfNeighbours neighbours = { first, MIN (first + 1, length - 1), inside - (float) first };
+
+  return neighbours;
+}
+
+/* Bilinear, in a map whose rows are @pitch floats apart. */
+CF_INLINE float
+cf_sample_map (const float *map, int pitch, CfNeighbours x, CfNeighbours y)
+{
+  const float *upper = map + y.first * pitch, *lower = map + y.second * pitch;
+
+  return cf_mix (cf_mix (upper[x.first], upper[x.second], x.weight),
+      cf_mix (lower[x.first], lower[x.second], x.weight), y.weight);
+}
+
+/* From the index of a texel to its position in the frame, in pixels, and back. */
+CF_INLINE float
+cf_sites_position (CfSites sites, int index)
+{
+  return sites.first + sites.spacing * (float) index;
+}
+
+CF_INLINE float
+cf_sites_index (CfSites sites, float position)
+{
+  return (position - sites.first) * (sites.spacing == 1 ? 1 : 0.5f);
+}
+
+/* Texels added up, each by its weight and its alpha. */
+typedef struct {
+  float channel[CF_TEXEL_CHANNELS];
+  float weight; /* of the filter */
+  float share;  /* the same times alpha, where there is any */
+} CfTexelSum;
+
+CF_INLINE void
+cf_sum_add (
+    CfTexelSum *sum, const CfTexelGroup *group, CfTexelKind kind, CfTexel texel, float weight)
+{
+  float share = weight;
+
+  if (cf_texel_has_alpha (group, kind))
+    share *= cf_texel_alpha (group, kind, texel) + CF_LEAST_ALPHA;
+  for (int c = 0; c < kind.channels; c++)
+    sum->channel[c] += share * cf_texel_sample (group, kind, c, texel);
+  sum->weight += weight;
+  sum->share += share;
+}
+
+CF_INLINE CfTexel
+cf_sum_mean (const CfTexelSum *sum, const CfTexelGroup *group, CfTexelKind kind)
+{
+  /* A filter's negative lobes can leave no alpha at all. */
+  float scale = cf_reciprocal (kind.channels == 4 ? cf_max (sum->share, 1e-9f) : sum->weight);
+  CfTexel texel = 0;
+
+  for (int c = 0; c < kind.channels; c++) {
+    bool is_alpha = kind.channels == 4 && c == group->alpha_channel;
+
+    texel |= cf_texel_from_sample (group, kind, c,
+        is_alpha ? sum->share * cf_reciprocal (sum->weight) : sum->channel[c] * scale);
+  }
+  return texel;
+}
+
+/* In all of these, @x and @y are indices of the source's texels: see cf_sites_index(). */
+CF_INLINE CfTexel
+cf_sample_nearest (const CfTexelGroup *group, CfTexelKind kind, float x, float y)
+{
+  return cf_texel_read (group, kind, cf_neighbours (x + 0.5f, group->src.width).first,
+      cf_neighbours (y + 0.5f, group->src.height).first);
+}
+
+/* Where the picture does not shrink. */
+CF_INLINE CfTexel
+cf_sample_bilinear (const CfTexelGroup *group, CfTexelKind kind, float x, float y)
+{
+  CfNeighbours across = cf_neighbours (x, group->src.width);
+  CfNeighbours down = cf_neighbours (y, group->src.height);
+  CfTexelSum sum = { { 0 }, 0, 0 };
+
+  for (int i = 0; i < 4; i++)
+    cf_sum_add (&sum, group, kind,
+        cf_texel_read (
+            group, kind, i & 1 ? across.second : across.first, i & 2 ? down.second : down.first),
+        (i & 1 ? across.weight : 1 - across.weight) * (i & 2 ? down.weight : 1 - down.weight));
+  sum.weight = 1;
+  return cf_sum_mean (&sum, group, kind);
+}
+
+/* The taps of a filter along one axis. */
+typedef struct {
+  int first, last;
+  float centre, narrowing;
+} CfTaps;
+
+CF_INLINE CfTaps
+cf_taps (CfInterpolation filter, float index, float pace, int length)
+{
+  float stretch = cf_clamp (pace, 1, (float) length), reach = (float) filter * stretch;
+  float centre = cf_clamp (index, -reach, (float) length + reach);
+  CfTaps taps = { (int) floorf (centre - reach) + 1, (int) ceilf (centre + reach) - 1, centre,
+    cf_reciprocal (stretch) };
+
+  return taps;
+}
+
+CF_INLINE float
+cf_taps_weight (const CfTaps *taps, CfInterpolation filter, int index)
+{
+  return cf_filter_weight (filter, ((float) index - taps->centre) * taps->narrowing);
+}
+
+/* The paces are the footprint: how many source texels across and down an output texel spans, such
+ * as hypot (dx/di, dx/dj). Above 1 they widen the filter, and the cost grows with their product. */
+CF_INLINE CfTexel
+cf_sample (const CfTexelGroup *group, CfTexelKind kind, CfInterpolation filter, float x, float y,
+    float x_pace, float y_pace)
+{
+  if (filter == CF_INTERPOLATION_NEAREST)
+    return cf_sample_nearest (group, kind, x, y);
+  if (filter == CF_INTERPOLATION_BILINEAR && x_pace <= 1 && y_pace <= 1)
+    return cf_sample_bilinear (group, kind, x, y);
+
+  enum {
+    COLUMNS = 4
+  };
+  CfTaps across = cf_taps (filter, x, x_pace, group->src.width);
+  CfTaps down = cf_taps (filter, y, y_pace, group->src.height);
+  CfTexelSum sum = { { 0 }, 0, 0 };
+
+  for (int left = across.first; left <= across.last; left += COLUMNS) {
+    float weights[COLUMNS];
+
+    for (int i = 0; i < COLUMNS; i++)
+      weights[i] = cf_taps_weight (&across, filter, left + i);
+    for (int row = down.first; row <= down.last; row++) {
+      float weight = cf_taps_weight (&down, filter, row);
+
+      for (int i = 0; i < COLUMNS; i++)
+        cf_sum_add (&sum, group, kind,
+            cf_texel_read (group, kind, CLAMP (left + i, 0, group->src.width - 1),
+                CLAMP (row, 0, group->src.height - 1)),
+            weight * weights[i]);
+    }
+  }
+  return cf_sum_mean (&sum, group, kind);
+}
