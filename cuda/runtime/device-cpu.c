@@ -29,6 +29,13 @@ cpu_free (CfDevice *device, CfMemoryKind kind, gpointer data)
   g_free (data);
 }
 
+static gpointer
+cpu_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
+{
+  g_free (old);
+  return cpu_alloc (device, CF_MEMORY_DEVICE, size, error);
+}
+
 static CfStream *
 cpu_new_stream (CfDevice *device, GError **error)
 {
@@ -107,6 +114,7 @@ cf_cpu_device_new (void)
     .destroy = cpu_destroy,
     .alloc = cpu_alloc,
     .free = cpu_free,
+    .replace = cpu_replace,
     .new_stream = cpu_new_stream,
     .free_stream = cpu_free_stream,
     .finish = cpu_finish,

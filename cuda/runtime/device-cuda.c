@@ -13,6 +13,7 @@ typedef struct {
   CfDevice parent;
   CUcontext context;
   GDestroyNotify release_owner;
+  gboolean has_memory_pools; /* some virtual GPUs have none */
 } CudaDevice;
 
 /* The runtime cannot switch contexts, but it hands out the driver's functions that can. */
@@ -110,6 +111,27 @@ cuda_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error)
       cuda_finish (device, device->service, error))
     return data;
   cuda_free (device, kind, data);
+  return NULL;
+}
+
+static gpointer
+cuda_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
+{
+  cudaStream_t queue = (cudaStream_t) stream;
+  gpointer data = NULL;
+
+  if (!((CudaDevice *) device)->has_memory_pools) {
+    gboolean is_idle = cuda_finish (device, stream, error);
+
+    cuda_free (device, CF_MEMORY_DEVICE, old);
+    return is_idle ? cuda_alloc (device, CF_MEMORY_DEVICE, size, error) : NULL;
+  }
+  if ((old && !IN_CONTEXT (device, cudaFreeAsync (old, queue), error)) ||
+      !IN_CONTEXT (device, cudaMallocAsync (&data, size, queue), error))
+    return NULL;
+  if (IN_CONTEXT (device, cudaMemsetAsync (data, 0, size, queue), error))
+    return data;
+  (void) IN_CONTEXT (device, cudaFreeAsync (data, queue), NULL);
   return NULL;
 }
 
@@ -234,6 +256,7 @@ static const CfDeviceOps cuda_ops = {
   .destroy = cuda_destroy,
   .alloc = cuda_alloc,
   .free = cuda_free,
+  .replace = cuda_replace,
   .pin = cuda_pin,
   .unpin = cuda_unpin,
   .new_stream = cuda_new_stream,
@@ -315,6 +338,7 @@ create_device (gpointer data, GError **error)
 
   CfDevice *device = g_memdup2 (wanted, sizeof (CudaDevice));
   wanted->owner = NULL;
+  ((CudaDevice *) device)->has_memory_pools = properties.memoryPoolsSupported;
   cf_device_init (device, &cuda_ops, properties.name, id);
   if (load_kernels (device, error) && (device->service = cuda_new_stream (device, error)))
     return device;

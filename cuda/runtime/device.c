@@ -92,11 +92,9 @@ cf_device_unref (CfDevice *device)
   device->ops->destroy (device);
 }
 
-gpointer
-cf_device_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error)
+static gpointer
+note_allocation (CfDevice *device, CfMemoryKind kind, gpointer data, gsize size, GError **error)
 {
-  gpointer data = device->ops->alloc (device, kind, size, error);
-
   if (!data) {
     g_prefix_error (error, "Cannot allocate %" G_GSIZE_FORMAT " bytes of %s memory: ", size,
         kind == CF_MEMORY_PINNED ? "pinned" : "device");
@@ -109,15 +107,37 @@ cf_device_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error
   return data;
 }
 
+static void
+note_release (CfDevice *device, CfMemoryKind kind, gsize size)
+{
+  g_mutex_lock (&device->lock);
+  device->usage.bytes[kind] -= size;
+  g_mutex_unlock (&device->lock);
+}
+
+gpointer
+cf_device_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error)
+{
+  return note_allocation (
+      device, kind, device->ops->alloc (device, kind, size, error), size, error);
+}
+
 void
 cf_device_free (CfDevice *device, CfMemoryKind kind, gpointer data, gsize size)
 {
   if (!data)
     return;
   device->ops->free (device, kind, data);
-  g_mutex_lock (&device->lock);
-  device->usage.bytes[kind] -= size;
-  g_mutex_unlock (&device->lock);
+  note_release (device, kind, size);
+}
+
+gpointer
+cf_device_replace (
+    CfDevice *device, CfStream *stream, gpointer old, gsize old_size, gsize size, GError **error)
+{
+  note_release (device, CF_MEMORY_DEVICE, old ? old_size : 0);
+  return note_allocation (device, CF_MEMORY_DEVICE,
+      device->ops->replace (device, stream, old, size, error), size, error);
 }
 
 CfDeviceUsage

@@ -47,6 +47,10 @@ typedef struct {
   /* The memory is zeroed. */
   gpointer (*alloc) (CfDevice *device, CfMemoryKind kind, gsize size, GError **error);
   void (*free) (CfDevice *device, CfMemoryKind kind, gpointer data);
+  /* Device memory for later work on @stream, zeroed. @old, unless NULL, is freed after the earlier
+   * work, and also if this fails. Neither waits. */
+  gpointer (*replace) (
+      CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error);
   gboolean (*pin) (CfDevice *device, gpointer data, gsize size, GError **error);
   void (*unpin) (CfDevice *device, gpointer data);
 
@@ -103,6 +107,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CfDevice, cf_device_unref)
 
 gpointer cf_device_alloc (CfDevice *device, CfMemoryKind kind, gsize size, GError **error);
 void cf_device_free (CfDevice *device, CfMemoryKind kind, gpointer data, gsize size);
+gpointer cf_device_replace (
+    CfDevice *device, CfStream *stream, gpointer old, gsize old_size, gsize size, GError **error);
 CfDeviceUsage cf_device_usage (CfDevice *device);
 
 /* Frame memory is pinned only within a limit for the whole process. */

@@ -2,17 +2,22 @@
 
 #include "memory/gstcfcudamemory.h"
 
-/* As many as can trail, the one that waits to join them, and the one being written. */
+/* As many as can be pending, the one that waits to join them, and the one being written. */
 #define REPORT_SLOTS (CF_MAX_PENDING_COMPLETIONS + 2)
 
 GstCfBackend *
-gst_cf_backend_new (CfDevice *device, GstCfLedger *ledger, guint n_threads, GError **error)
+gst_cf_backend_new (
+    CfDevice *device, GstCfStats *stats, GstCfErrors *errors, guint n_threads, GError **error)
 {
   GstCfBackend *backend = g_new0 (GstCfBackend, 1);
 
   backend->device = device;
-  backend->ledger = gst_cf_ledger_ref (ledger);
-  backend->allocator = device->is_remote ? gst_cf_allocator_new (device, ledger) : NULL;
+  backend->stats = gst_cf_stats_ref (stats);
+  backend->errors = gst_cf_errors_ref (errors);
+  if (device->is_remote) {
+    backend->allocator = gst_cf_allocator_new (device, stats);
+    gst_cf_errors_watch (errors, backend->allocator);
+  }
   backend->workers = cf_workers_new (n_threads);
   backend->completions = cf_completions_new ();
   if (!(backend->upload = device->ops->new_stream (device, error)) ||
@@ -47,7 +52,8 @@ gst_cf_backend_free (GstCfBackend *backend)
   cf_workers_free (backend->workers);
   gst_clear_object (&backend->allocator);
   gst_clear_mini_object (&backend->pool_stream);
-  gst_cf_ledger_unref (backend->ledger);
+  gst_cf_stats_unref (backend->stats);
+  gst_cf_errors_unref (backend->errors);
   cf_device_unref (device);
   g_free (backend);
 }
@@ -85,12 +91,10 @@ gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot,
   if (!scratch->data || size > scratch->capacity) {
     /* A size that has grown once is likely to be animated. */
     gsize capacity = scratch->data ? size + size / 2 : MAX (size, 1);
+    gpointer data =
+        cf_device_replace (device, stream, scratch->data, scratch->capacity, capacity, error);
 
-    if (scratch->data && !device->ops->finish (device, stream, error))
-      return NULL;
-    cf_device_free (device, CF_MEMORY_DEVICE, scratch->data, scratch->capacity);
-    *scratch = (GstCfScratch){ cf_device_alloc (device, CF_MEMORY_DEVICE, capacity, error), size,
-      capacity, TRUE };
+    *scratch = (GstCfScratch){ data, size, capacity, TRUE };
   }
   if (fresh)
     *fresh = scratch->fresh || scratch->size != size;
@@ -113,7 +117,7 @@ gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error)
 }
 
 static void
-follow (GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data)
+complete_after (GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data)
 {
   if (backend->device->is_remote)
     cf_completions_add (backend->completions, fence, func, data);
@@ -128,7 +132,7 @@ gst_cf_backend_defer (
   g_autoptr (CfFence) fence = cf_fence_record (backend->device, stream, CF_EVENT_SLEEPING, error);
 
   if (fence)
-    follow (backend, fence, func, data);
+    complete_after (backend, fence, func, data);
   return fence != NULL;
 }
 
@@ -142,7 +146,7 @@ gst_cf_backend_start_timing (
 }
 
 typedef struct {
-  GstCfLedger *ledger;
+  const GstCfBackend *backend;
   GstCfCount count;
   CfFence *start, *stop;
 } Timing;
@@ -155,9 +159,9 @@ add_time (gpointer data, const GError *fault)
   guint64 ns;
 
   if (!fault && cf_fence_elapsed (timing->start, timing->stop, &ns, &error))
-    gst_cf_ledger_add (timing->ledger, timing->count, ns);
+    gst_cf_stats_add (timing->backend->stats, timing->count, ns);
   else
-    gst_cf_ledger_fail (timing->ledger, fault ? fault : error);
+    gst_cf_errors_post (timing->backend->errors, fault ? fault : error);
   cf_fence_unref (timing->start);
   cf_fence_unref (timing->stop);
 }
@@ -172,7 +176,7 @@ gst_cf_backend_stop_timing (GstCfBackend *backend, CfFence *start, GstCfCount co
   if (!stop)
     return FALSE;
 
-  Timing timing = { backend->ledger, count, cf_fence_ref (start), stop };
-  follow (backend, stop, add_time, g_memdup2 (&timing, sizeof timing));
+  Timing timing = { backend, count, cf_fence_ref (start), stop };
+  complete_after (backend, stop, add_time, g_memdup2 (&timing, sizeof timing));
   return TRUE;
 }

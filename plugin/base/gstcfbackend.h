@@ -1,6 +1,7 @@
 /* What a running element holds on its device. Only the streaming thread uses it. */
 #pragma once
 
+#include "base/gstcferrors.h"
 #include "base/gstcfwork.h"
 #include "memory/gstcfmemory.h"
 #include "runtime/completions.h"
@@ -15,7 +16,8 @@ typedef struct {
 
 typedef struct {
   CfDevice *device;
-  GstCfLedger *ledger;
+  GstCfStats *stats;
+  GstCfErrors *errors;
   GstAllocator *allocator; /* NULL on the CPU */
   CfWorkers *workers;
   CfCompletions *completions;
@@ -42,7 +44,7 @@ typedef struct {
 
 /* Takes @device. */
 GstCfBackend *gst_cf_backend_new (
-    CfDevice *device, GstCfLedger *ledger, guint n_threads, GError **error);
+    CfDevice *device, GstCfStats *stats, GstCfErrors *errors, guint n_threads, GError **error);
 void gst_cf_backend_free (GstCfBackend *backend);
 
 /* Waits for all work, and posts all messages. */
@@ -54,7 +56,7 @@ void gst_cf_backend_drop_output_pool (GstCfBackend *backend);
 /* @stream follows all earlier work on the memory. */
 gpointer gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot,
     gsize size, gboolean *fresh, GError **error);
-/* Pinned memory that stays untouched until the trail has passed this frame. */
+/* Pinned memory that stays untouched until this frame's completions have run. */
 gpointer gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error);
 
 /* Calls @func once the work now on @stream is done. It is not called if this fails. */

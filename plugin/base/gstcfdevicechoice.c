@@ -10,6 +10,7 @@ replace_backend (GstCfDeviceChoice *choice, GstCfBackend *backend)
 {
   GST_OBJECT_LOCK (choice->element);
   GstCfBackend *previous = choice->backend;
+  GstMiniObject *previous_stream = g_steal_pointer (&choice->main_stream);
   choice->backend = backend;
   if (backend) {
     g_free (choice->device_name);
@@ -19,6 +20,7 @@ replace_backend (GstCfDeviceChoice *choice, GstCfBackend *backend)
       gst_mini_object_replace (&backend->pool_stream, choice->early_stream);
   }
   GST_OBJECT_UNLOCK (choice->element);
+  gst_clear_mini_object (&previous_stream);
   g_clear_pointer (&previous, gst_cf_backend_free);
 }
 
@@ -31,21 +33,27 @@ ask_to_reconfigure (GstElement *element, GstPad *pad, gpointer data)
 
 /* Takes @device, which is NULL after a failure. */
 static gboolean
-move_to (GstCfDeviceChoice *choice, CfDevice *device, GError **error)
+move_to (GstCfDeviceChoice *choice, CfDevice *device, const gchar *reason, GError **error)
 {
   gboolean was_running = choice->backend != NULL;
-  GstCfBackend *backend = device
-      ? gst_cf_backend_new (device, choice->ledger, choice->settings.n_threads, error)
-      : NULL;
+  GstCfBackend *backend = device ? gst_cf_backend_new (device, choice->stats, choice->errors,
+                                       choice->settings.n_threads, error)
+                                 : NULL;
 
   if (!backend)
     return FALSE;
-  GST_INFO_OBJECT (choice->element, "running on %s, context %p", device->name, device->owner);
+  GST_INFO_OBJECT (choice->element, "device: %s, because %s", device->name, reason);
   replace_backend (choice, backend);
   /* The pools that upstream has are for the device that we left. */
   if (was_running)
     gst_element_foreach_sink_pad (choice->element, ask_to_reconfigure, NULL);
   return TRUE;
+}
+
+static gboolean
+adopt_context (GstCfDeviceChoice *choice, gpointer context, const gchar *reason, GError **error)
+{
+  return move_to (choice, gst_cf_cuda_context_adopt (context, error), reason, error);
 }
 
 static void
@@ -68,10 +76,11 @@ static gboolean
 open_gpu (GstCfDeviceChoice *choice, GError **error)
 {
   look_for_context (choice);
-  return move_to (choice,
-      choice->cuda_context ? gst_cf_cuda_context_adopt (choice->cuda_context, error)
-                           : cf_cuda_device_open (MAX (choice->settings.device_id, 0), error),
-      error);
+  if (choice->cuda_context)
+    return adopt_context (
+        choice, choice->cuda_context, "the pipeline has a CUDA context there", error);
+  return move_to (choice, cf_cuda_device_open (MAX (choice->settings.device_id, 0), error),
+      choice->settings.device_id < 0 ? "it is the first GPU" : "cuda-device-id names it", error);
 }
 
 void
@@ -89,8 +98,10 @@ gst_cf_device_choice_start (GstCfDeviceChoice *choice, const GstCfSettings *sett
 
   GST_OBJECT_LOCK (element);
   choice->settings = *settings;
-  g_clear_pointer (&choice->ledger, gst_cf_ledger_unref);
-  choice->ledger = gst_cf_ledger_new (element);
+  g_clear_pointer (&choice->stats, gst_cf_stats_unref);
+  g_clear_pointer (&choice->errors, gst_cf_errors_unref);
+  choice->stats = gst_cf_stats_new ();
+  choice->errors = gst_cf_errors_new (element);
   g_clear_pointer (&choice->device_name, g_free);
   GST_OBJECT_UNLOCK (element);
 
@@ -109,7 +120,8 @@ gst_cf_device_choice_start (GstCfDeviceChoice *choice, const GstCfSettings *sett
   if (error)
     GST_ELEMENT_INFO (element, RESOURCE, NOT_FOUND, (FALLBACK_TEXT, error->message),
         (FALLBACK_TEXT, error->message));
-  return move_to (choice, cf_cpu_device_new (), NULL);
+  return move_to (
+      choice, cf_cpu_device_new (), error ? error->message : "backend=cpu is set", NULL);
 }
 
 void
@@ -126,7 +138,8 @@ void
 gst_cf_device_choice_clear (GstCfDeviceChoice *choice)
 {
   gst_clear_object ((GstObject **) &choice->cuda_context);
-  g_clear_pointer (&choice->ledger, gst_cf_ledger_unref);
+  g_clear_pointer (&choice->stats, gst_cf_stats_unref);
+  g_clear_pointer (&choice->errors, gst_cf_errors_unref);
   g_clear_pointer (&choice->device_name, g_free);
   g_mutex_clear (&choice->context_lock);
 }
@@ -137,7 +150,7 @@ gst_cf_device_choice_need_context (GstCfDeviceChoice *choice, GError **error)
   return choice->backend->device->owner ||
       (gst_cf_cuda_context_ensure (
            choice->element, choice->settings.device_id, &choice->cuda_context, error) &&
-          move_to (choice, gst_cf_cuda_context_adopt (choice->cuda_context, error), error));
+          adopt_context (choice, choice->cuda_context, "the caps have CUDAMemory", error));
 }
 
 /* A bin does not tell its children of a context that one of them makes. If there is none to be
@@ -175,7 +188,7 @@ gst_cf_device_choice_follow (
 
     if (there == device || !may_use (choice, there->id) || (needs_context && !there->owner))
       return TRUE;
-    return move_to (choice, cf_device_ref (there), error);
+    return move_to (choice, cf_device_ref (there), "the frames are there", error);
   }
 
   /* A context that was found after the start is where a side branch's frames will come from. */
@@ -184,7 +197,7 @@ gst_cf_device_choice_follow (
   if (!context || context == device->owner ||
       !may_use (choice, gst_cf_cuda_context_get_id (context)))
     return TRUE;
-  return move_to (choice, gst_cf_cuda_context_adopt (context, error), error);
+  return adopt_context (choice, context, "the frames are in a CUDA context there", error);
 }
 
 CfDevice *
@@ -223,6 +236,24 @@ gst_cf_device_choice_get_offer (
   return backend != NULL;
 }
 
+/* A pad offers one stream only, for the sake of nvcodec's decoders: see `pool_stream`. */
+void
+gst_cf_device_choice_pass_on_stream (
+    GstCfDeviceChoice *choice, GstMiniObject *downstream, GstMiniObject **pool_stream)
+{
+  if (!*pool_stream)
+    return;
+
+  gboolean fits = downstream &&
+      gst_cf_cuda_stream_get_context (downstream) == gst_cf_cuda_stream_get_context (*pool_stream);
+
+  GST_OBJECT_LOCK (choice->element);
+  if (!choice->main_stream)
+    choice->main_stream = gst_mini_object_ref (fits ? downstream : *pool_stream);
+  gst_mini_object_replace (pool_stream, choice->main_stream);
+  GST_OBJECT_UNLOCK (choice->element);
+}
+
 GstStructure *
 gst_cf_device_choice_get_stats (GstCfDeviceChoice *choice, gboolean with_times)
 {
@@ -233,7 +264,7 @@ gst_cf_device_choice_get_stats (GstCfDeviceChoice *choice, gboolean with_times)
       choice->backend ? cf_device_usage (choice->backend->device) : (CfDeviceUsage){ 0 };
   GstStructure *stats = gst_structure_new ("application/x-cudafilters-stats", "backend",
       G_TYPE_STRING, name ? backend : "none", "device", G_TYPE_STRING, name ? name : "none", NULL);
-  gst_cf_ledger_describe (choice->ledger, stats, with_times);
+  gst_cf_stats_describe (choice->stats, stats, with_times);
   GST_OBJECT_UNLOCK (choice->element);
 
   guint64 pinned = usage.bytes[CF_MEMORY_PINNED], on_device = usage.bytes[CF_MEMORY_DEVICE];

@@ -16,9 +16,11 @@ typedef struct {
   GMutex context_lock;    /* keeps a stop from dropping it while a side branch looks for it */
   /* Offered to a side branch before the element has moved into that context, and kept after. */
   GstMiniObject *early_stream;
+  GstMiniObject *main_stream; /* the one that the main pad has offered in this context */
 
-  /* Of the latest run, for `stats`. */
-  GstCfLedger *ledger;
+  /* Of the latest run. */
+  GstCfStats *stats;
+  GstCfErrors *errors;
   gchar *device_name;
   gboolean is_on_gpu;
 } GstCfDeviceChoice;
@@ -41,6 +43,10 @@ gboolean gst_cf_device_choice_follow (
 CfDevice *gst_cf_device_choice_get_device (GstCfDeviceChoice *choice);
 gboolean gst_cf_device_choice_get_offer (
     GstCfDeviceChoice *choice, GstAllocator **allocator, GstMiniObject **pool_stream);
+/* Replaces that stream for the main pad: with @downstream, which may be NULL, if there is still
+ * time. */
+void gst_cf_device_choice_pass_on_stream (
+    GstCfDeviceChoice *choice, GstMiniObject *downstream, GstMiniObject **pool_stream);
 GstStructure *gst_cf_device_choice_get_stats (GstCfDeviceChoice *choice, gboolean with_times);
 
 G_END_DECLS

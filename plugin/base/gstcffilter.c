@@ -1,37 +1,17 @@
 #include "base/gstcffilter.h"
 
-#include "base/gstcfdevicechoice.h"
-#include "base/gstcfnegotiation.h"
-#include "base/gstcfreport.h"
+#include "base/gstcffilterprivate.h"
 #include "memory/gstcfcudamemory.h"
 #include "memory/gstcfdebug.h"
-
-typedef union {
-  GstCfSettings base;
-  guint8 room[1024];
-} AnySettings;
-
-typedef struct {
-  AnySettings settings;
-  GstCfDeviceChoice device_choice;
-
-  /* The streaming thread's. */
-  GstCfPadFormat input_format, output_format;
-  GstCfDownstream downstream;
-  guint64 message_period;
-  AnySettings frame_settings;
-  gboolean frame_posts;
-  GstCfPassage passage;
-} GstCfFilterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCfFilter, gst_cf_filter, GST_TYPE_BASE_TRANSFORM)
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_cf_filter_parent_class)
 #define SETTING(field) G_STRUCT_OFFSET (GstCfSettings, field)
-#define PROP_STATS GST_CF_SETTING_ID (sizeof (AnySettings))
+#define PROP_STATS GST_CF_SETTING_ID (sizeof (GstCfAnySettings))
 
-static GstCfFilterPrivate *
-get_private (gpointer filter)
+GstCfFilterPrivate *
+gst_cf_filter_get_private (gpointer filter)
 {
   return gst_cf_filter_get_instance_private (filter);
 }
@@ -39,14 +19,14 @@ get_private (gpointer filter)
 gpointer
 gst_cf_filter_get_settings (GstCfFilter *filter)
 {
-  return &get_private (filter)->settings;
+  return &gst_cf_filter_get_private (filter)->settings;
 }
 
 static GstCfSettings
 copy_base_settings (gpointer filter)
 {
   GST_OBJECT_LOCK (filter);
-  GstCfSettings settings = get_private (filter)->settings.base;
+  GstCfSettings settings = gst_cf_filter_get_private (filter)->settings.base;
   GST_OBJECT_UNLOCK (filter);
   return settings;
 }
@@ -54,11 +34,11 @@ copy_base_settings (gpointer filter)
 static gboolean
 gst_cf_filter_start (GstBaseTransform *transform)
 {
-  GstCfFilterPrivate *priv = get_private (transform);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
   GstCfSettings settings = copy_base_settings (transform);
 
-  g_assert (GST_CF_FILTER_GET_CLASS (transform)->settings_size <= sizeof (AnySettings));
-  priv->downstream = (GstCfDownstream){ 0 };
+  g_assert (GST_CF_FILTER_GET_CLASS (transform)->settings_size <= sizeof (GstCfAnySettings));
+  priv->logged_route = (GstCfRoute){ .reason = "there is none yet" };
   priv->message_period = GST_CLOCK_TIME_NONE;
   return gst_cf_device_choice_start (&priv->device_choice, &settings);
 }
@@ -66,8 +46,9 @@ gst_cf_filter_start (GstBaseTransform *transform)
 static gboolean
 gst_cf_filter_stop (GstBaseTransform *transform)
 {
-  GstCfFilterPrivate *priv = get_private (transform);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
 
+  gst_cf_downstream_clear (&priv->downstream);
   gst_cf_device_choice_stop (&priv->device_choice);
   gst_clear_caps (&priv->input_format.caps);
   gst_clear_caps (&priv->output_format.caps);
@@ -78,7 +59,7 @@ static void
 gst_cf_filter_set_context (GstElement *element, GstContext *context)
 {
   gst_cf_cuda_context_take (element, context, copy_base_settings (element).device_id,
-      &get_private (element)->device_choice.cuda_context);
+      &gst_cf_filter_get_private (element)->device_choice.cuda_context);
   GST_ELEMENT_CLASS (gst_cf_filter_parent_class)->set_context (element, context);
 }
 
@@ -86,7 +67,7 @@ gst_cf_filter_set_context (GstElement *element, GstContext *context)
 static GstCaps *
 narrow_caps (gpointer filter, GstCaps *caps, GstCaps *wanted)
 {
-  GstCfFilterPrivate *priv = get_private (filter);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (filter);
 
   GST_OBJECT_LOCK (filter);
   gboolean on_cpu = priv->device_choice.backend ? !priv->device_choice.is_on_gpu
@@ -123,9 +104,10 @@ gst_cf_filter_fixate_caps (
 static gboolean
 gst_cf_filter_set_caps (GstBaseTransform *transform, GstCaps *incaps, GstCaps *outcaps)
 {
-  GstCfFilterPrivate *priv = get_private (transform);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
   g_autoptr (GError) error = NULL;
 
+  GST_DEBUG_OBJECT (transform, "caps: %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, incaps, outcaps);
   if (!gst_cf_pad_format_set (&priv->input_format, incaps) ||
       !gst_cf_pad_format_set (&priv->output_format, outcaps))
     return FALSE;
@@ -133,35 +115,67 @@ gst_cf_filter_set_caps (GstBaseTransform *transform, GstCaps *incaps, GstCaps *o
   gst_cf_backend_forget (priv->device_choice.backend);
   if ((priv->input_format.is_cuda_memory || priv->output_format.is_cuda_memory) &&
       !gst_cf_device_choice_need_context (&priv->device_choice, &error))
-    gst_cf_ledger_fail (priv->device_choice.ledger, error);
+    gst_cf_errors_post (priv->device_choice.errors, error);
   return error == NULL;
 }
 
 static gboolean
 gst_cf_filter_decide_allocation (GstBaseTransform *transform, GstQuery *query)
 {
-  get_private (transform)->downstream = gst_cf_allocation_decide (query);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  GstCfDownstream *downstream = &priv->downstream;
+  gconstpointer previous_stream = downstream->stream;
+
+  gst_cf_downstream_read (downstream, query);
+  if (downstream->stream != previous_stream)
+    gst_cf_backend_drop_output_pool (priv->device_choice.backend);
+  GST_DEBUG_OBJECT (transform,
+      "allocation: downstream holds %u buffers; video meta %d, crop meta %d, reads on the device "
+      "%d, CUDA stream %p",
+      downstream->min_buffers, downstream->takes_video_meta, downstream->takes_crop_meta,
+      downstream->reads_on_device, downstream->stream);
   return TRUE;
 }
 
+/* Fills in the rest of @offer. @downstream is NULL for a second pad. */
 static gboolean
-propose (gpointer filter, GstQuery *query, gboolean takes_video_meta)
+propose (gpointer filter, GstPad *pad, GstQuery *query, GstCfOffer offer,
+    const GstCfDownstream *downstream)
 {
-  g_autoptr (GstAllocator) allocator = NULL;
-  GstMiniObject *stream = NULL;
-  gboolean answered =
-      gst_cf_device_choice_get_offer (&get_private (filter)->device_choice, &allocator, &stream) &&
-      gst_cf_allocation_propose (query, allocator, stream, takes_video_meta);
+  GstCfDeviceChoice *choice = &gst_cf_filter_get_private (filter)->device_choice;
 
-  gst_clear_mini_object (&stream);
+  if (!gst_cf_device_choice_get_offer (choice, &offer.allocator, &offer.stream))
+    return FALSE;
+  if (downstream && gst_cf_allocation_is_for_cuda_memory (query))
+    gst_cf_device_choice_pass_on_stream (choice, downstream->stream, &offer.stream);
+
+  gboolean answered = gst_cf_allocation_propose (query, &offer);
+
+  GST_DEBUG_OBJECT (pad,
+      "allocation: %s %s memory, with %u more buffers for downstream; video meta %d, crop meta %d, "
+      "CUDA stream %p",
+      answered ? "offering" : "the caps allow no", offer.allocator ? "pinned or CUDA" : "system",
+      offer.held_downstream, offer.video_meta, offer.crop_meta, offer.stream);
+  gst_clear_object (&offer.allocator);
+  gst_clear_mini_object (&offer.stream);
   return answered;
 }
 
-/* A frame may leave in the layout that it came in, so downstream must take that layout too. */
+/* A frame that may go on as it came must suit downstream, and is held there. */
 static gboolean
 gst_cf_filter_propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
 {
-  return propose (transform, query, get_private (transform)->downstream.takes_video_meta);
+  const GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  const GstCfDownstream *downstream = &priv->downstream;
+  gboolean may_go_on = gst_cf_pad_formats_share_buffers (&priv->input_format, &priv->output_format);
+  gboolean any_layout = !may_go_on || GST_CF_FILTER_GET_CLASS (transform)->takes_any_layout;
+  GstCfOffer offer = {
+    .video_meta = any_layout || downstream->takes_video_meta,
+    .crop_meta = any_layout || (downstream->takes_video_meta && downstream->takes_crop_meta),
+    .held_downstream = may_go_on ? downstream->min_buffers : 0,
+  };
+
+  return propose (transform, transform->sinkpad, query, offer, downstream);
 }
 
 static gboolean
@@ -171,7 +185,7 @@ answer_context_query (gpointer filter, GstQuery *query)
     return FALSE;
 
   g_autoptr (CfDevice) device =
-      gst_cf_device_choice_get_device (&get_private (filter)->device_choice);
+      gst_cf_device_choice_get_device (&gst_cf_filter_get_private (filter)->device_choice);
   return device && gst_cf_cuda_context_answer (filter, query, device);
 }
 
@@ -201,8 +215,9 @@ gst_cf_filter_answer_side_query (GstCfFilter *filter, GstPad *pad, GstQuery *que
       return TRUE;
     case GST_QUERY_ALLOCATION:
       if (gst_cf_allocation_is_for_cuda_memory (query))
-        gst_cf_device_choice_find_context (&get_private (filter)->device_choice);
-      return propose (filter, query, TRUE);
+        gst_cf_device_choice_find_context (&gst_cf_filter_get_private (filter)->device_choice);
+      return propose (
+          filter, pad, query, (GstCfOffer){ .video_meta = TRUE, .crop_meta = TRUE }, NULL);
     default:
       return answer_context_query (filter, query);
   }
@@ -211,7 +226,7 @@ gst_cf_filter_answer_side_query (GstCfFilter *filter, GstPad *pad, GstQuery *que
 static gboolean
 gst_cf_filter_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
-  GstCfFilterPrivate *priv = get_private (transform);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
   g_autoptr (GError) error = NULL;
 
   switch (GST_EVENT_TYPE (event)) {
@@ -224,7 +239,7 @@ gst_cf_filter_sink_event (GstBaseTransform *transform, GstEvent *event)
     case GST_EVENT_EOS:
       if (priv->device_choice.backend &&
           !gst_cf_backend_finish (priv->device_choice.backend, &error))
-        gst_cf_ledger_fail (priv->device_choice.ledger, error);
+        gst_cf_errors_post (priv->device_choice.errors, error);
       break;
     default:
       break;
@@ -244,136 +259,13 @@ gst_cf_filter_before_transform (GstBaseTransform *transform, GstBuffer *buffer)
     gst_object_sync_values (GST_OBJECT (transform), stream_time);
 }
 
-static gboolean
-gst_cf_filter_transform_meta (
-    GstBaseTransform *transform, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
-{
-  const GstCfPassage *passage = &get_private (transform)->passage;
-  GType api = meta->info->api;
-
-  if (api == GST_VIDEO_CROP_META_API_TYPE &&
-      gst_cf_buffer_is_cut_to_caps (inbuf, &passage->input_info))
-    return FALSE;
-  return passage->work.access != GST_CF_ACCESS_PRODUCE ||
-      !(gst_meta_api_type_has_tag (api, g_quark_from_static_string (GST_META_TAG_VIDEO_SIZE_STR)) ||
-          gst_meta_api_type_has_tag (
-              api, g_quark_from_static_string (GST_META_TAG_VIDEO_ORIENTATION_STR)));
-}
-
-static void
-set_out_passage (GstBaseTransform *transform, GstBuffer *input)
-{
-  GstCfFilterPrivate *priv = get_private (transform);
-  const GstCfReportInfo *report = GST_CF_FILTER_GET_CLASS (transform)->report;
-  const GstCfSettings *settings = &priv->frame_settings.base;
-  GstCfWork *work = &priv->passage.work;
-
-  GST_OBJECT_LOCK (transform);
-  priv->frame_settings = priv->settings;
-  GST_OBJECT_UNLOCK (transform);
-
-  priv->passage = (GstCfPassage){
-    .work = { .settings = settings, .input = input, .running_time = GST_CLOCK_TIME_NONE },
-    .backend = priv->device_choice.backend,
-    .input_info = priv->input_format.is_video ? priv->input_format.info
-                                              : gst_cf_bytes_as_video (gst_buffer_get_size (input)),
-    .input_format = &priv->input_format,
-    .output_format = &priv->output_format,
-    .downstream = priv->downstream,
-    .report_size = report ? report->size : 0,
-  };
-  priv->passage.backend->profile = settings->profile;
-  if (transform->segment.format == GST_FORMAT_TIME)
-    work->running_time =
-        gst_segment_to_running_time (&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (input));
-  priv->frame_posts = gst_cf_report_is_due (settings, work->running_time, &priv->message_period);
-  work->wants_report = priv->frame_posts || settings->attach_meta;
-  work->src = gst_cf_frame_describe (&priv->passage.input_info);
-  work->measured = work->src;
-  work->dst = gst_cf_frame_describe (&priv->output_format.info);
-  work->planes = (1u << work->src.format.n_planes) - 1;
-  work->bottom = work->src.height;
-}
-
-static GstFlowReturn
-close_passage (GstCfFilterPrivate *priv)
-{
-  if (priv->passage.error)
-    gst_cf_ledger_fail (priv->device_choice.ledger, priv->passage.error);
-  gst_cf_passage_clear (&priv->passage);
-  return gst_cf_ledger_has_failed (priv->device_choice.ledger) ? GST_FLOW_ERROR : GST_FLOW_OK;
-}
-
-static gboolean
-is_empty_gap (GstBuffer *buffer)
-{
-  return GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (buffer) == 0;
-}
-
-static GstFlowReturn
-gst_cf_filter_prepare_output_buffer (
-    GstBaseTransform *transform, GstBuffer *input, GstBuffer **output)
-{
-  GstCfFilterPrivate *priv = get_private (transform);
-  GstCfPassage *passage = &priv->passage;
-  g_autoptr (GError) error = NULL;
-
-  if (!priv->output_format.caps)
-    return GST_FLOW_NOT_NEGOTIATED;
-  if (!gst_cf_device_choice_follow (
-          &priv->device_choice, input, priv->output_format.is_cuda_memory, &error))
-    gst_cf_ledger_fail (priv->device_choice.ledger, error);
-  if (gst_cf_ledger_has_failed (priv->device_choice.ledger))
-    return GST_FLOW_ERROR;
-
-  set_out_passage (transform, input);
-  if (is_empty_gap (input)) {
-    passage->passes = TRUE;
-    *output = input;
-    return GST_FLOW_OK;
-  }
-  if (!gst_cf_buffer_check (input, &passage->input_info, &passage->work.crop, &passage->error))
-    return close_passage (priv);
-
-  GstFlowReturn flow =
-      GST_CF_FILTER_GET_CLASS (transform)->plan (GST_CF_FILTER (transform), &passage->work);
-  if (flow != GST_FLOW_OK)
-    return flow;
-  if (!(*output = gst_cf_passage_choose_output (passage, priv->frame_settings.base.attach_meta)))
-    return close_passage (priv);
-  if (!passage->passes)
-    GST_BASE_TRANSFORM_GET_CLASS (transform)->copy_metadata (transform, input, *output);
-  return GST_FLOW_OK;
-}
-
-static GstFlowReturn
-gst_cf_filter_transform (GstBaseTransform *transform, GstBuffer *input, GstBuffer *output)
-{
-  GstCfFilter *self = GST_CF_FILTER (transform);
-  GstCfFilterPrivate *priv = get_private (self);
-  GstCfPassage *passage = &priv->passage;
-  g_autoptr (GstStructure) meta = NULL;
-  gboolean done = gst_cf_passage_begin (passage, output) &&
-      (passage->work.access == GST_CF_ACCESS_NONE ||
-          GST_CF_FILTER_GET_CLASS (self)->process (self, &passage->work)) &&
-      !passage->error && gst_cf_passage_end (passage) &&
-      (!passage->report || gst_cf_report_deliver (self, passage, priv->frame_posts, &meta));
-
-  if (close_passage (priv) != GST_FLOW_OK || !done)
-    return GST_FLOW_ERROR;
-  if (meta)
-    gst_cf_report_attach (self, output, meta);
-  gst_cf_ledger_add (priv->device_choice.ledger, GST_CF_COUNT_FRAMES, 1);
-  return GST_FLOW_OK;
-}
-
 static void
 gst_cf_filter_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   if (id == PROP_STATS)
     g_value_take_boxed (value,
-        gst_cf_device_choice_get_stats (
-            &get_private (object)->device_choice, copy_base_settings (object).profile));
+        gst_cf_device_choice_get_stats (&gst_cf_filter_get_private (object)->device_choice,
+            copy_base_settings (object).profile));
   else
     gst_cf_settings_get (object, id, value, pspec);
 }
@@ -381,7 +273,7 @@ gst_cf_filter_get_property (GObject *object, guint id, GValue *value, GParamSpec
 static void
 gst_cf_filter_finalize (GObject *object)
 {
-  gst_cf_device_choice_clear (&get_private (object)->device_choice);
+  gst_cf_device_choice_clear (&gst_cf_filter_get_private (object)->device_choice);
   G_OBJECT_CLASS (gst_cf_filter_parent_class)->finalize (object);
 }
 
@@ -460,6 +352,6 @@ gst_cf_filter_class_init (GstCfFilterClass *klass)
 static void
 gst_cf_filter_init (GstCfFilter *self)
 {
-  gst_cf_device_choice_init (&get_private (self)->device_choice, GST_ELEMENT (self));
+  gst_cf_device_choice_init (&gst_cf_filter_get_private (self)->device_choice, GST_ELEMENT (self));
   gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
 }

@@ -2,6 +2,23 @@
 
 #include "memory/gstcfcudamemory.h"
 
+static gpointer
+find_default_map (gpointer unused)
+{
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+
+  return gst_buffer_add_video_meta (buffer, 0, GST_VIDEO_FORMAT_GRAY8, 1, 1)->map;
+}
+
+gboolean
+gst_cf_buffer_maps_itself (GstBuffer *buffer)
+{
+  static GOnce default_map = G_ONCE_INIT;
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  return meta && (gpointer) meta->map != g_once (&default_map, find_default_map, NULL);
+}
+
 static gboolean
 has_regular_layout (GstBuffer *buffer, const GstVideoInfo *info)
 {
@@ -21,6 +38,8 @@ gst_cf_buffer_get_place (GstBuffer *buffer, const GstVideoInfo *info, CfDevice *
 {
   CfBlock *block = gst_cf_buffer_get_block (buffer);
 
+  if (gst_cf_buffer_maps_itself (buffer))
+    return GST_CF_PLACE_HOST;
   if (block && cf_block_device (block) == device && has_regular_layout (buffer, info))
     return GST_CF_PLACE_BLOCK;
   if (device->owner && gst_cf_cuda_memory_get_context (buffer) == device->owner)
@@ -28,12 +47,33 @@ gst_cf_buffer_get_place (GstBuffer *buffer, const GstVideoInfo *info, CfDevice *
   return GST_CF_PLACE_HOST;
 }
 
-static gboolean
-refuse_as_too_small (GstBuffer *buffer, const GstVideoInfo *info, GError **error)
+gboolean
+gst_cf_check_allocated (const GstBuffer *buffer, const GstVideoInfo *info, GError **error)
 {
+  if (!buffer)
+    g_set_error (error, CF_ERROR, CF_ERROR_MEMORY,
+        "There is no memory left for a frame of %" G_GSIZE_FORMAT " bytes.", info->size);
+  return buffer != NULL;
+}
+
+static gboolean
+refuse_as_too_small (GstBuffer *buffer, const GstVideoInfo *info, gsize expected, GError **error)
+{
+  CfFrame frame = gst_cf_frame_describe (info);
+  gsize size = gst_buffer_get_size (buffer), unpadded = 0;
+
+  for (int p = 0; p < frame.format.n_planes; p++)
+    unpadded += (gsize) frame.plane[p].row_bytes * frame.plane[p].rows;
+
+  g_autofree gchar *hint = size >= unpadded && !gst_buffer_get_video_meta (buffer)
+      ? g_strdup_printf (" Its rows seem to lack padding: GStreamer's stride is %d bytes. Pad "
+                         "them, or add a GstVideoMeta with their stride.",
+            info->stride[0])
+      : g_strdup ("");
   g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
-      "A buffer of %" G_GSIZE_FORMAT " bytes is too small for its %dx%d %s frame.",
-      gst_buffer_get_size (buffer), info->width, info->height, GST_VIDEO_INFO_NAME (info));
+      "A buffer of %" G_GSIZE_FORMAT
+      " bytes is too small for its %dx%d %s frame, which needs %" G_GSIZE_FORMAT ".%s",
+      size, info->width, info->height, GST_VIDEO_INFO_NAME (info), expected, hint);
   return FALSE;
 }
 
@@ -45,7 +85,8 @@ check_video_meta (const GstVideoMeta *meta, const GstVideoInfo *info, GError **e
       meta->n_planes == GST_VIDEO_INFO_N_PLANES (info) && meta->width >= (guint) info->width &&
       meta->height >= (guint) info->height;
 
-  for (int p = 0; fits && p < frame.format.n_planes; p++)
+  for (int p = 0; fits && !gst_cf_buffer_maps_itself (meta->buffer) && p < frame.format.n_planes;
+       p++)
     fits = ABS ((gint64) meta->stride[gst_cf_format_plane (info->finfo, p)]) >=
         frame.plane[p].row_bytes;
   if (!fits)
@@ -64,17 +105,60 @@ gst_cf_buffer_is_cut_to_caps (GstBuffer *buffer, const GstVideoInfo *info)
   return cut && cut->width == (guint) info->width && cut->height == (guint) info->height;
 }
 
-gboolean
-gst_cf_buffer_check (GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, GError **error)
+/* Bytes from the start of a plane to the frame's first sample in it. */
+static gint64
+skip_to_frame (
+    GstBuffer *buffer, const GstVideoInfo *info, const CfFormat *format, int p, gint64 stride)
+{
+  if (!gst_cf_buffer_is_cut_to_caps (buffer, info))
+    return 0;
+
+  /* Chroma cannot be cut in half: as elsewhere in GStreamer, an odd origin moves back. */
+  const GstVideoCropMeta *cut = gst_buffer_get_video_crop_meta (buffer);
+  gint64 column = p > 0 ? cut->x >> format->x_shift : cut->x;
+  gint64 row = p > 0 ? cut->y >> format->y_shift : cut->y;
+
+  if (format->n_planes == 1)
+    column = cut->x >> format->x_shift << format->x_shift;
+  return row * stride + column * format->component[p].step;
+}
+
+/* A plane is mapped through the one memory in which it starts. */
+static gboolean
+check_planes (GstBuffer *buffer, const GstVideoMeta *meta, const GstVideoInfo *info, GError **error)
+{
+  CfFrame frame = gst_cf_frame_describe (info);
+  gboolean fits = TRUE;
+  gsize expected = 0;
+
+  for (int p = 0; p < frame.format.n_planes; p++) {
+    int source = gst_cf_format_plane (info->finfo, p);
+    gint64 first = skip_to_frame (buffer, info, &frame.format, p, meta->stride[source]);
+    gint64 last = first + (gint64) (frame.plane[p].rows - 1) * meta->stride[source];
+    gsize end = MAX (first, last) + frame.plane[p].row_bytes, skip;
+    guint index, length;
+
+    expected = MAX (expected, meta->offset[source] + end);
+    fits = fits &&
+        gst_buffer_find_memory (buffer, meta->offset[source], 1, &index, &length, &skip) &&
+        (gint64) skip + MIN (first, last) >= 0 &&
+        skip + end <= gst_buffer_peek_memory (buffer, index)->size;
+  }
+  if (fits)
+    return TRUE;
+  if (expected > gst_buffer_get_size (buffer))
+    return refuse_as_too_small (buffer, info, expected, error);
+  g_set_error_literal (error, CF_ERROR, CF_ERROR_INPUT,
+      "A buffer's memory is too small for the plane that its video meta puts there.");
+  return FALSE;
+}
+
+static gboolean
+check_crop_meta (GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, GError **error)
 {
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
   const GstVideoCropMeta *cut = gst_buffer_get_video_crop_meta (buffer);
 
-  *crop = (CfRect){ 0, 0, info->width, info->height };
-  if (meta && !check_video_meta (meta, info, error))
-    return FALSE;
-  if (gst_buffer_get_size (buffer) < (meta ? 1 : info->size))
-    return refuse_as_too_small (buffer, info, error);
   if (!cut)
     return TRUE;
 
@@ -94,6 +178,21 @@ gst_cf_buffer_check (GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, 
 }
 
 gboolean
+gst_cf_buffer_check (GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  *crop = (CfRect){ 0, 0, info->width, info->height };
+  if ((meta && !check_video_meta (meta, info, error)) ||
+      !check_crop_meta (buffer, info, crop, error))
+    return FALSE;
+  if (meta)
+    return gst_cf_buffer_maps_itself (buffer) || check_planes (buffer, meta, info, error);
+  return gst_buffer_get_size (buffer) >= info->size ||
+      refuse_as_too_small (buffer, info, info->size, error);
+}
+
+gboolean
 gst_cf_buffer_has_default_layout (GstBuffer *buffer, const GstVideoInfo *info)
 {
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
@@ -104,84 +203,87 @@ gst_cf_buffer_has_default_layout (GstBuffer *buffer, const GstVideoInfo *info)
   }
   return !meta ||
       (gst_buffer_get_size (buffer) == info->size && meta->width == (guint) info->width &&
-          meta->height == (guint) info->height);
+          meta->height == (guint) info->height && !gst_cf_buffer_maps_itself (buffer));
 }
 
-/* Points a plane of the descriptor into the map; FALSE if it would leave the memory. */
 static gboolean
-locate_plane (GstCfView *view, int p, int left, int top)
+find_planes_in_block (
+    GstCfMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info, GError **error)
 {
-  const CfFormat *format = &view->frame.format;
-  CfPlane *plane = &view->frame.plane[p];
-  int source = gst_cf_format_plane (view->map.info.finfo, p);
-  const GstMapInfo *map = &view->map.map[view->map.meta ? source : 0];
-  /* Chroma cannot be cut in half: as elsewhere in GStreamer, an odd origin moves back. */
-  gint64 column = p > 0 ? left >> format->x_shift : left;
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
 
-  if (format->n_planes == 1)
-    column = left >> format->x_shift << format->x_shift;
-  plane->stride = view->map.info.stride[source];
-
-  gint64 first = (guint8 *) view->map.data[source] - map->data +
-      (p > 0 ? top >> format->y_shift : top) * plane->stride + column * format->component[p].step;
-  gint64 last = first + (plane->rows - 1) * plane->stride;
-  if (MIN (first, last) < 0 || MAX (first, last) + plane->row_bytes > (gint64) map->size)
+  if (!(mapping->origin = cf_block_device_data (gst_cf_buffer_get_block (buffer), error)))
     return FALSE;
-  plane->data = map->data ? map->data + first : NULL;
+  for (int p = 0; p < mapping->frame.format.n_planes; p++) {
+    int source = gst_cf_format_plane (info->finfo, p);
+    CfPlane *plane = &mapping->frame.plane[p];
+
+    plane->data = mapping->origin + gst_buffer_peek_memory (buffer, 0)->offset +
+        (meta ? meta->offset : info->offset)[source];
+    plane->stride = (meta ? meta->stride : info->stride)[source];
+  }
   return TRUE;
 }
 
-gboolean
-gst_cf_view_open (GstCfView *view, GstBuffer *buffer, const GstVideoInfo *info, GstCfPlace place,
-    gboolean write, GError **error)
+/* A video meta's map function promises a pointer and a stride, and nothing in GstMapInfo. */
+static gboolean
+map_planes (GstCfMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info, GError **error)
 {
-  static const GstMapFlags place_flags[] = {
-    [GST_CF_PLACE_BLOCK] = GST_CF_MAP_DEVICE, [GST_CF_PLACE_CUDA] = GST_CF_MAP_CUDA
-  };
-  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  const GstVideoCropMeta *cut =
-      gst_cf_buffer_is_cut_to_caps (buffer, info) ? gst_buffer_get_video_crop_meta (buffer) : NULL;
+  GstMapFlags flags = (mapping->write ? GST_MAP_READWRITE : GST_MAP_READ) |
+      (mapping->place == GST_CF_PLACE_CUDA ? GST_CF_MAP_CUDA : 0);
 
-  for (guint p = 0; meta && p < meta->n_planes; p++) {
-    if (meta->offset[p] >= gst_buffer_get_size (buffer))
-      return refuse_as_too_small (buffer, info, error);
-  }
-  /* If the map were left to allocate and failed, GStreamer would map a copy instead. */
-  if (place == GST_CF_PLACE_BLOCK &&
-      !cf_block_device_data (gst_cf_buffer_get_block (buffer), error))
-    return FALSE;
   /* Without NO_REF: the map of an empty buffer forgets its flags, and unmapping would unref it. */
-  if (!gst_video_frame_map (&view->map, (GstVideoInfo *) info, buffer,
-          (write ? GST_MAP_READWRITE : GST_MAP_READ) | place_flags[place])) {
+  if (!gst_video_frame_map (&mapping->map, (GstVideoInfo *) info, buffer, flags)) {
     g_set_error_literal (error, CF_ERROR, CF_ERROR_INPUT, "A buffer cannot be mapped.");
     return FALSE;
   }
-  view->buffer = gst_buffer_ref (buffer);
-  view->place = place;
-  view->write = write;
-  view->frame = gst_cf_frame_describe (info);
-  for (int p = 0; p < view->frame.format.n_planes; p++) {
-    if (!locate_plane (view, p, cut ? (int) cut->x : 0, cut ? (int) cut->y : 0)) {
-      gst_cf_view_close (view);
-      return refuse_as_too_small (buffer, info, error);
+  for (int p = 0; p < mapping->frame.format.n_planes; p++) {
+    int source = gst_cf_format_plane (info->finfo, p);
+    CfPlane *plane = &mapping->frame.plane[p];
+
+    plane->data = mapping->map.data[source];
+    plane->stride = mapping->map.info.stride[source];
+    if (ABS (plane->stride) < plane->row_bytes) {
+      g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+          "A buffer maps with a stride of %td bytes, but its rows have %d.", plane->stride,
+          plane->row_bytes);
+      gst_video_frame_unmap (&mapping->map);
+      return FALSE;
     }
   }
   return TRUE;
 }
 
-void
-gst_cf_view_close (GstCfView *view)
+gboolean
+gst_cf_mapping_open (GstCfMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info,
+    GstCfPlace place, gboolean write, GError **error)
 {
-  if (!view->buffer)
-    return;
-  gst_video_frame_unmap (&view->map);
-  gst_clear_buffer (&view->buffer);
+  CfFrame *frame = &mapping->frame;
+
+  mapping->place = place;
+  mapping->write = write;
+  *frame = gst_cf_frame_describe (info);
+  if (!(place == GST_CF_PLACE_BLOCK ? find_planes_in_block : map_planes) (
+          mapping, buffer, info, error))
+    return FALSE;
+  for (int p = 0; p < frame->format.n_planes && frame->plane[p].data; p++)
+    frame->plane[p].data += skip_to_frame (buffer, info, &frame->format, p, frame->plane[p].stride);
+  mapping->buffer = gst_buffer_ref (buffer);
+  return TRUE;
+}
+
+void
+gst_cf_mapping_close (GstCfMapping *mapping)
+{
+  if (mapping->buffer && mapping->place != GST_CF_PLACE_BLOCK)
+    gst_video_frame_unmap (&mapping->map);
+  gst_clear_buffer (&mapping->buffer);
 }
 
 gboolean
-gst_cf_view_is_regular (const GstCfView *view)
+gst_cf_mapping_is_regular (const GstCfMapping *mapping)
 {
-  const CfFrame *frame = &view->frame;
+  const CfFrame *frame = &mapping->frame;
 
   for (int p = 0; p < frame->format.n_planes; p++) {
     const CfPlane *plane = &frame->plane[p];
@@ -194,11 +296,11 @@ gst_cf_view_is_regular (const GstCfView *view)
 }
 
 CfPlane
-gst_cf_view_get_rows (const GstCfView *view, int plane, GstCfRegion region)
+gst_cf_frame_get_rows (const CfFrame *frame, int plane, GstCfRegion region)
 {
-  CfPlane rows = view->frame.plane[plane];
+  CfPlane rows = frame->plane[plane];
   /* Luma comes in the rows that share their chroma, as in a strip or a tile. */
-  int shift = view->frame.format.y_shift, scale = plane == 0 ? 1 << shift : 1;
+  int shift = frame->format.y_shift, scale = plane == 0 ? 1 << shift : 1;
   int top = (MAX (region.top, 0) >> shift) * scale;
   int bottom = MIN (cf_shift_up (MAX (region.bottom, 0), shift) * scale, rows.rows);
 
@@ -209,15 +311,13 @@ gst_cf_view_get_rows (const GstCfView *view, int plane, GstCfRegion region)
 }
 
 CfSpans *
-gst_cf_view_get_spans (const GstCfView *view, GstCfRegion region)
+gst_cf_mapping_get_spans (const GstCfMapping *mapping, GstCfRegion region)
 {
-  const GstMapInfo *map = &view->map.map[0];
-  const uint8_t *origin = map->data - map->memory->offset;
   CfSpans *spans = cf_spans_new ();
 
-  for (int p = 0; p < view->frame.format.n_planes; p++) {
-    CfPlane rows = gst_cf_view_get_rows (view, p, region);
-    gsize begin = rows.data - origin;
+  for (int p = 0; p < mapping->frame.format.n_planes; p++) {
+    CfPlane rows = gst_cf_frame_get_rows (&mapping->frame, p, region);
+    gsize begin = rows.data - mapping->origin;
 
     if (rows.rows > 0)
       cf_spans_add (

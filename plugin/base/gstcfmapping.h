@@ -22,35 +22,41 @@ typedef struct {
 #define GST_CF_REGION_ALL ((GstCfRegion){ G_MAXUINT, 0, G_MAXINT / 2 })
 
 typedef struct {
-  GstBuffer *buffer; /* a reference; NULL while the view is closed */
+  GstBuffer *buffer; /* a reference; NULL while the mapping is closed */
   GstCfPlace place;
   gboolean write;
   CfFrame frame;
-  GstVideoFrame map;
-} GstCfView;
+  GstVideoFrame map; /* not of a block, which orders its own accesses */
+  uint8_t *origin;   /* of a block: its first byte on the device */
+} GstCfMapping;
 
 /* Where @device reaches @buffer without a copy. HOST, for a GPU, means that it does not. */
 GstCfPlace gst_cf_buffer_get_place (GstBuffer *buffer, const GstVideoInfo *info, CfDevice *device);
 
+/* Fails if @buffer, which was to hold a frame of @info, is NULL. */
+gboolean gst_cf_check_allocated (const GstBuffer *buffer, const GstVideoInfo *info, GError **error);
 /* Fails unless the buffer's size and metas fit @info. @crop is as in GstCfWork. */
 gboolean gst_cf_buffer_check (
     GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, GError **error);
-/* Whether a crop meta cuts a frame of the caps' size out of a larger one. Views show that part. */
+/* Whether a crop meta cuts a frame of the caps' size out of a larger one. Mappings show that part.
+ */
 gboolean gst_cf_buffer_is_cut_to_caps (GstBuffer *buffer, const GstVideoInfo *info);
+/* Whether the video meta has a map function of its own, which alone knows where the pixels are. */
+gboolean gst_cf_buffer_maps_itself (GstBuffer *buffer);
 /* Whether a reader that knows no metas finds the frame. */
 gboolean gst_cf_buffer_has_default_layout (GstBuffer *buffer, const GstVideoInfo *info);
 
-/* To write, @buffer must be writable. */
-gboolean gst_cf_view_open (GstCfView *view, GstBuffer *buffer, const GstVideoInfo *info,
+/* @buffer has been checked. To write, it must be writable. */
+gboolean gst_cf_mapping_open (GstCfMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info,
     GstCfPlace place, gboolean write, GError **error);
-void gst_cf_view_close (GstCfView *view);
+void gst_cf_mapping_close (GstCfMapping *mapping);
 
 /* Operations need rows that run downwards, and aligned samples. */
-gboolean gst_cf_view_is_regular (const GstCfView *view);
+gboolean gst_cf_mapping_is_regular (const GstCfMapping *mapping);
 
 /* The rows of @plane in @region; none if the plane is not in it. */
-CfPlane gst_cf_view_get_rows (const GstCfView *view, int plane, GstCfRegion region);
+CfPlane gst_cf_frame_get_rows (const CfFrame *frame, int plane, GstCfRegion region);
 /* The bytes of the block that @region covers. */
-CfSpans *gst_cf_view_get_spans (const GstCfView *view, GstCfRegion region);
+CfSpans *gst_cf_mapping_get_spans (const GstCfMapping *mapping, GstCfRegion region);
 
 G_END_DECLS

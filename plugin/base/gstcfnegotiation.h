@@ -1,12 +1,24 @@
-/* Choosing between system memory and CUDAMemory, and the allocation query. */
+/* Caps, and the choice between system memory and CUDAMemory. */
 #pragma once
 
-#include "base/gstcfroute.h"
+#include "base/gstcfformat.h"
 
 G_BEGIN_DECLS
 
+/* What negotiation settled for a pad. */
+typedef struct {
+  GstCaps *caps;
+  GstVideoInfo info;
+  gboolean is_video, is_cuda_memory;
+} GstCfPadFormat;
+
+gboolean gst_cf_caps_are_cuda_memory (const GstCaps *caps);
+
 /* Fails for video caps that do not describe a frame. @format keeps a reference to @caps. */
 gboolean gst_cf_pad_format_set (GstCfPadFormat *format, GstCaps *caps);
+
+/* Whether a buffer of one could serve as a buffer of the other. */
+gboolean gst_cf_pad_formats_share_buffers (const GstCfPadFormat *a, const GstCfPadFormat *b);
 
 /* @caps, and then the same video in the other memory. */
 GstCaps *gst_cf_caps_in_any_memory (GstCaps *caps);
@@ -14,12 +26,5 @@ GstCaps *gst_cf_caps_in_any_memory (GstCaps *caps);
  * nothing is, in the memory that comes first. */
 GstCaps *gst_cf_caps_without_cuda_memory (GstCaps *caps);
 GstCaps *gst_cf_caps_in_one_memory (GstCaps *caps, const GstCaps *like);
-
-/* Takes downstream's pools out of @query: results go to buffers of ours. */
-GstCfDownstream gst_cf_allocation_decide (GstQuery *query);
-gboolean gst_cf_allocation_is_for_cuda_memory (GstQuery *query);
-/* @allocator is NULL on the CPU, and @stream, a GstCudaStream, without a GstCudaContext. */
-gboolean gst_cf_allocation_propose (
-    GstQuery *query, GstAllocator *allocator, GstMiniObject *stream, gboolean takes_video_meta);
 
 G_END_DECLS

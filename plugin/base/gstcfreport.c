@@ -1,8 +1,10 @@
 #include "base/gstcfreport.h"
 
+#include "base/gstcfsubmission.h"
+
 typedef struct {
-  GstCfFilter *filter; /* it drains the trail before it stops */
-  GstCfLedger *ledger;
+  GstCfFilter *filter; /* it drains the completions before it stops */
+  GstCfErrors *errors;
   const void *report;
   gpointer settings;
   GstStructure *fields;
@@ -83,7 +85,7 @@ post_late (gpointer data, const GError *error)
   Message *message = data;
 
   if (error) {
-    gst_cf_ledger_fail (message->ledger, error);
+    gst_cf_errors_post (message->errors, error);
   } else {
     report_info (message->filter)->describe (message->report, message->settings, message->fields);
     post (message->filter, g_steal_pointer (&message->fields));
@@ -93,27 +95,28 @@ post_late (gpointer data, const GError *error)
 
 gboolean
 gst_cf_report_deliver (
-    GstCfFilter *filter, GstCfPassage *passage, gboolean posts, GstStructure **fields)
+    GstCfFilter *filter, const GstCfWork *work, gboolean posts, GstStructure **fields)
 {
-  GstCfBackend *backend = passage->backend;
-  const GstCfSettings *settings = passage->work.settings;
+  GstCfSubmission *submission = work->submission;
+  GstCfBackend *backend = submission->backend;
+  const GstCfSettings *settings = work->settings;
 
   if (!settings->attach_meta) {
     Message *message = g_new (Message, 1);
 
-    *message = (Message){ filter, backend->ledger, passage->report,
+    *message = (Message){ filter, backend->errors, submission->report,
       g_memdup2 (settings, GST_CF_FILTER_GET_CLASS (filter)->settings_size),
-      new_fields (filter, &passage->work) };
-    if (gst_cf_backend_defer (backend, passage->stream, post_late, message, &passage->error))
+      new_fields (filter, work) };
+    if (gst_cf_backend_defer (backend, submission->stream, post_late, message, &submission->error))
       return TRUE;
     free_message (message);
     return FALSE;
   }
 
-  if (!cf_fence_wait (backend->last_work, &passage->error))
+  if (!cf_fence_wait (backend->last_work, &submission->error))
     return FALSE;
-  *fields = new_fields (filter, &passage->work);
-  report_info (filter)->describe (passage->report, settings, *fields);
+  *fields = new_fields (filter, work);
+  report_info (filter)->describe (submission->report, settings, *fields);
   /* Messages from before the property was set come first. */
   cf_completions_drain (backend->completions);
   if (posts)

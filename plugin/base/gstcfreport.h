@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/gstcffilter.h"
-#include "base/gstcfroute.h"
 
 G_BEGIN_DECLS
 
@@ -10,10 +9,10 @@ G_BEGIN_DECLS
 gboolean gst_cf_report_is_due (
     const GstCfSettings *settings, GstClockTime running_time, guint64 *period);
 
-/* Delivers the passage's report. A message trails the frame; a meta makes the frame wait. The
- * passage's views are still open, so the meta comes back in @fields, for gst_cf_report_attach(). */
+/* Delivers the report that @work has made. A message comes later; a meta makes the frame wait. The
+ * output is still mapped, so the meta comes back in @fields, for gst_cf_report_attach(). */
 gboolean gst_cf_report_deliver (
-    GstCfFilter *filter, GstCfPassage *passage, gboolean posts, GstStructure **fields);
+    GstCfFilter *filter, const GstCfWork *work, gboolean posts, GstStructure **fields);
 void gst_cf_report_attach (GstCfFilter *filter, GstBuffer *buffer, const GstStructure *fields);
 
 G_END_DECLS

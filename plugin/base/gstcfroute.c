@@ -1,34 +1,27 @@
+/* Read from the end: gst_cf_filter_prepare_output_buffer() has the element plan the frame, and
+ * decides its route. gst_cf_filter_transform() then carries that out. */
 #include "base/gstcfroute.h"
 
+#include "base/gstcffilterprivate.h"
+#include "base/gstcfmetas.h"
+#include "base/gstcfreport.h"
 #include "memory/gstcfcudamemory.h"
-#include "memory/gstcfforeign.h"
-#include "memory/gstcfpool.h"
+#include "memory/gstcfdebug.h"
 
 static gboolean
-writes (const GstCfPassage *passage)
+writes (GstCfAccess access)
 {
-  return passage->work.access >= GST_CF_ACCESS_UPDATE;
+  return access >= GST_CF_ACCESS_UPDATE;
 }
 
-static GstCfRegion
-planned_region (const GstCfPassage *passage)
-{
-  const GstCfWork *work = &passage->work;
+/* Deciding. */
 
-  if (work->access == GST_CF_ACCESS_READ || work->access == GST_CF_ACCESS_UPDATE)
-    return (GstCfRegion){ work->planes, work->top, work->bottom };
-  return GST_CF_REGION_ALL;
-}
-
-/* So little changes that the rest had better stay on the host. */
-static gboolean
-is_small_update (const GstCfPassage *passage)
-{
-  const GstCfWork *work = &passage->work;
-
-  return work->access == GST_CF_ACCESS_UPDATE && !passage->output_format->is_cuda_memory &&
-      work->bottom - work->top < work->src.height / 2;
-}
+/* What the route depends on, besides the element's plan and the caps. */
+typedef struct {
+  GstCfPlace place;
+  GstCfFetch quickest_fetch;
+  const gchar *obstacle; /* to the input buffer going on, or NULL */
+} Facts;
 
 static gboolean
 is_ours_alone (GstBuffer *buffer)
@@ -42,337 +35,413 @@ is_ours_alone (GstBuffer *buffer)
   return gst_buffer_is_writable (buffer);
 }
 
+static const gchar *
+find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
+{
+  const GstCfTransit *transit = &priv->transit;
+  GstBuffer *input = transit->work.input;
+
+  if (transit->work.access == GST_CF_ACCESS_PRODUCE)
+    return "the element makes another picture";
+  if (priv->input_format.is_cuda_memory != priv->output_format.is_cuda_memory)
+    return "downstream takes another kind of memory";
+  if (!gst_cf_downstream_takes_layout (&priv->downstream, input, &transit->input_info))
+    return "downstream does not take the input's layout";
+  if (!gst_cf_downstream_takes_stream (&priv->downstream, input))
+    return "downstream works on another CUDA stream";
+  if (!writes (transit->work.access))
+    return NULL;
+
+  if (!is_ours_alone (input))
+    return "the input is shared or read-only";
+  if (priv->output_format.is_cuda_memory && place != GST_CF_PLACE_CUDA)
+    return "the input is in another CUDA context";
+  if (place == GST_CF_PLACE_CUDA && !(input->pool && gst_cf_cuda_memory_get_stream (input)))
+    return "the input may be a decoder's own surface";
+  if (place == GST_CF_PLACE_BLOCK && cf_block_is_mapped (gst_cf_buffer_get_block (input)))
+    return "somebody keeps the input mapped";
+  if (place == GST_CF_PLACE_HOST && transit->submission.backend->device->is_remote)
+    return "the input is not in our memory";
+  return NULL;
+}
+
+/* So little changes that the rest had better stay on the host. */
 static gboolean
-is_regular_on_host (GstBuffer *buffer, const GstVideoInfo *info)
+is_small_update_on_host (const GstCfFilterPrivate *priv)
 {
-  GstCfView view = { 0 };
-  gboolean regular = gst_cf_view_open (&view, buffer, info, GST_CF_PLACE_HOST, TRUE, NULL) &&
-      gst_cf_view_is_regular (&view);
+  const GstCfWork *work = &priv->transit.work;
+  CfBlock *block = gst_cf_buffer_get_block (work->input);
 
-  gst_cf_view_close (&view);
-  return regular;
-}
-
-static gboolean
-can_write_in_place (const GstCfPassage *passage)
-{
-  GstBuffer *input = passage->work.input;
-  const GstVideoInfo *info = &passage->input_info;
-  CfDevice *device = passage->backend->device;
-  GstCfPlace place = gst_cf_buffer_get_place (input, info, device);
-
-  if (passage->work.access == GST_CF_ACCESS_PRODUCE || !is_ours_alone (input))
-    return FALSE;
-  /* CUDAMemory from no pool may be a decoder's own surface. */
-  if (passage->output_format->is_cuda_memory)
-    return place == GST_CF_PLACE_CUDA && input->pool && gst_cf_cuda_memory_get_stream (input);
-  if (!gst_cf_buffer_has_default_layout (input, info) &&
-      (!passage->downstream.takes_video_meta || gst_cf_buffer_is_cut_to_caps (input, info)))
-    return FALSE;
-  if (device->is_remote)
-    return place == GST_CF_PLACE_BLOCK && !cf_block_is_mapped (gst_cf_buffer_get_block (input));
-  return is_regular_on_host (input, info);
-}
-
-static GstBuffer *
-check_allocated (GstCfPassage *passage, GstBuffer *buffer, const GstVideoInfo *info)
-{
-  if (!buffer)
-    g_set_error (&passage->error, CF_ERROR, CF_ERROR_MEMORY,
-        "There is no memory left for a frame of %" G_GSIZE_FORMAT " bytes.", info->size);
-  return buffer;
-}
-
-static GstBuffer *
-acquire_output (GstCfPassage *passage)
-{
-  GstCfBackend *backend = passage->backend;
-  const GstCfPadFormat *format = passage->output_format;
-  GstBuffer *output = NULL;
-
-  if (!backend->output_pool)
-    backend->output_pool = format->is_cuda_memory
-        ? gst_cf_cuda_pool_new (backend->pool_stream, format->caps, passage->work.input)
-        : gst_cf_pool_new (backend->allocator, format->caps);
-  if (backend->output_pool && gst_buffer_pool_set_active (backend->output_pool, TRUE))
-    gst_buffer_pool_acquire_buffer (backend->output_pool, &output, NULL);
-  return check_allocated (passage, output, &format->info);
-}
-
-GstBuffer *
-gst_cf_passage_choose_output (GstCfPassage *passage, gboolean adds_meta)
-{
-  GstBuffer *input = passage->work.input;
-
-  passage->passes = writes (passage)
-      ? can_write_in_place (passage)
-      : passage->input_format->is_cuda_memory == passage->output_format->is_cuda_memory;
-  if (!passage->passes)
-    return acquire_output (passage);
-  if (!adds_meta || gst_buffer_is_writable (input))
-    return input;
-
-  /* The copy shares the pixels, and keeps a pool from handing them out again meanwhile. */
-  GstBuffer *copy = gst_buffer_copy (input);
-  gst_buffer_add_parent_buffer_meta (copy, input);
-  return copy;
-}
-
-static gboolean
-open_view (GstCfPassage *passage, GstCfView *view, GstBuffer *buffer, const GstVideoInfo *info,
-    gboolean write)
-{
-  return gst_cf_view_open (view, buffer, info,
-      gst_cf_buffer_get_place (buffer, info, passage->backend->device), write, &passage->error);
-}
-
-/* Copies @region of the source's original into @copy, a writable buffer of ours, and opens that. */
-static gboolean
-stage (GstCfPassage *passage, GstCfSource *source, GstBuffer *copy, const GstVideoInfo *info,
-    GstCfRegion region, gboolean stay_on_host)
-{
-  GstCfBackend *backend = passage->backend;
-  GError **error = &passage->error;
-
-  if (backend->device->is_remote && !stay_on_host && gst_cf_view_is_regular (&source->original) &&
-      gst_cf_foreign_meet (source->original.buffer, backend->device, backend->ledger))
-    return open_view (passage, &source->view, copy, info, TRUE) &&
-        gst_cf_upload_pinned (
-            backend, &source->view, &source->original, region, &source->sent, error);
-
-  if (!gst_cf_view_open (&source->view, copy, info, GST_CF_PLACE_HOST, TRUE, error))
-    return FALSE;
-  gst_cf_copy_on_host (backend, &source->view, &source->original, region);
-  gst_cf_ledger_add (backend->ledger, GST_CF_COUNT_STAGED, 1);
-  gst_cf_view_close (&source->view);
-  return open_view (passage, &source->view, copy, info, TRUE);
-}
-
-/* Leaves the copy in @keeper too. */
-static gboolean
-stage_aside (GstCfPassage *passage, GstCfSource *source, const GstVideoInfo *info,
-    GstCfRegion region, GstBuffer **keeper)
-{
-  g_autoptr (GstBuffer) copy = check_allocated (passage,
-      gst_buffer_new_allocate (passage->backend->allocator, MAX (info->size, 1), NULL), info);
-
-  if (!copy || !stage (passage, source, copy, info, region, FALSE))
-    return FALSE;
-  source->view.write = FALSE;
-  gst_buffer_replace (keeper, copy);
-  return TRUE;
-}
-
-/* Opens the source's view if operations can read @buffer where it is, or else its original. */
-static gboolean
-open_source (GstCfPassage *passage, GstCfSource *source, GstBuffer *buffer,
-    const GstVideoInfo *info, gboolean from_host)
-{
-  CfDevice *device = passage->backend->device;
-
-  if (!from_host && gst_cf_buffer_get_place (buffer, info, device) != GST_CF_PLACE_HOST)
-    return open_view (passage, &source->view, buffer, info, FALSE);
-  if (!gst_cf_view_open (
-          &source->original, buffer, info, GST_CF_PLACE_HOST, FALSE, &passage->error))
-    return FALSE;
-  if (!device->is_remote && gst_cf_view_is_regular (&source->original)) {
-    source->view = source->original;
-    source->original.buffer = NULL;
-  }
-  return TRUE;
-}
-
-static gboolean
-upload (GstCfPassage *passage, GstCfSource *source, GstCfRegion region)
-{
-  GstCfBackend *backend = passage->backend;
-
-  if (source->view.place != GST_CF_PLACE_BLOCK)
-    return TRUE;
-  if (!gst_cf_upload (backend, &source->view, region, &passage->error))
-    return FALSE;
-  /* Somebody who keeps a frame mapped can write to it again without waiting for us. */
-  if (source->sent || !cf_block_is_mapped (gst_cf_buffer_get_block (source->view.buffer)))
-    return TRUE;
-  source->sent =
-      cf_fence_record (backend->device, backend->upload, CF_EVENT_QUICK, &passage->error);
-  return source->sent != NULL;
-}
-
-/* Opens the main view, and the target unless the result goes to the main view. */
-static gboolean
-open_frames (GstCfPassage *passage)
-{
-  GstCfSource *main = &passage->main;
-  GstBuffer *input = passage->work.input;
-  const GstVideoInfo *info = &passage->input_info;
-  GstCfRegion region = planned_region (passage);
-  GstCfRegion needed = passage->passes ? region : GST_CF_REGION_ALL;
-  CfBlock *block = gst_cf_buffer_get_block (input);
-  gboolean on_host = is_small_update (passage) && !gst_cf_cuda_memory_get_context (input) &&
+  return priv->transit.submission.backend->device->is_remote &&
+      work->access == GST_CF_ACCESS_UPDATE && work->bottom - work->top < work->src.height / 2 &&
+      !priv->input_format.is_cuda_memory && !priv->output_format.is_cuda_memory &&
       (!block || cf_block_host_is_current (block));
+}
 
-  passage->written = needed;
-  if (passage->passes && writes (passage))
-    return open_view (passage, &main->view, input, info, TRUE) && upload (passage, main, region);
-  if (!open_source (passage, main, input, info, on_host))
-    return FALSE;
+static gboolean
+gather_facts (GstCfFilterPrivate *priv, Facts *facts)
+{
+  GstCfTransit *transit = &priv->transit;
+  GstCfAccess access = transit->work.access;
 
-  /* A frame that must be copied anyway is copied to the output, and changed there. */
-  if (main->original.buffer && !passage->passes && passage->work.access != GST_CF_ACCESS_PRODUCE &&
-      !passage->output_format->is_cuda_memory) {
-    passage->written = region;
-    return stage (passage, main, passage->output, info, needed, on_host) &&
-        upload (passage, main, region);
-  }
-  if (main->original.buffer &&
-      !stage_aside (passage, main, info, needed, &passage->backend->last_staged))
+  facts->place = gst_cf_buffer_get_place (
+      transit->work.input, &transit->input_info, transit->submission.backend->device);
+  facts->obstacle = find_obstacle (priv, facts->place);
+  if (!facts->obstacle && access == GST_CF_ACCESS_NONE)
+    facts->quickest_fetch = GST_CF_FETCH_NONE;
+  else if (facts->obstacle && is_small_update_on_host (priv))
+    facts->quickest_fetch = GST_CF_FETCH_STAGED;
+  else
+    return gst_cf_input_probe (&transit->input, writes (access) && !facts->obstacle,
+        &facts->quickest_fetch, &transit->submission.error);
+  return TRUE;
+}
+
+static GstCfRoute
+decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
+{
+  GstCfRoute route = {
+    .access = priv->transit.work.access,
+    .place = facts->place,
+    .fetch = facts->quickest_fetch,
+    .reason = facts->obstacle,
+    .downloads = priv->transit.submission.backend->device->is_remote &&
+        !priv->downstream.reads_on_device && !priv->output_format.is_cuda_memory,
+  };
+  gboolean is_copied = route.fetch > GST_CF_FETCH_DIRECT;
+
+  if (!route.reason && is_copied && writes (route.access))
+    route.reason = "the input's rows are unaligned or upside down";
+
+  if (!route.reason)
+    route.result = GST_CF_RESULT_INPUT;
+  else if (is_copied && route.access != GST_CF_ACCESS_PRODUCE &&
+      !priv->output_format.is_cuda_memory)
+    route.result = GST_CF_RESULT_COPY;
+  else
+    route.result = GST_CF_RESULT_APART;
+  return route;
+}
+
+static gboolean
+is_same_route (const GstCfRoute *a, const GstCfRoute *b)
+{
+  return a->access == b->access && a->place == b->place && a->fetch == b->fetch &&
+      a->result == b->result && a->reason == b->reason && a->downloads == b->downloads;
+}
+
+/* At level 5 when it changes, and at level 6 for every other frame. */
+static void
+log_route (GstBaseTransform *transform, GstCfFilterPrivate *priv)
+{
+  G_GNUC_UNUSED static const gchar *const places[] = { "system memory", "our memory",
+    "CUDAMemory" };
+  G_GNUC_UNUSED static const gchar *const fetches[] = { "not looked at", "used where it lies",
+    "uploaded from there", "staged by the CPU" };
+  G_GNUC_UNUSED static const gchar *const accesses[] = { "untouched", "read", "updated",
+    "rewritten", "replaced" };
+  G_GNUC_UNUSED static const gchar *const results[] = { "the same buffer goes on",
+    "that copy goes on, because ", "a buffer of ours goes on, because " };
+  const GstCfRoute *route = &priv->transit.route;
+
+  GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT,
+      is_same_route (route, &priv->logged_route) ? GST_LEVEL_LOG : GST_LEVEL_DEBUG, transform,
+      "route at %" GST_TIME_FORMAT ": in %s, %s, %s%s; %s%s",
+      GST_TIME_ARGS (GST_BUFFER_PTS (priv->transit.work.input)), places[route->place],
+      fetches[route->fetch], accesses[route->access],
+      route->downloads ? ", downloaded at once" : "", results[route->result],
+      route->reason ? route->reason : "");
+  priv->logged_route = *route;
+}
+
+/* Carrying it out. */
+
+static GstCfRegion
+planned_region (const GstCfWork *work)
+{
+  if (work->access == GST_CF_ACCESS_NONE)
+    return (GstCfRegion){ 0 };
+  if (work->access == GST_CF_ACCESS_REWRITE)
+    return GST_CF_REGION_ALL;
+  return (GstCfRegion){ work->planes, work->top, work->bottom };
+}
+
+static gboolean
+open_frames (GstCfFilterPrivate *priv, GstBuffer *output, GError **error)
+{
+  GstCfTransit *transit = &priv->transit;
+  const GstCfRoute *route = &transit->route;
+  GstCfBackend *backend = transit->submission.backend;
+  GstCfInput *input = &transit->input;
+  GstCfRegion planned = planned_region (&transit->work);
+  GstCfRegion needed =
+      route->result == GST_CF_RESULT_INPUT || route->access == GST_CF_ACCESS_PRODUCE
+      ? planned
+      : GST_CF_REGION_ALL;
+
+  if (route->result == GST_CF_RESULT_COPY)
+    return gst_cf_input_fetch (
+               input, route->fetch, output, needed, writes (route->access), error) &&
+        gst_cf_input_upload (input, planned, error);
+
+  if ((route->fetch != GST_CF_FETCH_DIRECT &&
+          !gst_cf_input_allocate_copy (input, &backend->last_staged, error)) ||
+      !gst_cf_input_fetch (input, route->fetch, backend->last_staged, needed,
+          route->result == GST_CF_RESULT_INPUT && writes (route->access), error) ||
+      !gst_cf_input_upload (input, needed, error))
     return FALSE;
-  return upload (passage, main, needed) &&
-      (passage->passes ||
-          open_view (
-              passage, &passage->target, passage->output, &passage->output_format->info, TRUE));
+  return route->result == GST_CF_RESULT_INPUT ||
+      gst_cf_mapping_open (&transit->target, output, &priv->output_format.info,
+          gst_cf_buffer_get_place (output, &priv->output_format.info, backend->device), TRUE,
+          error);
 }
 
 /* CUDAMemory is worked on in its own stream, which spares every other ordering. */
 static CfStream *
-choose_stream (const GstCfPassage *passage)
+choose_stream (const GstCfTransit *transit)
 {
-  const GstCfView *views[] = { &passage->target, &passage->main.view };
+  const GstCfMapping *mappings[] = { &transit->target, &transit->input.reachable };
 
-  for (guint i = 0; i < G_N_ELEMENTS (views); i++) {
-    if (views[i]->buffer && views[i]->place == GST_CF_PLACE_CUDA &&
-        gst_cf_cuda_memory_get_stream (views[i]->buffer))
-      return gst_cf_cuda_memory_get_stream (views[i]->buffer);
+  for (guint i = 0; i < G_N_ELEMENTS (mappings); i++) {
+    if (mappings[i]->buffer && mappings[i]->place == GST_CF_PLACE_CUDA &&
+        gst_cf_cuda_memory_get_stream (mappings[i]->buffer))
+      return gst_cf_cuda_memory_get_stream (mappings[i]->buffer);
   }
-  return passage->backend->compute;
-}
-
-gboolean
-gst_cf_passage_begin (GstCfPassage *passage, GstBuffer *output)
-{
-  GstCfBackend *backend = passage->backend;
-  GstCfWork *work = &passage->work;
-  const GstCfView *source = &passage->main.view, *target = &passage->target;
-  GError **error = &passage->error;
-
-  passage->output = output;
-  if (passage->passes && work->access == GST_CF_ACCESS_NONE)
-    return TRUE;
-  if (!open_frames (passage))
-    return FALSE;
-
-  CfStream *stream = passage->stream = choose_stream (passage);
-  if (!cf_fence_order (backend->last_work, stream, error) ||
-      !gst_cf_begin_access (backend, source, stream, error) ||
-      (target->buffer && !gst_cf_begin_access (backend, target, stream, error)))
-    return FALSE;
-
-  work->src = work->measured = source->frame;
-  work->dst = target->buffer ? target->frame : source->frame;
-  if (!target->buffer || work->access >= GST_CF_ACCESS_REWRITE)
-    return TRUE;
-  work->src = work->dst;
-  return gst_cf_copy_on_stream (backend, stream, target, source, GST_CF_REGION_ALL, error);
+  return transit->submission.backend->compute;
 }
 
 static gboolean
-has_same_pixels (GstBuffer *a, GstBuffer *b)
+begin_accesses (GstCfTransit *transit, GError **error)
 {
-  gboolean same = gst_buffer_n_memory (a) == gst_buffer_n_memory (b) &&
-      (a == b || (!gst_buffer_get_video_crop_meta (a) && !gst_buffer_get_video_crop_meta (b)));
+  GstCfBackend *backend = transit->submission.backend;
+  CfStream *stream = transit->submission.stream = choose_stream (transit);
 
-  for (guint i = 0; same && i < gst_buffer_n_memory (a); i++)
-    same = gst_buffer_peek_memory (a, i) == gst_buffer_peek_memory (b, i);
-  return same;
-}
-
-gboolean
-gst_cf_passage_open_side (GstCfPassage *passage, GstBuffer *buffer, const GstVideoInfo *info)
-{
-  GstCfBackend *backend = passage->backend;
-  GstCfSource *side = &passage->side;
-  CfRect crop;
-
-  if (!gst_cf_buffer_check (buffer, info, &crop, &passage->error))
-    return FALSE;
-  if (backend->side_original && has_same_pixels (buffer, backend->side_original) &&
-      gst_video_info_is_equal (info, &backend->side_info))
-    buffer = backend->side_staged;
-  else
-    gst_clear_buffer (&backend->side_original);
-
-  if (!open_source (passage, side, buffer, info, FALSE))
-    return FALSE;
-  if (side->original.buffer) {
-    if (!stage_aside (passage, side, info, GST_CF_REGION_ALL, &backend->side_staged))
-      return FALSE;
-    backend->side_original = gst_buffer_ref (buffer);
-    backend->side_info = *info;
-  }
-  return upload (passage, side, GST_CF_REGION_ALL) &&
-      gst_cf_begin_access (backend, &side->view, passage->stream, &passage->error);
+  return cf_fence_order (backend->last_work, stream, error) &&
+      gst_cf_begin_access (backend, &transit->input.reachable, stream, error) &&
+      (!transit->target.buffer || gst_cf_begin_access (backend, &transit->target, stream, error));
 }
 
 static gboolean
-end_accesses (GstCfPassage *passage)
+queue_operations (GstCfFilter *filter, GstCfTransit *transit, GError **error)
 {
-  GstCfBackend *backend = passage->backend;
-  const GstCfView *views[] = { &passage->side.view, &passage->main.view, &passage->target };
-  GError **error = &passage->error;
+  GstCfSubmission *submission = &transit->submission;
+  GstCfWork *work = &transit->work;
 
-  if (!gst_cf_backend_stop_timing (backend, passage->kernel_start, GST_CF_COUNT_KERNEL_TIME, error))
+  work->measured = work->src = work->dst = transit->input.reachable.frame;
+  if (transit->target.buffer) {
+    work->dst = transit->target.frame;
+    if (work->access < GST_CF_ACCESS_REWRITE) {
+      if (!gst_cf_copy_frame (
+              submission->backend, submission->stream, &work->dst, &work->src, error))
+        return FALSE;
+      work->src = work->dst;
+    }
+  }
+  return work->access == GST_CF_ACCESS_NONE ||
+      (GST_CF_FILTER_GET_CLASS (filter)->process (filter, work) && !*error);
+}
+
+static gboolean
+end_accesses (GstCfTransit *transit, GError **error)
+{
+  GstCfSubmission *submission = &transit->submission;
+  GstCfBackend *backend = submission->backend;
+  const GstCfMapping *mappings[] = { &submission->side.reachable, &transit->input.reachable,
+    &transit->target };
+  GstCfRegion written =
+      transit->target.buffer ? GST_CF_REGION_ALL : planned_region (&transit->work);
+
+  if (!gst_cf_backend_stop_timing (
+          backend, submission->kernel_start, GST_CF_COUNT_KERNEL_TIME, error))
     return FALSE;
 
   g_autoptr (CfFence) done =
-      cf_fence_record (backend->device, passage->stream, CF_EVENT_QUICK, error);
+      cf_fence_record (backend->device, submission->stream, CF_EVENT_QUICK, error);
   if (!done)
     return FALSE;
   cf_fence_replace (&backend->last_work, done);
-  for (guint i = 0; i < G_N_ELEMENTS (views); i++) {
-    if (views[i]->buffer && !gst_cf_end_access (backend, views[i], passage->written, done, error))
+  for (guint i = 0; i < G_N_ELEMENTS (mappings); i++) {
+    if (mappings[i]->buffer && !gst_cf_end_access (backend, mappings[i], written, done, error))
       return FALSE;
   }
   return TRUE;
 }
 
-gboolean
-gst_cf_passage_end (GstCfPassage *passage)
+/* Queues all the work, and waits only for uploads from memory that is not ours to guard. */
+static gboolean
+carry_out_route (GstCfFilter *filter, GstCfFilterPrivate *priv, GstBuffer *output)
 {
-  GError **error = &passage->error;
+  GstCfTransit *transit = &priv->transit;
+  GError **error = &transit->submission.error;
 
-  if (passage->stream && !end_accesses (passage))
+  if (transit->route.fetch != GST_CF_FETCH_NONE &&
+      !(open_frames (priv, output, error) && begin_accesses (transit, error) &&
+          queue_operations (filter, transit, error) && end_accesses (transit, error)))
     return FALSE;
-  if (!passage->downstream.reads_on_device &&
-      !gst_cf_download (passage->backend, passage->output, error))
+  if (transit->route.downloads && !gst_cf_download (transit->submission.backend, output, error))
     return FALSE;
-  return cf_fence_wait (passage->main.sent, error) && cf_fence_wait (passage->side.sent, error);
+  return cf_fence_wait (transit->input.sent, error) &&
+      cf_fence_wait (transit->submission.side.sent, error);
 }
+
+/* The frame in hand. */
 
 static void
-close_source (GstCfSource *source)
+open_transit (GstBaseTransform *transform, GstCfFilterPrivate *priv, GstBuffer *input)
 {
-  gst_cf_view_close (&source->view);
-  gst_cf_view_close (&source->original);
-  g_clear_pointer (&source->sent, cf_fence_unref);
+  const GstCfReportInfo *report = GST_CF_FILTER_GET_CLASS (transform)->report;
+  const GstCfSettings *settings = &priv->frame_settings.base;
+  GstCfBackend *backend = priv->device_choice.backend;
+  GstCfTransit *transit = &priv->transit;
+  GstCfWork *work = &transit->work;
+
+  GST_OBJECT_LOCK (transform);
+  priv->frame_settings = priv->settings;
+  GST_OBJECT_UNLOCK (transform);
+
+  *transit = (GstCfTransit){
+    .work = { .settings = settings, .input = input, .submission = &transit->submission },
+    .input_info = priv->input_format.is_video ? priv->input_format.info
+                                              : gst_cf_bytes_as_video (gst_buffer_get_size (input)),
+    .input = { backend, input, &transit->input_info },
+    .submission = { .backend = backend, .report_size = report ? report->size : 0 },
+  };
+  backend->profile = settings->profile;
+  work->running_time = transform->segment.format == GST_FORMAT_TIME
+      ? gst_segment_to_running_time (&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (input))
+      : GST_CLOCK_TIME_NONE;
+  transit->posts_message =
+      gst_cf_report_is_due (settings, work->running_time, &priv->message_period);
+  work->wants_report = transit->posts_message || settings->attach_meta;
+  work->measured = work->src = gst_cf_frame_describe (&transit->input_info);
+  work->dst = gst_cf_frame_describe (&priv->output_format.info);
+  work->planes = (1u << work->src.format.n_planes) - 1;
+  work->bottom = work->src.height;
 }
 
-void
-gst_cf_passage_clear (GstCfPassage *passage)
+static GstFlowReturn
+close_transit (GstCfTransit *transit)
 {
-  GstCfBackend *backend = passage->backend;
+  GstCfSubmission *submission = &transit->submission;
+  GstCfBackend *backend = submission->backend;
 
-  /* What was queued before a failure has no fence, and must not outlive its memory. */
-  if (passage->error) {
+  if (submission->error) {
+    gst_cf_errors_post (backend->errors, submission->error);
+    /* What was queued before a failure has no fence, and must not outlive its memory. */
     backend->device->ops->finish (backend->device, backend->upload, NULL);
-    if (passage->stream)
-      backend->device->ops->finish (backend->device, passage->stream, NULL);
+    if (submission->stream)
+      backend->device->ops->finish (backend->device, submission->stream, NULL);
   }
-  if (!passage->side.view.buffer)
+  if (!submission->side.reachable.buffer)
     gst_clear_buffer (&backend->side_original);
-  close_source (&passage->main);
-  close_source (&passage->side);
-  gst_cf_view_close (&passage->target);
-  g_clear_pointer (&passage->kernel_start, cf_fence_unref);
-  g_clear_error (&passage->error);
+  gst_cf_input_close (&transit->input);
+  gst_cf_input_close (&submission->side);
+  gst_cf_mapping_close (&transit->target);
+  g_clear_pointer (&submission->kernel_start, cf_fence_unref);
+  g_clear_error (&submission->error);
+  return gst_cf_errors_have_occurred (backend->errors) ? GST_FLOW_ERROR : GST_FLOW_OK;
+}
+
+static gboolean
+is_empty_gap (GstBuffer *buffer)
+{
+  return GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (buffer) == 0;
+}
+
+/* The copy shares the pixels, and keeps a pool from handing them out again meanwhile. */
+static GstBuffer *
+copy_for_a_meta (GstBuffer *input)
+{
+  GstBuffer *copy = gst_buffer_copy (input);
+
+  gst_buffer_add_parent_buffer_meta (copy, input);
+  return copy;
+}
+
+GstFlowReturn
+gst_cf_filter_prepare_output_buffer (
+    GstBaseTransform *transform, GstBuffer *input, GstBuffer **output)
+{
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  GstCfTransit *transit = &priv->transit;
+  gboolean is_writable = gst_buffer_is_writable (input);
+  g_autoptr (GError) error = NULL;
+  Facts facts;
+
+  if (!priv->output_format.caps)
+    return GST_FLOW_NOT_NEGOTIATED;
+  if (!gst_cf_device_choice_follow (
+          &priv->device_choice, input, priv->output_format.is_cuda_memory, &error))
+    gst_cf_errors_post (priv->device_choice.errors, error);
+  if (gst_cf_errors_have_occurred (priv->device_choice.errors))
+    return GST_FLOW_ERROR;
+
+  open_transit (transform, priv, input);
+  if (is_empty_gap (input)) {
+    *output = input;
+    return GST_FLOW_OK;
+  }
+  if (!gst_cf_buffer_check (
+          input, &transit->input_info, &transit->work.crop, &transit->submission.error))
+    return close_transit (transit);
+
+  GstFlowReturn flow =
+      GST_CF_FILTER_GET_CLASS (transform)->plan (GST_CF_FILTER (transform), &transit->work);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  if (!gather_facts (priv, &facts))
+    return close_transit (transit);
+  transit->route = decide_route (priv, &facts);
+  log_route (transform, priv);
+
+  if (transit->route.result == GST_CF_RESULT_INPUT) {
+    *output =
+        is_writable || !priv->frame_settings.base.attach_meta ? input : copy_for_a_meta (input);
+    return GST_FLOW_OK;
+  }
+  if (!(*output = gst_cf_acquire_output (transit->submission.backend, &priv->output_format,
+            &priv->downstream, input, &transit->submission.error)))
+    return close_transit (transit);
+  GST_BASE_TRANSFORM_GET_CLASS (transform)->copy_metadata (transform, input, *output);
+  return GST_FLOW_OK;
+}
+
+/* An element that makes another picture moves the metas that it can, and chains up for the rest. */
+gboolean
+gst_cf_filter_transform_meta (
+    GstBaseTransform *transform, GstBuffer *output, GstMeta *meta, GstBuffer *input)
+{
+  const GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  const GstVideoInfo *info = &priv->transit.input_info;
+
+  if (!gst_cf_meta_has_place (meta))
+    return TRUE;
+  if (priv->transit.route.access == GST_CF_ACCESS_PRODUCE)
+    return FALSE;
+  if (!gst_cf_buffer_is_cut_to_caps (input, info))
+    return TRUE;
+
+  GstCfMetaMove cut_out = { info, &priv->output_format.info, priv->transit.work.crop,
+    { .x.per_x = 1, .y.per_y = 1 } };
+  gst_cf_meta_follow (meta, input, output, &cut_out);
+  return FALSE;
+}
+
+GstFlowReturn
+gst_cf_filter_transform (GstBaseTransform *transform, GstBuffer *input, GstBuffer *output)
+{
+  GstCfFilter *filter = GST_CF_FILTER (transform);
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (filter);
+  GstCfTransit *transit = &priv->transit;
+  g_autoptr (GstStructure) meta = NULL;
+  gboolean done = carry_out_route (filter, priv, output) &&
+      (!transit->submission.report ||
+          gst_cf_report_deliver (filter, &transit->work, transit->posts_message, &meta));
+
+  if (close_transit (transit) != GST_FLOW_OK || !done)
+    return GST_FLOW_ERROR;
+  if (meta)
+    gst_cf_report_attach (filter, output, meta);
+  gst_cf_stats_add (priv->device_choice.stats, GST_CF_COUNT_FRAMES, 1);
+  return GST_FLOW_OK;
 }

@@ -1,59 +1,44 @@
-/* One frame's passage through an element: where its result goes, and how it gets there. */
+/* A frame's way from the sink pad to the source pad. */
 #pragma once
 
-#include "base/gstcftransfer.h"
+#include "base/gstcfsubmission.h"
+
+#include <gst/base/gstbasetransform.h>
 
 G_BEGIN_DECLS
 
-/* What negotiation settled for a pad. */
-typedef struct {
-  GstCaps *caps;
-  GstVideoInfo info;
-  gboolean is_video, is_cuda_memory;
-} GstCfPadFormat;
+typedef enum {
+  GST_CF_RESULT_INPUT, /* the input buffer goes on, changed in place if at all */
+  GST_CF_RESULT_COPY,  /* the input is fetched into a buffer of ours, and changed there */
+  GST_CF_RESULT_APART, /* the input is only read, and a buffer of ours is written */
+} GstCfResult;
 
-/* What downstream said in the allocation query. */
 typedef struct {
-  gboolean takes_video_meta;
-  gboolean reads_on_device;
-} GstCfDownstream;
+  GstCfAccess access;
+  GstCfPlace place; /* of the input */
+  GstCfFetch fetch;
+  GstCfResult result;
+  const gchar *reason; /* why the result is not the input; static */
+  gboolean downloads;  /* at once, without waiting for a map */
+} GstCfRoute;
 
-/* A frame on its way to where operations can reach it. */
-typedef struct {
-  GstCfView view;
-  GstCfView original; /* on the host, if `view` is a copy */
-  CfFence *sent;      /* the end of an upload from memory that we cannot guard */
-} GstCfSource;
-
+/* The frame in hand. */
 typedef struct {
   GstCfWork work;
-  GstCfBackend *backend;
+  GstCfRoute route;
   GstVideoInfo input_info;
-  const GstCfPadFormat *input_format, *output_format;
-  GstCfDownstream downstream;
-  gsize report_size;
+  GstCfInput input;
+  GstCfMapping target; /* open for GST_CF_RESULT_APART */
+  GstCfSubmission submission;
+  gboolean posts_message;
+} GstCfTransit;
 
-  GstBuffer *output;
-  gboolean passes; /* the output has the input's memory */
-  GstCfRegion written;
-  GstCfSource main, side;
-  GstCfView target; /* closed if main is written in place, or nothing is */
-  CfStream *stream;
-  CfFence *kernel_start;
-  gpointer report;
-  GError *error;
-} GstCfPassage;
-
-/* In this order, after plan(), until one fails and sets `error`. The first returns the input
- * itself, or another buffer with a reference for the caller. */
-GstBuffer *gst_cf_passage_choose_output (GstCfPassage *passage, gboolean adds_meta);
-gboolean gst_cf_passage_begin (GstCfPassage *passage, GstBuffer *output);
-gboolean gst_cf_passage_end (GstCfPassage *passage);
-/* Always, last. */
-void gst_cf_passage_clear (GstCfPassage *passage);
-
-/* Makes @buffer readable as the second frame. */
-gboolean gst_cf_passage_open_side (
-    GstCfPassage *passage, GstBuffer *buffer, const GstVideoInfo *info);
+/* GstBaseTransform calls these in turn for each frame. */
+GstFlowReturn gst_cf_filter_prepare_output_buffer (
+    GstBaseTransform *transform, GstBuffer *input, GstBuffer **output);
+gboolean gst_cf_filter_transform_meta (
+    GstBaseTransform *transform, GstBuffer *output, GstMeta *meta, GstBuffer *input);
+GstFlowReturn gst_cf_filter_transform (
+    GstBaseTransform *transform, GstBuffer *input, GstBuffer *output);
 
 G_END_DECLS

@@ -34,32 +34,31 @@ copy_pieces (const void *data, int begin, int end, int worker)
   }
 }
 
-void
-gst_cf_copy_on_host (
-    GstCfBackend *backend, const GstCfView *to, const GstCfView *from, GstCfRegion region)
+static void
+copy_on_host (GstCfBackend *backend, const CfFrame *to, const CfFrame *from, GstCfRegion region)
 {
   HostCopies copies = { 0 };
   int total = 0;
 
-  for (int p = 0; p < to->frame.format.n_planes; p++) {
+  for (int p = 0; p < to->format.n_planes; p++) {
     HostCopy *copy = &copies.plane[p];
 
-    copy->to = gst_cf_view_get_rows (to, p, region);
-    copy->from = gst_cf_view_get_rows (from, p, region);
+    copy->to = gst_cf_frame_get_rows (to, p, region);
+    copy->from = gst_cf_frame_get_rows (from, p, region);
     copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
     copies.end[p] = total += copy->to.rows * copy->pieces;
   }
   cf_workers_run (backend->workers, total,
-      MAX (BYTES_PER_TASK / MAX (to->frame.plane[0].row_bytes, 1), 1), copy_pieces, &copies);
+      MAX (BYTES_PER_TASK / MAX (to->plane[0].row_bytes, 1), 1), copy_pieces, &copies);
 }
 
 static gboolean
-copy_planes (GstCfBackend *backend, CfStream *stream, const GstCfView *to, const GstCfView *from,
+copy_planes (GstCfBackend *backend, CfStream *stream, const CfFrame *to, const CfFrame *from,
     GstCfRegion region, gsize *moved, GError **error)
 {
-  for (int p = 0; p < to->frame.format.n_planes; p++) {
-    CfPlane target = gst_cf_view_get_rows (to, p, region);
-    CfPlane source = gst_cf_view_get_rows (from, p, region);
+  for (int p = 0; p < to->format.n_planes; p++) {
+    CfPlane target = gst_cf_frame_get_rows (to, p, region);
+    CfPlane source = gst_cf_frame_get_rows (from, p, region);
     CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
       target.rows };
 
@@ -78,19 +77,42 @@ copy_planes (GstCfBackend *backend, CfStream *stream, const GstCfView *to, const
 }
 
 gboolean
-gst_cf_copy_on_stream (GstCfBackend *backend, CfStream *stream, const GstCfView *to,
-    const GstCfView *from, GstCfRegion region, GError **error)
+gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
+    GstCfRegion region, GError **error)
 {
+  CfBlock *block = to->place == GST_CF_PLACE_BLOCK ? gst_cf_buffer_get_block (to->buffer) : NULL;
+  CfFrame on_host = to->frame;
   gsize moved = 0;
 
-  if (backend->device->is_remote)
-    return copy_planes (backend, stream, to, from, region, &moved, error);
-  gst_cf_copy_on_host (backend, to, from, region);
+  if (block) {
+    uint8_t *host = cf_block_map (block, TRUE, &moved, error);
+
+    if (!host)
+      return FALSE;
+    for (int p = 0; p < on_host.format.n_planes; p++)
+      on_host.plane[p].data = host + (on_host.plane[p].data - to->origin);
+  }
+  copy_on_host (backend, &on_host, from, region);
+  if (block)
+    cf_block_unmap (block, TRUE);
+  gst_cf_stats_add (backend->stats, GST_CF_COUNT_STAGED, 1);
   return TRUE;
 }
 
 gboolean
-gst_cf_upload_pinned (GstCfBackend *backend, const GstCfView *to, const GstCfView *from,
+gst_cf_copy_frame (
+    GstCfBackend *backend, CfStream *stream, const CfFrame *to, const CfFrame *from, GError **error)
+{
+  gsize moved = 0;
+
+  if (backend->device->is_remote)
+    return copy_planes (backend, stream, to, from, GST_CF_REGION_ALL, &moved, error);
+  copy_on_host (backend, to, from, GST_CF_REGION_ALL);
+  return TRUE;
+}
+
+gboolean
+gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
     GstCfRegion region, CfFence **sent, GError **error)
 {
   CfStream *stream = backend->upload;
@@ -99,11 +121,11 @@ gst_cf_upload_pinned (GstCfBackend *backend, const GstCfView *to, const GstCfVie
 
   if (!gst_cf_begin_access (backend, to, stream, error) ||
       !gst_cf_backend_start_timing (backend, stream, &start, error) ||
-      !copy_planes (backend, stream, to, from, region, &moved, error) ||
+      !copy_planes (backend, stream, &to->frame, from, region, &moved, error) ||
       !gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_UPLOAD_TIME, error) ||
       !(*sent = cf_fence_record (backend->device, stream, CF_EVENT_QUICK, error)))
     return FALSE;
-  gst_cf_ledger_add_upload (backend->ledger, moved);
+  gst_cf_stats_add_upload (backend->stats, moved);
   return gst_cf_end_access (backend, to, region, *sent, error);
 }
 
@@ -118,17 +140,18 @@ start_timing_copy (
 }
 
 gboolean
-gst_cf_upload (GstCfBackend *backend, const GstCfView *view, GstCfRegion region, GError **error)
+gst_cf_upload (
+    GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region, GError **error)
 {
-  CfBlock *block = gst_cf_buffer_get_block (view->buffer);
-  g_autoptr (GArray) spans = gst_cf_view_get_spans (view, region);
+  CfBlock *block = gst_cf_buffer_get_block (mapping->buffer);
+  g_autoptr (GArray) spans = gst_cf_mapping_get_spans (mapping, region);
   g_autoptr (CfFence) start = NULL;
   gsize moved = 0;
 
   if (!start_timing_copy (backend, block, backend->upload, &start, error) ||
       !cf_block_upload (block, spans, backend->upload, &moved, error))
     return FALSE;
-  gst_cf_ledger_add_upload (backend->ledger, moved);
+  gst_cf_stats_add_upload (backend->stats, moved);
   return !moved || gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_UPLOAD_TIME, error);
 }
 
@@ -144,20 +167,23 @@ gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error)
   if (!start_timing_copy (backend, block, backend->download, &start, error) ||
       !cf_block_download (block, backend->download, &moved, error))
     return FALSE;
-  gst_cf_ledger_add_download (gst_cf_buffer_get_writer (buffer), moved);
+  gst_cf_buffer_count_download (buffer, moved);
   return gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_DOWNLOAD_TIME, error);
 }
 
 gboolean
-gst_cf_begin_access (GstCfBackend *backend, const GstCfView *view, CfStream *stream, GError **error)
+gst_cf_begin_access (
+    GstCfBackend *backend, const GstCfMapping *mapping, CfStream *stream, GError **error)
 {
-  if (view->place == GST_CF_PLACE_BLOCK)
-    return cf_block_begin (gst_cf_buffer_get_block (view->buffer), view->write, stream, error);
-  if (view->place == GST_CF_PLACE_HOST || gst_cf_cuda_memory_get_stream (view->buffer) == stream)
+  if (mapping->place == GST_CF_PLACE_BLOCK)
+    return cf_block_begin (
+        gst_cf_buffer_get_block (mapping->buffer), mapping->write, stream, error);
+  if (mapping->place == GST_CF_PLACE_HOST ||
+      gst_cf_cuda_memory_get_stream (mapping->buffer) == stream)
     return TRUE;
 
   g_autoptr (CfFence) produced = cf_fence_record (
-      backend->device, gst_cf_cuda_memory_get_stream (view->buffer), CF_EVENT_QUICK, error);
+      backend->device, gst_cf_cuda_memory_get_stream (mapping->buffer), CF_EVENT_QUICK, error);
   return produced && cf_fence_order (produced, stream, error);
 }
 
@@ -186,17 +212,17 @@ end_cuda_access (GstCfBackend *backend, GstBuffer *buffer, CfFence *done, GError
 }
 
 gboolean
-gst_cf_end_access (
-    GstCfBackend *backend, const GstCfView *view, GstCfRegion region, CfFence *done, GError **error)
+gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region,
+    CfFence *done, GError **error)
 {
-  if (view->place == GST_CF_PLACE_CUDA)
-    return end_cuda_access (backend, view->buffer, done, error);
-  if (view->place == GST_CF_PLACE_HOST)
+  if (mapping->place == GST_CF_PLACE_CUDA)
+    return end_cuda_access (backend, mapping->buffer, done, error);
+  if (mapping->place == GST_CF_PLACE_HOST)
     return TRUE;
 
-  g_autoptr (GArray) written = view->write ? gst_cf_view_get_spans (view, region) : NULL;
-  cf_block_end (gst_cf_buffer_get_block (view->buffer), written, done);
-  if (view->write)
-    gst_cf_buffer_set_writer (view->buffer, backend->ledger);
+  g_autoptr (GArray) written = mapping->write ? gst_cf_mapping_get_spans (mapping, region) : NULL;
+  cf_block_end (gst_cf_buffer_get_block (mapping->buffer), written, done);
+  if (mapping->write)
+    gst_cf_buffer_set_writer (mapping->buffer, backend->allocator);
   return TRUE;
 }

@@ -6,26 +6,27 @@
 
 G_BEGIN_DECLS
 
-/* Copies @region with the CPU, between views on the host. */
-void gst_cf_copy_on_host (
-    GstCfBackend *backend, const GstCfView *to, const GstCfView *from, GstCfRegion region);
-gboolean gst_cf_copy_on_stream (GstCfBackend *backend, CfStream *stream, const GstCfView *to,
-    const GstCfView *from, GstCfRegion region, GError **error);
+/* Copies @region with the CPU, to the host side of @to. */
+gboolean gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
+    GstCfRegion region, GError **error);
+/* Between frames that operations can reach. */
+gboolean gst_cf_copy_frame (GstCfBackend *backend, CfStream *stream, const CfFrame *to,
+    const CfFrame *from, GError **error);
 
 /* Sends @region of @from, which is pinned, straight to the device side of @to. The caller waits
  * for @sent before it lets go of @from. */
-gboolean gst_cf_upload_pinned (GstCfBackend *backend, const GstCfView *to, const GstCfView *from,
+gboolean gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
     GstCfRegion region, CfFence **sent, GError **error);
 /* Brings @region of a block's device side up to date. */
 gboolean gst_cf_upload (
-    GstCfBackend *backend, const GstCfView *view, GstCfRegion region, GError **error);
+    GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region, GError **error);
 /* Starts the download of whatever the host lacks, if @buffer has a block on this device. */
 gboolean gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error);
 
-/* Work on @stream that touches @view stands between these two. @done is recorded after it. */
+/* Work on @stream that touches @mapping stands between these two. @done is recorded after it. */
 gboolean gst_cf_begin_access (
-    GstCfBackend *backend, const GstCfView *view, CfStream *stream, GError **error);
-gboolean gst_cf_end_access (GstCfBackend *backend, const GstCfView *view, GstCfRegion region,
+    GstCfBackend *backend, const GstCfMapping *mapping, CfStream *stream, GError **error);
+gboolean gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region,
     CfFence *done, GError **error);
 
 G_END_DECLS

@@ -1,57 +1,61 @@
 #include "base/gstcfwork.h"
 
-#include "base/gstcfroute.h"
-
-/* The work is a passage's first field. */
-#define PASSAGE(work) ((GstCfPassage *) (work))
+#include "base/gstcfsubmission.h"
 
 gboolean
 gst_cf_work_run (GstCfWork *work, const CfOperation *operation, const void *job)
 {
-  GstCfPassage *passage = PASSAGE (work);
-  GstCfBackend *backend = passage->backend;
+  GstCfSubmission *submission = work->submission;
+  GstCfBackend *backend = submission->backend;
+  GError **error = &submission->error;
 
-  if (passage->error ||
-      (!passage->kernel_start &&
+  if (*error ||
+      (!submission->kernel_start &&
           !gst_cf_backend_start_timing (
-              backend, passage->stream, &passage->kernel_start, &passage->error)))
+              backend, submission->stream, &submission->kernel_start, error)))
     return FALSE;
   return backend->device->ops->run (
-      backend->device, passage->stream, operation, job, backend->workers, &passage->error);
+      backend->device, submission->stream, operation, job, backend->workers, error);
 }
 
 gpointer
 gst_cf_work_scratch (GstCfWork *work, guint slot, gsize size, gboolean *fresh)
 {
-  GstCfPassage *passage = PASSAGE (work);
+  GstCfSubmission *submission = work->submission;
 
   g_assert (slot < GST_CF_SCRATCH_SLOTS);
-  if (passage->error)
+  if (submission->error)
     return NULL;
   return gst_cf_backend_get_scratch (
-      passage->backend, passage->stream, slot, size, fresh, &passage->error);
+      submission->backend, submission->stream, slot, size, fresh, &submission->error);
 }
 
 gpointer
 gst_cf_work_report (GstCfWork *work)
 {
-  GstCfPassage *passage = PASSAGE (work);
+  GstCfSubmission *submission = work->submission;
 
-  if (work->wants_report && !passage->report && !passage->error)
-    passage->report =
-        gst_cf_backend_next_report (passage->backend, passage->report_size, &passage->error);
-  return passage->report;
+  if (work->wants_report && !submission->report && !submission->error)
+    submission->report = gst_cf_backend_next_report (
+        submission->backend, submission->report_size, &submission->error);
+  return submission->report;
 }
 
 gboolean
 gst_cf_work_import (GstCfWork *work, GstBuffer *buffer, const GstVideoInfo *info, CfFrame *frame)
 {
-  GstCfPassage *passage = PASSAGE (work);
+  GstCfSubmission *submission = work->submission;
+  GstCfInput *side = &submission->side;
+  GError **error = &submission->error;
+  CfRect crop;
 
-  g_assert (!passage->side.view.buffer);
-  if (passage->error || !gst_cf_passage_open_side (passage, buffer, info))
+  g_assert (!side->buffer);
+  *side = (GstCfInput){ submission->backend, buffer, info };
+  if (*error || !gst_cf_buffer_check (buffer, info, &crop, error) ||
+      !gst_cf_input_open_side (side, error) ||
+      !gst_cf_begin_access (submission->backend, &side->reachable, submission->stream, error))
     return FALSE;
-  *frame = passage->side.view.frame;
+  *frame = side->reachable.frame;
   return TRUE;
 }
 
@@ -67,11 +71,11 @@ gst_cf_buffer_get_crop (GstBuffer *buffer, const GstVideoInfo *info)
 gboolean
 gst_cf_work_is_on_gpu (const GstCfWork *work)
 {
-  return PASSAGE (work)->backend->device->is_remote;
+  return work->submission->backend->device->is_remote;
 }
 
 int
 gst_cf_work_thread_count (const GstCfWork *work)
 {
-  return cf_workers_count (PASSAGE (work)->backend->workers);
+  return cf_workers_count (work->submission->backend->workers);
 }

@@ -16,6 +16,8 @@ typedef enum {
   GST_CF_ACCESS_PRODUCE, /* dst is another frame, of the output caps, and is written in full */
 } GstCfAccess;
 
+typedef struct GstCfSubmission GstCfSubmission;
+
 typedef struct {
   const void *settings;
   GstBuffer *input;
@@ -29,11 +31,14 @@ typedef struct {
   /* What a crop meta leaves of src: all of it, unless the meta is smaller than the caps. */
   CfRect crop;
 
-  /* Set by plan(). READ and UPDATE may narrow the rest, which start as the whole frame: only
-   * those planes and rows are moved, and only they may be touched. */
+  /* Set by plan(). READ, UPDATE and PRODUCE may narrow the rest, which start as the whole frame:
+   * only those planes and rows of src are moved, and only they may be touched. */
   GstCfAccess access;
   guint planes; /* a bit for each plane of src */
   int top, bottom;
+
+  /*< private >*/
+  GstCfSubmission *submission;
 } GstCfWork;
 
 /* The rest is for process(). After a failure, which is reported, they return FALSE or NULL. */

@@ -1,8 +1,11 @@
 plugin_sources += files(
+  'gstcfallocation.c',
   'gstcfbackend.c',
   'gstcfdevicechoice.c',
+  'gstcferrors.c',
   'gstcffilter.c',
   'gstcfformat.c',
+  'gstcfinput.c',
   'gstcfmapping.c',
   'gstcfmatrixvalue.c',
   'gstcfmetas.c',

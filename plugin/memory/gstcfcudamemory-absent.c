@@ -25,6 +25,24 @@ gst_cf_cuda_stream_new (gpointer context, GError **error)
   g_return_val_if_reached (NULL);
 }
 
+gpointer
+gst_cf_cuda_stream_get_context (GstMiniObject *stream)
+{
+  g_return_val_if_reached (NULL);
+}
+
+CfStream *
+gst_cf_cuda_stream_get_handle (GstMiniObject *stream)
+{
+  g_return_val_if_reached (NULL);
+}
+
+GstMiniObject *
+gst_cf_cuda_pool_get_stream (GstBufferPool *pool)
+{
+  return NULL;
+}
+
 GstBufferPool *
 gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour)
 {

@@ -44,6 +44,28 @@ gst_cf_cuda_stream_new (gpointer context, GError **error)
   return GST_MINI_OBJECT_CAST (stream);
 }
 
+gpointer
+gst_cf_cuda_stream_get_context (GstMiniObject *stream)
+{
+  return GST_CUDA_STREAM (stream)->context;
+}
+
+CfStream *
+gst_cf_cuda_stream_get_handle (GstMiniObject *stream)
+{
+  return (CfStream *) gst_cuda_stream_get_handle (GST_CUDA_STREAM (stream));
+}
+
+GstMiniObject *
+gst_cf_cuda_pool_get_stream (GstBufferPool *pool)
+{
+  if (!GST_IS_CUDA_BUFFER_POOL (pool))
+    return NULL;
+
+  g_autoptr (GstStructure) config = gst_buffer_pool_get_config (pool);
+  return GST_MINI_OBJECT_CAST (gst_buffer_pool_config_get_cuda_stream (config));
+}
+
 static GstCudaStream *
 choose_stream (GstCudaStream *own, GstBuffer *neighbour)
 {

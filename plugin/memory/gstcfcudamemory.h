@@ -21,6 +21,11 @@ CfStream *gst_cf_cuda_memory_get_stream (GstBuffer *buffer);
 
 /* A GstCudaStream in a GstCudaContext. */
 GstMiniObject *gst_cf_cuda_stream_new (gpointer context, GError **error);
+gpointer gst_cf_cuda_stream_get_context (GstMiniObject *stream);
+CfStream *gst_cf_cuda_stream_get_handle (GstMiniObject *stream);
+
+/* A reference to the GstCudaStream of any pool, or NULL. */
+GstMiniObject *gst_cf_cuda_pool_get_stream (GstBufferPool *pool);
 /* Like gst_cf_pool_new(). The pool's memory is on the stream of @neighbour, which may be NULL or in
  * any memory, if it can be, and else on @stream. */
 GstBufferPool *gst_cf_cuda_pool_new (GstMiniObject *stream, GstCaps *caps, GstBuffer *neighbour);

@@ -1,58 +1,58 @@
 #include "memory/gstcfforeign.h"
 
 /* Pinning costs about as much as one copy, so it waits for a sign that it will pay. */
-#define MEETINGS_BEFORE_PINNING 2
+#define USES_BEFORE_PINNING 2
 #define SMALLEST_WORTH_PINNING ((gsize) 64 * 1024)
 
 typedef struct {
-  gconstpointer seer; /* only one counts, or a `tee` would look like a pool */
-  guint meetings;
+  gconstpointer user; /* only one counts, or a `tee` would look like a pool */
+  guint uses;
   gboolean tried;
   CfDevice *device; /* set if the memory is pinned */
   gpointer data;
   gsize size;
-} Acquaintance;
+} PinRecord;
 
 static GMutex lock;
 
-static GQuark acquaintance_quark (void);
-G_DEFINE_QUARK (cudafilters_acquaintance, acquaintance)
+static GQuark pin_record_quark (void);
+G_DEFINE_QUARK (cudafilters_pin_record, pin_record)
 
 /* Runs when the memory is finalized, before its data is freed. No copy is running then: the
  * streaming thread keeps its input until the upload has ended. */
 static void
-forget (gpointer data)
+unpin (gpointer data)
 {
-  Acquaintance *known = data;
+  PinRecord *record = data;
 
-  if (known->device) {
-    known->device->ops->unpin (known->device, known->data);
-    cf_pinned_budget_return (known->size);
-    cf_device_unref (known->device);
+  if (record->device) {
+    record->device->ops->unpin (record->device, record->data);
+    cf_pinned_budget_return (record->size);
+    cf_device_unref (record->device);
   }
-  g_free (known);
+  g_free (record);
 }
 
 static void
-pin (GstMemory *memory, Acquaintance *known, CfDevice *device)
+pin (GstMemory *memory, PinRecord *record, CfDevice *device)
 {
   GstMapInfo map;
 
   if (!gst_memory_map (memory, &map, GST_MAP_READ))
     return;
-  known->data = map.data - memory->offset;
-  known->size = memory->maxsize;
+  record->data = map.data - memory->offset;
+  record->size = memory->maxsize;
   gst_memory_unmap (memory, &map);
-  if (!cf_pinned_budget_take (known->size))
+  if (!cf_pinned_budget_take (record->size))
     return;
-  if (device->ops->pin (device, known->data, known->size, NULL))
-    g_atomic_pointer_set (&known->device, cf_device_ref (device));
+  if (device->ops->pin (device, record->data, record->size, NULL))
+    g_atomic_pointer_set (&record->device, cf_device_ref (device));
   else
-    cf_pinned_budget_return (known->size);
+    cf_pinned_budget_return (record->size);
 }
 
 static gboolean
-meet (GstMemory *memory, CfDevice *device, gconstpointer seer)
+try_pin (GstMemory *memory, CfDevice *device, gconstpointer user)
 {
   GstMiniObject *root = GST_MINI_OBJECT (memory->parent ? memory->parent : memory);
 
@@ -65,29 +65,29 @@ meet (GstMemory *memory, CfDevice *device, gconstpointer seer)
     return FALSE;
 
   g_mutex_lock (&lock);
-  Acquaintance *known = gst_mini_object_get_qdata (root, acquaintance_quark ());
-  if (!known) {
-    known = g_new0 (Acquaintance, 1);
-    known->seer = seer;
-    gst_mini_object_set_qdata (root, acquaintance_quark (), known, forget);
+  PinRecord *record = gst_mini_object_get_qdata (root, pin_record_quark ());
+  if (!record) {
+    record = g_new0 (PinRecord, 1);
+    record->user = user;
+    gst_mini_object_set_qdata (root, pin_record_quark (), record, unpin);
   }
-  if (known->seer == seer)
-    known->meetings++;
-  gboolean due = !known->tried && known->meetings > MEETINGS_BEFORE_PINNING;
-  known->tried |= due;
+  if (record->user == user)
+    record->uses++;
+  gboolean due = !record->tried && record->uses > USES_BEFORE_PINNING;
+  record->tried |= due;
   g_mutex_unlock (&lock);
 
   if (due)
-    pin (memory, known, device);
-  return g_atomic_pointer_get (&known->device) != NULL;
+    pin (memory, record, device);
+  return g_atomic_pointer_get (&record->device) != NULL;
 }
 
 gboolean
-gst_cf_foreign_meet (GstBuffer *buffer, CfDevice *device, gconstpointer seer)
+gst_cf_foreign_try_pin (GstBuffer *buffer, CfDevice *device, gconstpointer user)
 {
   gboolean pinned = gst_buffer_n_memory (buffer) > 0;
 
   for (guint i = 0; i < gst_buffer_n_memory (buffer); i++)
-    pinned &= meet (gst_buffer_peek_memory (buffer, i), device, seer);
+    pinned &= try_pin (gst_buffer_peek_memory (buffer, i), device, user);
   return pinned;
 }

@@ -7,8 +7,8 @@
 
 G_BEGIN_DECLS
 
-/* Notes that @seer has met the memory of @buffer, and returns whether all of it is pinned. It
- * stays so until its owner frees it. */
-gboolean gst_cf_foreign_meet (GstBuffer *buffer, CfDevice *device, gconstpointer seer);
+/* Counts a use of @buffer by @user, pins its memory if that keeps coming back, and returns whether
+ * all of it is pinned. It stays so until its owner frees it. */
+gboolean gst_cf_foreign_try_pin (GstBuffer *buffer, CfDevice *device, gconstpointer user);
 
 G_END_DECLS

@@ -2,20 +2,22 @@
 
 #include <string.h>
 
-typedef struct {
-  GstMemory parent;
-  CfBlock *block;      /* owned by the memory that has no parent */
-  GstCfLedger *writer; /* set only in that memory */
-} GstCfMemory;
-
 #define GST_TYPE_CF_ALLOCATOR (gst_cf_allocator_get_type ())
 G_DECLARE_FINAL_TYPE (GstCfAllocator, gst_cf_allocator, GST, CF_ALLOCATOR, GstAllocator)
 
 struct _GstCfAllocator {
   GstAllocator parent;
   CfDevice *device;
-  GstCfLedger *ledger;
+  GstCfStats *stats;
 };
+
+typedef struct {
+  GstMemory parent;
+  CfBlock *block;         /* owned by the memory that has no parent */
+  GstCfAllocator *writer; /* set only in that memory */
+} GstCfMemory;
+
+static guint map_failed_signal, pinning_failed_signal;
 
 G_DEFINE_TYPE (GstCfAllocator, gst_cf_allocator, GST_TYPE_ALLOCATOR)
 
@@ -31,21 +33,18 @@ memory_map (GstMemory *memory, GstMapInfo *info, gsize maxsize)
   GstCfMemory *root = root_of (memory);
   g_autoptr (GError) error = NULL;
   gsize moved = 0;
-  uint8_t *data = info->flags & GST_CF_MAP_DEVICE
-      ? cf_block_device_data (root->block, &error)
-      : cf_block_map (root->block, (info->flags & GST_MAP_WRITE) != 0, &moved, &error);
+  uint8_t *data = cf_block_map (root->block, (info->flags & GST_MAP_WRITE) != 0, &moved, &error);
 
-  gst_cf_ledger_add_download (root->writer, moved);
+  gst_cf_stats_add_download (root->writer->stats, moved);
   if (!data)
-    gst_cf_ledger_fail (root->writer, error);
+    g_signal_emit (root->writer, map_failed_signal, 0, error);
   return data;
 }
 
 static void
 memory_unmap (GstMemory *memory, GstMapInfo *info)
 {
-  if (!(info->flags & GST_CF_MAP_DEVICE))
-    cf_block_unmap (root_of (memory)->block, (info->flags & GST_MAP_WRITE) != 0);
+  cf_block_unmap (root_of (memory)->block, (info->flags & GST_MAP_WRITE) != 0);
 }
 
 static GstMemory *
@@ -89,13 +88,13 @@ gst_cf_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams
   if (!block)
     return NULL;
   if (!cf_block_is_pinned (block))
-    gst_cf_ledger_warn_pageable (self->ledger);
+    g_signal_emit (self, pinning_failed_signal, 0);
 
   GstCfMemory *memory = g_new (GstCfMemory, 1);
   gst_memory_init (&memory->parent, params->flags, allocator, NULL, maxsize, params->align,
       params->prefix, size);
   memory->block = block;
-  memory->writer = gst_cf_ledger_ref (self->ledger);
+  memory->writer = gst_object_ref (self);
   if (zero_margins (&memory->parent))
     return &memory->parent;
   gst_memory_unref (&memory->parent);
@@ -109,7 +108,7 @@ gst_cf_allocator_free (GstAllocator *allocator, GstMemory *memory)
 
   if (self->writer) {
     cf_block_free (self->block);
-    gst_cf_ledger_unref (self->writer);
+    gst_object_unref (self->writer);
   }
   g_free (self);
 }
@@ -120,7 +119,7 @@ gst_cf_allocator_finalize (GObject *object)
   GstCfAllocator *self = GST_CF_ALLOCATOR (object);
 
   cf_device_unref (self->device);
-  gst_cf_ledger_unref (self->ledger);
+  gst_cf_stats_unref (self->stats);
   G_OBJECT_CLASS (gst_cf_allocator_parent_class)->finalize (object);
 }
 
@@ -130,6 +129,10 @@ gst_cf_allocator_class_init (GstCfAllocatorClass *klass)
   G_OBJECT_CLASS (klass)->finalize = gst_cf_allocator_finalize;
   GST_ALLOCATOR_CLASS (klass)->alloc = gst_cf_allocator_alloc;
   GST_ALLOCATOR_CLASS (klass)->free = gst_cf_allocator_free;
+  map_failed_signal = g_signal_new ("map-failed", GST_TYPE_CF_ALLOCATOR, G_SIGNAL_RUN_LAST, 0, NULL,
+      NULL, NULL, G_TYPE_NONE, 1, G_TYPE_ERROR);
+  pinning_failed_signal = g_signal_new ("pinning-failed", GST_TYPE_CF_ALLOCATOR, G_SIGNAL_RUN_LAST,
+      0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
 static void
@@ -144,12 +147,12 @@ gst_cf_allocator_init (GstCfAllocator *self)
 }
 
 GstAllocator *
-gst_cf_allocator_new (CfDevice *device, GstCfLedger *ledger)
+gst_cf_allocator_new (CfDevice *device, GstCfStats *stats)
 {
   GstCfAllocator *self = gst_object_ref_sink (g_object_new (GST_TYPE_CF_ALLOCATOR, NULL));
 
   self->device = cf_device_ref (device);
-  self->ledger = gst_cf_ledger_ref (ledger);
+  self->stats = gst_cf_stats_ref (stats);
   return GST_ALLOCATOR (self);
 }
 
@@ -161,18 +164,15 @@ gst_cf_buffer_get_block (GstBuffer *buffer)
   return memory && GST_IS_CF_ALLOCATOR (memory->allocator) ? root_of (memory)->block : NULL;
 }
 
-GstCfLedger *
-gst_cf_buffer_get_writer (GstBuffer *buffer)
+void
+gst_cf_buffer_set_writer (GstBuffer *buffer, GstAllocator *allocator)
 {
-  return root_of (gst_buffer_peek_memory (buffer, 0))->writer;
+  gst_object_replace (
+      (GstObject **) &root_of (gst_buffer_peek_memory (buffer, 0))->writer, GST_OBJECT (allocator));
 }
 
 void
-gst_cf_buffer_set_writer (GstBuffer *buffer, GstCfLedger *ledger)
+gst_cf_buffer_count_download (GstBuffer *buffer, gsize bytes)
 {
-  GstCfMemory *root = root_of (gst_buffer_peek_memory (buffer, 0));
-  GstCfLedger *previous = root->writer;
-
-  root->writer = gst_cf_ledger_ref (ledger);
-  gst_cf_ledger_unref (previous);
+  gst_cf_stats_add_download (root_of (gst_buffer_peek_memory (buffer, 0))->writer->stats, bytes);
 }

@@ -7,17 +7,16 @@
 
 G_BEGIN_DECLS
 
-/* Maps the device side, as it is: the caller orders its work through the block. */
-#define GST_CF_MAP_DEVICE ((GstMapFlags) (GST_MAP_FLAG_LAST << 7))
-
-GstAllocator *gst_cf_allocator_new (CfDevice *device, GstCfLedger *ledger);
+/* It has two signals, which any thread may emit: "pinning-failed" when it hands out pageable
+ * memory, and "map-failed", with a GError, for memory that it is the writer of. */
+GstAllocator *gst_cf_allocator_new (CfDevice *device, GstCfStats *stats);
 
 /* The block under @buffer, or NULL unless the buffer is a single memory of ours. */
 CfBlock *gst_cf_buffer_get_block (GstBuffer *buffer);
 
-/* Who is charged for the download of a buffer that has a block: the last to write it on the
- * device. Only the buffer's sole user may set that. */
-GstCfLedger *gst_cf_buffer_get_writer (GstBuffer *buffer);
-void gst_cf_buffer_set_writer (GstBuffer *buffer, GstCfLedger *ledger);
+/* For a buffer that has a block. Its writer is the allocator of the element that last wrote it on
+ * the device, whose statistics count its download. Only the buffer's sole user may set that. */
+void gst_cf_buffer_set_writer (GstBuffer *buffer, GstAllocator *allocator);
+void gst_cf_buffer_count_download (GstBuffer *buffer, gsize bytes);
 
 G_END_DECLS

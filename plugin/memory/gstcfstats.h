@@ -1,6 +1,6 @@
-/* One run of an element: its counts, and its way to the bus. Frames hold it too, because a
- * download may happen, or fail, when the frame is far downstream and the element is gone. Any
- * thread may call these functions. */
+/* The counts behind `stats`, for one run of an element. Frames hold them too, because a download
+ * may happen when the frame is far downstream and the element is gone. Any thread may call these
+ * functions. */
 #pragma once
 
 #include <gst/gst.h>
@@ -20,22 +20,17 @@ typedef enum {
   GST_CF_COUNTS,
 } GstCfCount;
 
-typedef struct GstCfLedger GstCfLedger;
+typedef struct GstCfStats GstCfStats;
 
-GstCfLedger *gst_cf_ledger_new (GstElement *element);
-GstCfLedger *gst_cf_ledger_ref (GstCfLedger *ledger);
-void gst_cf_ledger_unref (GstCfLedger *ledger);
+GstCfStats *gst_cf_stats_new (void);
+GstCfStats *gst_cf_stats_ref (GstCfStats *stats);
+void gst_cf_stats_unref (GstCfStats *stats);
 
-void gst_cf_ledger_add (GstCfLedger *ledger, GstCfCount count, guint64 amount);
+void gst_cf_stats_add (GstCfStats *stats, GstCfCount count, guint64 amount);
 /* These count nothing for no bytes. */
-void gst_cf_ledger_add_upload (GstCfLedger *ledger, gsize bytes);
-void gst_cf_ledger_add_download (GstCfLedger *ledger, gsize bytes);
-/* Sets a field for each count; zeros if @ledger is NULL. */
-void gst_cf_ledger_describe (GstCfLedger *ledger, GstStructure *stats, gboolean with_times);
-
-/* Each posts only on its first call. */
-void gst_cf_ledger_fail (GstCfLedger *ledger, const GError *error);
-void gst_cf_ledger_warn_pageable (GstCfLedger *ledger);
-gboolean gst_cf_ledger_has_failed (GstCfLedger *ledger);
+void gst_cf_stats_add_upload (GstCfStats *stats, gsize bytes);
+void gst_cf_stats_add_download (GstCfStats *stats, gsize bytes);
+/* Sets a field for each count; zeros if @stats is NULL. */
+void gst_cf_stats_describe (GstCfStats *stats, GstStructure *fields, gboolean with_times);
 
 G_END_DECLS

@@ -100,6 +100,18 @@ counted_free (CfDevice *device, CfMemoryKind kind, gpointer data)
   uncount ();
 }
 
+static gpointer
+faulty_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
+{
+  if (old)
+    uncount ();
+  if (passes (CF_FAULT_DEVICE_ALLOC, error))
+    return count (real->replace (device, stream, old, size, error));
+  if (old && real->finish (device, stream, NULL))
+    real->free (device, CF_MEMORY_DEVICE, old);
+  return NULL;
+}
+
 static gboolean
 faulty_pin (CfDevice *device, gpointer data, gsize size, GError **error)
 {
@@ -185,6 +197,7 @@ intercept (CfDevice *device)
     faulty = *real;
     faulty.alloc = faulty_alloc;
     faulty.free = counted_free;
+    faulty.replace = faulty_replace;
     faulty.pin = faulty_pin;
     faulty.unpin = counted_unpin;
     faulty.new_stream = faulty_new_stream;

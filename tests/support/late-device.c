@@ -26,9 +26,10 @@ typedef struct {
   gint64 time;
 } Mark;
 
-/* One of: a mark to reach, a mark to wait for, a job, or else a copy. */
+/* One of: a mark to reach, a mark to wait for, memory to free, a job, or else a copy. */
 typedef struct {
   Mark *reaches, *awaits;
+  gpointer frees;
   const CfOperation *operation;
   CfCopy copy;
   gpointer data; /* the job, or the copy's source if that was pageable */
@@ -108,6 +109,14 @@ copy_rows (const CfCopy *copy)
     memcpy (copy->to + y * copy->to_stride, copy->from + y * copy->from_stride, copy->row_bytes);
 }
 
+static void
+release (gpointer data, CfMemoryKind kind)
+{
+  memset (data, POISON, remove_region (data, TRUE, kind).size);
+  g_free (data);
+  counts.allocations[kind]--;
+}
+
 static void reach (Mark *mark);
 
 static void
@@ -130,7 +139,9 @@ run_next (CfStream *stream)
   }
   if (!workers)
     workers = cf_workers_new (1);
-  if (task->operation)
+  if (task->frees)
+    release (task->frees, CF_MEMORY_DEVICE);
+  else if (task->operation)
     task->operation->run_cpu (task->data, workers);
   else
     copy_rows (&task->copy);
@@ -191,9 +202,17 @@ late_free (CfDevice *device, CfMemoryKind kind, gpointer data)
 {
   LOCK_SCOPE ();
 
-  memset (data, POISON, remove_region (data, TRUE, kind).size);
-  g_free (data);
-  counts.allocations[kind]--;
+  release (data, kind);
+}
+
+static gpointer
+late_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
+{
+  if (old) {
+    LOCK_SCOPE ();
+    enqueue (stream, (Task){ .frees = old });
+  }
+  return late_alloc (device, CF_MEMORY_DEVICE, size, error);
 }
 
 static gboolean
@@ -402,6 +421,7 @@ create_device (gpointer id, GError **error)
     .destroy = late_destroy,
     .alloc = late_alloc,
     .free = late_free,
+    .replace = late_replace,
     .pin = late_pin,
     .unpin = late_unpin,
     .new_stream = late_new_stream,
