@@ -97,8 +97,8 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
 
   CfShape output = what->height ? (CfShape){ what->height * WIDTH / HEIGHT, what->height, 1, 1 }
                                 : cf_geometry_natural_shape (&geometry, input);
-  CfPlacement placement =
-      cf_geometry_place (&geometry, input, (CfRect){ 0, 0, WIDTH, HEIGHT }, output);
+  CfPlacement placement = cf_geometry_place (
+      &geometry, input, (CfRect){ 0, 0, WIDTH, HEIGHT }, output, &run->src[0].format);
   CfResampling how = { placement.crop, placement.viewport, placement.to_input, what->interpolation,
     0xff000000 };
   GstVideoInfo output_info =

@@ -101,8 +101,11 @@ find_viewport (const Scene *scene)
   if (!scene->settings->add_borders || fabs (height * ratio - width) < 0.500001 ||
       fabs (width / ratio - height) < 0.500001)
     return (GstVideoRectangle){ 0, 0, width, height };
-  return (GstVideoRectangle){ (width - inner_width) / 2, (height - inner_height) / 2, inner_width,
-    inner_height };
+
+  int across = 1 << scene->output->finfo->w_sub[1], down = 1 << scene->output->finfo->h_sub[1];
+
+  return (GstVideoRectangle){ (width - inner_width) / 2 / across * across,
+    (height - inner_height) / 2 / down * down, inner_width, inner_height };
 }
 
 static Point

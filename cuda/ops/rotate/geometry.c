@@ -96,9 +96,10 @@ cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped)
     (int) MAX (round (canvas.height * scale), 1), canvas.turned.par_n, canvas.turned.par_d };
 }
 
-/* Borders are videoscale's, but a size that was only rounded gets none. */
+/* Borders are videoscale's, which split no chroma at the corner. But a size that was only rounded
+ * gets none. */
 static CfRect
-letterbox (const Canvas *canvas, CfShape output)
+letterbox (const Canvas *canvas, CfShape output, const CfFormat *format)
 {
   double ratio = canvas->width * cf_shape_pixel_aspect (canvas->turned) /
       (canvas->height * cf_shape_pixel_aspect (output));
@@ -111,8 +112,8 @@ letterbox (const Canvas *canvas, CfShape output)
     viewport.height = MAX ((int) (height + NEGLIGIBLE), 1);
   else
     viewport.width = MAX ((int) (width + NEGLIGIBLE), 1);
-  viewport.x = (output.width - viewport.width) / 2;
-  viewport.y = (output.height - viewport.height) / 2;
+  viewport.x = (output.width - viewport.width) / 2 & -(1 << format->x_shift);
+  viewport.y = (output.height - viewport.height) / 2 & -(1 << format->y_shift);
   return viewport;
 }
 
@@ -129,11 +130,12 @@ compose (CfLinear direction, CfAffine turn, CfRect viewport, double centre)
 }
 
 CfPlacement
-cf_geometry_place (const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output)
+cf_geometry_place (
+    const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output, const CfFormat *format)
 {
   Canvas canvas =
       lay_out (geometry, (CfShape){ crop.width, crop.height, input.par_n, input.par_d });
-  CfRect viewport = geometry->add_borders ? letterbox (&canvas, output)
+  CfRect viewport = geometry->add_borders ? letterbox (&canvas, output, format)
                                           : (CfRect){ 0, 0, output.width, output.height };
   double across = canvas.width / viewport.width / canvas.magnification;
   double down = canvas.height / viewport.height / canvas.magnification;
@@ -180,8 +182,9 @@ narrow (int *start, int *length, CfLinear coordinate, const double x[2], const d
 }
 
 CfRect
-cf_placement_follow (const CfPlacement *placement, double x, double y, double width, double height)
+cf_placement_follow (const CfPlacement *placement, CfRect region)
 {
+  double x = region.x, y = region.y, width = region.width, height = region.height;
   const CfRect *crop = &placement->crop;
   const double across[2] = { MAX (x, crop->x), MIN (x + width, crop->x + crop->width) };
   const double down[2] = { MAX (y, crop->y), MIN (y + height, crop->y + crop->height) };

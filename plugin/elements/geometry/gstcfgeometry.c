@@ -9,7 +9,8 @@ typedef struct {
   CfShape input, output;
   GstCaps *allowed; /* by downstream, at the last negotiation */
   CfShape natural;  /* what resize() last gave */
-  gboolean has_refused;
+  GstVideoInfo input_info, output_info;
+  gboolean moves_frame, has_refused;
 } GstCfGeometryPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCfGeometry, gst_cf_geometry, GST_TYPE_CF_FILTER)
@@ -35,14 +36,13 @@ gst_cf_geometry_get_output (GstCfGeometry *geometry)
   return get_private (geometry)->output;
 }
 
-GstFlowReturn
-gst_cf_geometry_refuse (GstCfGeometry *geometry, const GError *error)
+static void
+refuse (gpointer geometry, const GError *error)
 {
   /* Upstream offers caps that were refused again with each event and frame. */
   if (!get_private (geometry)->has_refused)
     GST_ELEMENT_ERROR (geometry, LIBRARY, SETTINGS, ("%s", error->message), (NULL));
   get_private (geometry)->has_refused = TRUE;
-  return GST_FLOW_ERROR;
 }
 
 static gboolean
@@ -107,6 +107,8 @@ gst_cf_geometry_fixate (
   g_autoptr (GError) error = NULL;
   CfShape wanted = gst_cf_caps_get_shape (caps);
 
+  if (GST_CF_GEOMETRY_GET_CLASS (filter)->is_view)
+    allowed = gst_cf_caps_fixate_pixels (allowed, wanted);
   if (direction == GST_PAD_SINK)
     gst_caps_replace (&get_private (filter)->allowed, allowed);
   if (direction == GST_PAD_SRC || resize (filter, &wanted, &error)) {
@@ -118,7 +120,7 @@ gst_cf_geometry_fixate (
     if (check_size (shape, &error))
       return g_steal_pointer (&fixed);
   }
-  gst_cf_geometry_refuse (GST_CF_GEOMETRY (filter), error);
+  refuse (filter, error);
   return gst_caps_new_empty ();
 }
 
@@ -127,7 +129,9 @@ gst_cf_geometry_set_caps (GstBaseTransform *trans, GstCaps *incaps, GstCaps *out
 {
   GstCfGeometryPrivate *priv = get_private (trans);
 
-  if (!PARENT->set_caps (trans, incaps, outcaps))
+  if (!PARENT->set_caps (trans, incaps, outcaps) ||
+      !gst_video_info_from_caps (&priv->input_info, incaps) ||
+      !gst_video_info_from_caps (&priv->output_info, outcaps))
     return FALSE;
   priv->input = priv->natural = gst_cf_caps_get_shape (incaps);
   priv->output = gst_cf_caps_get_shape (outcaps);
@@ -158,34 +162,46 @@ static gboolean
 gst_cf_geometry_transform_meta (
     GstBaseTransform *trans, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
 {
-  if (meta->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+  GstCfGeometry *self = GST_CF_GEOMETRY (trans);
+  GstCfGeometryClass *klass = GST_CF_GEOMETRY_GET_CLASS (self);
+  GstCfGeometryPrivate *priv = get_private (self);
+  GstCfMetaMove move = { &priv->input_info, &priv->output_info };
+
+  if (!priv->moves_frame || !gst_cf_meta_has_place (meta))
     return PARENT->transform_meta (trans, outbuf, meta, inbuf);
+  if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
+    const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
 
-  const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (inbuf);
-  CfShape input = get_private (trans)->input;
-  double x = region->x, y = region->y;
-
-  /* A region counts from the buffer's corner, but a frame that is cut to its caps from the crop's.
-   */
-  if (crop && crop->width == (guint) input.width && crop->height == (guint) input.height) {
-    x -= crop->x;
-    y -= crop->y;
-  }
-
-  CfRect box = GST_CF_GEOMETRY_GET_CLASS (trans)->follow (
-      GST_CF_GEOMETRY (trans), x, y, region->w, region->h);
-
-  if (box.width > 0 && box.height > 0) {
-    GstVideoRegionOfInterestMeta *moved = gst_buffer_add_video_region_of_interest_meta_id (
-        outbuf, region->roi_type, box.x, box.y, box.width, box.height);
-
-    moved->id = region->id;
-    moved->parent_id = region->parent_id;
-    for (GList *link = region->params; link; link = link->next)
-      gst_video_region_of_interest_meta_add_param (moved, gst_structure_copy (link->data));
+    gst_cf_region_meta_copy (
+        region, outbuf, klass->follow (self, gst_cf_region_meta_get_box (region, inbuf, move.in)));
+  } else if (klass->get_affine (self, &move)) {
+    gst_cf_meta_follow (meta, inbuf, outbuf, &move);
   }
   return FALSE;
+}
+
+static GstCfAdds
+gst_cf_geometry_adds (GstCfFilter *filter, const void *settings)
+{
+  guint argb = ((const GstCfGeometrySettings *) settings)->background;
+  gboolean is_gray = (argb & 0xffffff) == (argb & 0xff) * 0x010101;
+
+  return GST_CF_ADDS_LEVELS | (is_gray ? 0 : GST_CF_ADDS_COLOUR) |
+      (argb >> 24 == 0xff ? 0 : GST_CF_ADDS_ALPHA);
+}
+
+static GstFlowReturn
+gst_cf_geometry_plan (GstCfFilter *filter, GstCfWork *work)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (!GST_CF_GEOMETRY_GET_CLASS (filter)->place (GST_CF_GEOMETRY (filter), work, &error)) {
+    refuse (filter, error);
+    return GST_FLOW_ERROR;
+  }
+  get_private (filter)->moves_frame = work->access == GST_CF_ACCESS_PRODUCE;
+  get_private (filter)->has_refused = FALSE;
+  return GST_FLOW_OK;
 }
 
 static void
@@ -199,13 +215,17 @@ gst_cf_geometry_class_init (GstCfGeometryClass *klass)
     { 0 },
   };
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
+  GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
 
   transform_class->stop = gst_cf_geometry_stop;
   transform_class->transform_caps = gst_cf_geometry_transform_caps;
   transform_class->set_caps = gst_cf_geometry_set_caps;
   transform_class->src_event = gst_cf_geometry_src_event;
   transform_class->transform_meta = gst_cf_geometry_transform_meta;
-  GST_CF_FILTER_CLASS (klass)->fixate = gst_cf_geometry_fixate;
+  filter_class->takes_any_layout = TRUE;
+  filter_class->fixate = gst_cf_geometry_fixate;
+  filter_class->adds = gst_cf_geometry_adds;
+  filter_class->plan = gst_cf_geometry_plan;
 
   gst_cf_settings_install (klass, SETTING (background),
       g_param_spec_uint ("background", "Background",
@@ -216,7 +236,7 @@ gst_cf_geometry_class_init (GstCfGeometryClass *klass)
           gst_cf_enum_type ("GstCudaRotateInterpolation", interpolations),
           CF_INTERPOLATION_BILINEAR, GST_CF_PARAM_PLAYING));
   gst_cf_filter_class_add_pads (
-      GST_CF_FILTER_CLASS (klass), gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
+      filter_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
   gst_type_mark_as_plugin_api (GST_TYPE_CF_GEOMETRY, 0);
 }
 

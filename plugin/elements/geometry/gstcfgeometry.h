@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/gstcffilter.h"
+#include "base/gstcfmetas.h"
 #include "image/resample/filter.h"
 #include "image/shape.h"
 
@@ -22,13 +23,20 @@ G_DECLARE_DERIVABLE_TYPE (GstCfGeometry, gst_cf_geometry, GST, CF_GEOMETRY, GstC
 struct _GstCfGeometryClass {
   GstCfFilterClass parent_class;
 
+  /* Another size shows more or less of the scene, so pixels keep their shape if they can. */
+  gboolean is_view;
+
   /* Optional: turns the input's @shape into the output's, for a downstream that takes any. */
   gboolean (*resize) (GstCfGeometry *geometry, CfShape *shape, GError **error);
+  /* Stands for plan(): sets the access to NONE or PRODUCE, or refuses the settings. */
+  gboolean (*place) (GstCfGeometry *geometry, GstCfWork *work, GError **error);
   /* Moves a point of the output to where it comes from. Any thread calls it, with the object
    * lock held. */
   void (*trace_back) (GstCfGeometry *geometry, double *x, double *y);
   /* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
-  CfRect (*follow) (GstCfGeometry *geometry, double x, double y, double width, double height);
+  CfRect (*follow) (GstCfGeometry *geometry, CfRect box);
+  /* Fills in `shown` and `to_output`, or returns FALSE if the map is not affine. */
+  gboolean (*get_affine) (GstCfGeometry *geometry, GstCfMetaMove *move);
 };
 
 /* For the streaming thread. All zeros until there are caps. */
@@ -37,8 +45,5 @@ CfShape gst_cf_geometry_get_output (GstCfGeometry *geometry);
 
 /* Before a frame: asks for new caps if what resize() now gives would lead to others. */
 void gst_cf_geometry_renegotiate_if_resized (GstCfGeometry *geometry);
-
-/* Posts @error as one of the settings, and returns GST_FLOW_ERROR. */
-GstFlowReturn gst_cf_geometry_refuse (GstCfGeometry *geometry, const GError *error);
 
 G_END_DECLS

@@ -103,6 +103,20 @@ take_nearest_par (CfShape *shape, const GstStructure *allowed, int n, int d)
   shape->par_d = d;
 }
 
+GstCaps *
+gst_cf_caps_fixate_pixels (GstCaps *allowed, CfShape wanted)
+{
+  allowed = gst_caps_make_writable (allowed);
+  for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
+    GstStructure *structure = gst_caps_get_structure (allowed, i);
+    CfShape shape;
+
+    take_nearest_par (&shape, structure, wanted.par_n, wanted.par_d);
+    gst_structure_set (structure, PAR, GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
+  }
+  return allowed;
+}
+
 /* Keeps the pixels' shape and the height if it can. Failing that the height gives way, and last
  * the pixels' shape. */
 static CfShape

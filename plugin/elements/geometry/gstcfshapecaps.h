@@ -15,6 +15,8 @@ GstCaps *gst_cf_caps_in_any_shape (const GstCaps *caps);
 /* A copy of @caps with width and height swapped, and the pixel aspect ratio inverted. */
 GstCaps *gst_cf_caps_turned (const GstCaps *caps);
 
+/* Takes @allowed, and fixes each pixel aspect ratio to the nearest to that of @wanted. */
+GstCaps *gst_cf_caps_fixate_pixels (GstCaps *allowed, CfShape wanted);
 /* What @allowed has that is nearest to @wanted and best keeps its proportions. CF_MAX_SIZE is no
  * reason to settle for less: where only that bounds the size, the result may be larger. @index,
  * unless NULL, gets the structure that has it. */

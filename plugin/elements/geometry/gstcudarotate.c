@@ -119,7 +119,7 @@ is_same_map (CfLinear a, CfLinear b)
 }
 
 static gboolean
-place (GstCudaRotate *self, CfRect visible, GError **error)
+update_placement (GstCudaRotate *self, CfRect visible, const CfFormat *format, GError **error)
 {
   CfAffine before = self->placement.to_input;
   CfRect crop;
@@ -127,8 +127,9 @@ place (GstCudaRotate *self, CfRect visible, GError **error)
   if (!find_crop (self, visible, &crop, error))
     return FALSE;
 
-  CfPlacement placement = cf_geometry_place (&self->geometry,
-      gst_cf_geometry_get_input (&self->parent), crop, gst_cf_geometry_get_output (&self->parent));
+  CfPlacement placement =
+      cf_geometry_place (&self->geometry, gst_cf_geometry_get_input (&self->parent), crop,
+          gst_cf_geometry_get_output (&self->parent), format);
 
   GST_OBJECT_LOCK (self);
   self->placement = placement;
@@ -171,10 +172,15 @@ gst_cuda_rotate_query (GstBaseTransform *trans, GstPadDirection direction, GstQu
 static gboolean
 gst_cuda_rotate_set_caps (GstBaseTransform *trans, GstCaps *incaps, GstCaps *outcaps)
 {
-  CfShape input = gst_cf_caps_get_shape (incaps);
+  GstVideoInfo info;
 
-  return PARENT->set_caps (trans, incaps, outcaps) &&
-      place (GST_CUDA_ROTATE (trans), (CfRect){ 0, 0, input.width, input.height }, NULL);
+  if (!PARENT->set_caps (trans, incaps, outcaps) || !gst_video_info_from_caps (&info, incaps))
+    return FALSE;
+
+  CfFrame frame = gst_cf_frame_describe (&info);
+
+  return update_placement (
+      GST_CUDA_ROTATE (trans), (CfRect){ 0, 0, frame.width, frame.height }, &frame.format, NULL);
 }
 
 static void
@@ -213,36 +219,46 @@ gst_cuda_rotate_trace_back (GstCfGeometry *geometry, double *x, double *y)
 }
 
 static CfRect
-gst_cuda_rotate_follow (GstCfGeometry *geometry, double x, double y, double width, double height)
+gst_cuda_rotate_follow (GstCfGeometry *geometry, CfRect box)
 {
-  return cf_placement_follow (&GST_CUDA_ROTATE (geometry)->placement, x, y, width, height);
+  return cf_placement_follow (&GST_CUDA_ROTATE (geometry)->placement, box);
 }
 
-static GstFlowReturn
-gst_cuda_rotate_plan (GstCfFilter *filter, GstCfWork *work)
+static gboolean
+gst_cuda_rotate_get_affine (GstCfGeometry *geometry, GstCfMetaMove *move)
 {
-  GstCudaRotate *self = GST_CUDA_ROTATE (filter);
-  const CfPlacement *placement = &self->placement;
-  g_autoptr (GError) error = NULL;
+  move->shown = GST_CUDA_ROTATE (geometry)->placement.crop;
+  move->to_output = cf_placement_to_output (&GST_CUDA_ROTATE (geometry)->placement);
+  return TRUE;
+}
 
-  if (((const Settings *) work->settings)->direction == GST_VIDEO_ORIENTATION_CUSTOM)
-    g_set_error (&error, CF_ERROR, CF_ERROR_INPUT,
+static gboolean
+gst_cuda_rotate_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
+{
+  const CfPlacement *placement = &GST_CUDA_ROTATE (geometry)->placement;
+
+  if (((const Settings *) work->settings)->direction == GST_VIDEO_ORIENTATION_CUSTOM) {
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
         "video-direction=custom is not supported: set the angle property instead.");
-  else if (place (self, work->crop, &error) && cf_placement_is_too_skewed (placement))
-    g_set_error (&error, CF_ERROR, CF_ERROR_INPUT,
+    return FALSE;
+  }
+  if (!update_placement (GST_CUDA_ROTATE (geometry), work->crop, &work->src.format, error))
+    return FALSE;
+  if (cf_placement_is_too_skewed (placement)) {
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
         "A slanted picture cannot be squeezed more than %d times as much one way as the other. "
         "Check the output's size and both pixel aspect ratios, or set add-borders.",
         CF_MAX_SQUEEZE);
-  if (error)
-    return gst_cf_geometry_refuse (&self->parent, error);
+    return FALSE;
+  }
 
-  gboolean passes = cf_placement_is_identity (placement, gst_cf_geometry_get_input (&self->parent),
-      gst_cf_geometry_get_output (&self->parent));
+  gboolean passes = cf_placement_is_identity (
+      placement, gst_cf_geometry_get_input (geometry), gst_cf_geometry_get_output (geometry));
 
   work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
   work->top = placement->crop.y;
   work->bottom = placement->crop.y + placement->crop.height;
-  return GST_FLOW_OK;
+  return TRUE;
 }
 
 static gboolean
@@ -338,9 +354,10 @@ gst_cuda_rotate_class_init (GstCudaRotateClass *klass)
   transform_class->before_transform = gst_cuda_rotate_before_transform;
   transform_class->sink_event = gst_cuda_rotate_sink_event;
   filter_class->settings_size = sizeof (Settings);
-  filter_class->plan = gst_cuda_rotate_plan;
   filter_class->process = gst_cuda_rotate_process;
   geometry_class->resize = gst_cuda_rotate_resize;
+  geometry_class->place = gst_cuda_rotate_place;
+  geometry_class->get_affine = gst_cuda_rotate_get_affine;
   geometry_class->trace_back = gst_cuda_rotate_trace_back;
   geometry_class->follow = gst_cuda_rotate_follow;
 

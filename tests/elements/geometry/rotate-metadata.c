@@ -285,6 +285,46 @@ GST_START_TEST (the_transform_takes_input_to_output)
 }
 GST_END_TEST
 
+GST_START_TEST (a_subtitle_follows_or_is_dropped)
+{
+  static const gchar *const cases[][3] = {
+    { "", ",width=40,height=24", "8x4 at 20,16" },
+    { "", ",width=120,height=48", "16x8 at 60,32" },
+    { "crop-left=7 crop-top=2", "", "16x8 at 33,30" },
+    { "crop-bottom=20", "", NULL },
+    { "video-direction=180", "", NULL },
+    { "angle=10", "", NULL },
+  };
+  g_autoptr (GstHarness) harness = start (cases[__i__][0], cases[__i__][1]);
+  g_autoptr (GstBuffer) text = gst_buffer_new_wrapped (g_malloc0 (512), 512);
+  GstBuffer *input = frame_of_noise (WIDTH, HEIGHT);
+  int x, y;
+  guint width, height;
+
+  gst_buffer_add_video_meta (text, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, 16, 8);
+
+  g_autoptr (GstVideoOverlayRectangle) line =
+      gst_video_overlay_rectangle_new_raw (text, 40, 32, 16, 8, 0);
+  g_autoptr (GstVideoOverlayComposition) subtitle = gst_video_overlay_composition_new (line);
+
+  gst_buffer_add_video_overlay_composition_meta (input, subtitle);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, input);
+  GstVideoOverlayCompositionMeta *meta = gst_buffer_get_video_overlay_composition_meta (output);
+
+  ck_assert_int_eq (gst_buffer_get_n_meta (output, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE),
+      cases[__i__][2] != NULL);
+  if (!meta)
+    return;
+  gst_video_overlay_rectangle_get_render_rectangle (
+      gst_video_overlay_composition_get_rectangle (meta->overlay, 0), &x, &y, &width, &height);
+
+  g_autofree gchar *place = g_strdup_printf ("%ux%u at %d,%d", width, height, x, y);
+
+  ck_assert_str_eq (place, cases[__i__][2]);
+}
+GST_END_TEST
+
 GST_START_TEST (times_and_other_metas_stay)
 {
   g_autoptr (GstHarness) harness = start ("angle=10", "");
@@ -363,6 +403,7 @@ rotate_metadata_suite (void)
   tcase_add_loop_test (cases, regions_of_interest_follow_the_picture, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_pointer_follows_the_picture_back, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_transform_takes_input_to_output, 0, G_N_ELEMENTS (moves));
+  tcase_add_loop_test (cases, a_subtitle_follows_or_is_dropped, 0, 6);
   tcase_add_test (cases, times_and_other_metas_stay);
   tcase_add_test (cases, a_crop_from_a_larger_buffer_is_the_picture);
   tcase_add_test (cases, a_crop_within_the_caps_fills_the_frame);
