@@ -1,11 +1,15 @@
 #include "sideinput/gstcfsideinput.h"
 
 #include "memory/gstcfdebug.h"
-#include "sideinput/gstcfsideinputlinks.h"
 #include "sideinput/gstcfsideinputstate.h"
 
-#define LATE_LINK_TIMEOUT (5 * G_TIME_SPAN_SECOND)
-#define LINK_POLL (2 * G_TIME_SPAN_MILLISECOND)
+/* How long a main frame that is not live waits for a link, or for frames that may never come. */
+#define LONG_WAIT (5 * G_TIME_SPAN_SECOND)
+/* The same, for a branch that was linked while playing to say where its stream comes from. */
+#define SHORT_WAIT (200 * G_TIME_SPAN_MILLISECOND)
+#define ENDLESS_WAIT (-1)
+/* For a live frame whose stream tells neither its rate nor its duration. */
+#define USUAL_PERIOD (GST_SECOND / 30)
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCfSideInput, gst_cf_side_input, GST_TYPE_CF_FILTER)
 
@@ -28,9 +32,8 @@ gst_cf_side_unlock (GstCfSideInputPrivate *priv)
   g_mutex_unlock (&priv->lock);
 }
 
-/* The side pad, unless it is not linked. */
-static GstPad *
-get_linked_pad (gpointer self)
+GstPad *
+gst_cf_side_get_linked_pad (gpointer self)
 {
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
   GstPad *pad = priv->is_linked ? gst_object_ref (priv->pad) : NULL;
@@ -39,25 +42,76 @@ get_linked_pad (gpointer self)
   return pad;
 }
 
-static gboolean
-shares_source (gpointer self)
-{
-  g_autoptr (GstPad) pad = get_linked_pad (self);
-  g_autoptr (GstPad) peer = pad ? gst_pad_get_peer (pad) : NULL;
+/* Either input's events */
 
-  return peer && gst_cf_side_shares_source (self, peer);
+/* A tee passes the same event to each branch, and a demuxer gives its streams one group. */
+gboolean
+gst_cf_side_shares_source (const GstCfSideInputPrivate *priv)
+{
+  const GstCfInput *main = &priv->main, *side = &priv->side;
+
+  return priv->were_flushed_together ||
+      (side->start_seqnum != GST_SEQNUM_INVALID && side->start_seqnum == main->start_seqnum) ||
+      (side->group_id != GST_GROUP_ID_INVALID && side->group_id == main->group_id);
+}
+
+/* The segments of one seek share its seqnum, but not every element, nor a pad offset, keeps it. */
+static guint
+lap_of_segment (const GstCfSideInputPrivate *priv, const GstCfInput *input,
+    const GstCfTimeline *timeline, guint32 seqnum)
+{
+  if (seqnum == priv->lap_seqnum)
+    return priv->laps_asked;
+  return timeline->lap +
+      (timeline->has_segment && seqnum != input->segment_seqnum &&
+          timeline->lap < priv->laps_asked);
+}
+
+void
+gst_cf_side_note_event (
+    GstCfSideInputPrivate *priv, GstCfInput *input, GstCfTimeline *timeline, GstEvent *event)
+{
+  guint32 seqnum = gst_event_get_seqnum (event);
+  const GstSegment *segment;
+  GstCaps *caps;
+
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_STREAM_START:
+      input->start_seqnum = seqnum;
+      if (!gst_event_parse_group_id (event, &input->group_id))
+        input->group_id = GST_GROUP_ID_INVALID;
+      break;
+    case GST_EVENT_CAPS:
+      gst_event_parse_caps (event, &caps);
+      if (!gst_structure_get_fraction (
+              gst_caps_get_structure (caps, 0), "framerate", &timeline->fps_n, &timeline->fps_d))
+        timeline->fps_n = 0;
+      break;
+    case GST_EVENT_SEGMENT:
+      gst_event_parse_segment (event, &segment);
+      gst_cf_timeline_set_segment (
+          timeline, segment, lap_of_segment (priv, input, timeline, seqnum));
+      input->segment_seqnum = seqnum;
+      break;
+    case GST_EVENT_SEGMENT_DONE:
+      /* A decoder keeps back the segment of a lap that has no frame. */
+      timeline->lap += timeline->is_done && timeline->lap < priv->laps_asked;
+      timeline->is_done = TRUE;
+      break;
+    case GST_EVENT_FLUSH_START:
+      input->is_flushing = TRUE;
+      break;
+    case GST_EVENT_FLUSH_STOP:
+      input->is_flushing = FALSE;
+      input->flushes++;
+      input->flush_seqnum = seqnum;
+      break;
+    default:
+      break;
+  }
 }
 
 /* The main stream */
-
-static void
-advance (GstBaseTransform *self, GstClockTime time)
-{
-  GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
-
-  gst_cf_side_queue_advance (&priv->queue, &self->segment, time);
-  gst_cf_side_unlock (priv);
-}
 
 static void
 learn_liveness (GstBaseTransform *self)
@@ -69,9 +123,19 @@ learn_liveness (GstBaseTransform *self)
   if (gst_pad_peer_query (self->sinkpad, query))
     gst_query_parse_latency (query, &is_live, NULL, NULL);
   priv = gst_cf_side_lock (self);
-  priv->queue.main_is_live = is_live;
+  priv->pairing.main_is_live = is_live;
   priv->knows_liveness = TRUE;
   gst_cf_side_unlock (priv);
+}
+
+static GTimeSpan
+half_period (const GstCfTimeline *timeline, GstBuffer *frame)
+{
+  GstClockTime period = gst_cf_timeline_period (timeline);
+
+  if (!GST_CLOCK_TIME_IS_VALID (period))
+    period = GST_BUFFER_DURATION_IS_VALID (frame) ? GST_BUFFER_DURATION (frame) : USUAL_PERIOD;
+  return (GTimeSpan) GST_TIME_AS_USECONDS (period / 2);
 }
 
 /* Frames that QoS drops move the side stream on too: stalled, it would block a shared tee. */
@@ -83,109 +147,111 @@ gst_cf_side_input_submit_input_buffer (GstBaseTransform *self, gboolean discont,
   if (!priv->knows_liveness)
     learn_liveness (self);
   gst_clear_buffer (&priv->taken.buffer);
-  advance (self, GST_BUFFER_PTS (input));
+  gst_cf_side_lock (self);
+  gst_cf_pairing_advance (&priv->pairing, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input));
+  priv->live_deadline = g_get_monotonic_time () + half_period (&priv->pairing.main, input);
+  gst_cf_side_unlock (priv);
   return PARENT_TRANSFORM->submit_input_buffer (self, discont, input);
+}
+
+void
+gst_cf_side_note_step (GstCfSideInputPrivate *priv)
+{
+  if (!gst_cf_pairing_is_settled (&priv->pairing))
+    return;
+  if (!priv->pairing.main_is_live || g_get_monotonic_time () <= priv->live_deadline)
+    priv->keeps_step = TRUE;
+  if (priv->joined != GST_CF_JOINED_NEVER && priv->keeps_step &&
+      (priv->joined == GST_CF_JOINED_LEVEL || gst_cf_side_shares_source (priv)))
+    priv->joined = GST_CF_JOINED_LEVEL;
 }
 
 static gboolean
 main_is_interrupted (const GstCfSideInputPrivate *priv)
 {
-  return priv->main_is_flushing || !priv->is_running;
-}
-
-static gboolean
-main_may_wait (const GstCfSideInputPrivate *priv)
-{
-  return !main_is_interrupted (priv) && !priv->queue.main_is_live;
-}
-
-/* Without this, whether the first frames of `decodebin ! element.pad` get it would be a race. */
-static void
-await_late_link (GstCfSideInput *self)
-{
-  gint64 deadline = g_get_monotonic_time () + LATE_LINK_TIMEOUT;
-  gboolean waits = TRUE;
-
-  while (waits && g_get_monotonic_time () < deadline &&
-      gst_cf_side_link_may_come (GST_BASE_TRANSFORM (self))) {
-    GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
-
-    waits = main_may_wait (priv) && !priv->is_linked;
-    if (waits)
-      g_cond_wait_until (&priv->changed, &priv->lock, g_get_monotonic_time () + LINK_POLL);
-    gst_cf_side_unlock (priv);
-  }
-}
-
-/* Segment seeks loop without a flush, and the main stream may begin a lap first. */
-static gboolean
-side_owes_lap (const GstCfSideInputPrivate *priv)
-{
-  guint32 lap = priv->main_segment_seqnum;
-
-  return priv->lap_seqnum != GST_SEQNUM_INVALID && priv->asked_seqnum != GST_SEQNUM_INVALID &&
-      gst_util_seqnum_compare (priv->lap_seqnum, lap) < 0 &&
-      (lap == priv->asked_seqnum || gst_util_seqnum_compare (lap, priv->seek_seqnum) <= 0);
-}
-
-static gboolean
-side_is_settled (const GstCfSideInputPrivate *priv)
-{
-  return gst_cf_side_queue_is_settled (&priv->queue, side_owes_lap (priv));
+  return priv->main.is_flushing || !priv->is_running;
 }
 
 static gboolean
 main_must_wait (const GstCfSideInputPrivate *priv)
 {
-  return main_may_wait (priv) && priv->is_linked &&
-      (priv->seeks_under_way > 0 || !side_is_settled (priv));
+  if (main_is_interrupted (priv))
+    return FALSE;
+  if (!priv->is_linked)
+    return priv->expects_link && !priv->has_taken;
+  return priv->seeks_under_way > 0 || !gst_cf_pairing_is_settled (&priv->pairing);
 }
 
-/* Call with the lock. A branch that joins the main stream's own tee has missed the frames that are
- * queued already, and gets no more until those have gone on without it. One that comes back may
- * first send what its own queue has kept, and so seem level before the gap. */
-static void
-await_side_frame (GstCfSideInput *self, GstCfSideInputPrivate *priv)
+/* Until when the main frame, which began to wait at @since, may do so. */
+static gint64
+get_deadline (const GstCfSideInputPrivate *priv, gint64 since)
 {
-  gboolean is_behind = priv->is_joining && priv->has_taken;
-  gint64 deadline = g_get_monotonic_time () + (is_behind ? 0 : LATE_LINK_TIMEOUT);
+  if (priv->pairing.main_is_live)
+    return priv->keeps_step ? priv->live_deadline : since;
+  if (!priv->is_linked)
+    return since + LONG_WAIT;
+  if (priv->joined == GST_CF_JOINED_NEVER || priv->seeks_under_way > 0 ||
+      (priv->joined == GST_CF_JOINED_STARTED && !gst_cf_side_shares_source (priv)))
+    return ENDLESS_WAIT;
 
-  while (main_must_wait (priv)) {
-    if (!(priv->is_joining || priv->may_have_gap) || priv->seeks_under_way > 0) {
-      g_cond_wait (&priv->changed, &priv->lock);
-      continue;
+  /* A branch that joins the main stream's own tee has missed the frames that are queued already,
+   * and gets no more until those have gone on without it. One that comes back may first send what
+   * its own queue has kept, and so seem level before the gap. */
+  if (!priv->keeps_step)
+    return since;
+  if (!priv->has_taken || priv->joined == GST_CF_JOINED_LEVEL)
+    return since + LONG_WAIT;
+  return priv->joined == GST_CF_JOINED_SILENT ? since + SHORT_WAIT : since;
+}
+
+/* Call with the lock. */
+static void
+await_partner (GstBaseTransform *self, GstCfSideInputPrivate *priv)
+{
+  gint64 since = g_get_monotonic_time ();
+
+  while (TRUE) {
+    if (priv->deferred_seek && !main_is_interrupted (priv)) {
+      g_mutex_unlock (&priv->lock);
+      gst_cf_side_send_deferred_seek (self);
+      g_mutex_lock (&priv->lock);
     }
-    gst_cf_side_unlock (priv);
-    gboolean has_missed_frame = g_get_monotonic_time () >= deadline && shares_source (self);
-    gst_cf_side_lock (self);
-    if (has_missed_frame) {
-      priv->is_joining = TRUE;
+    if (!main_must_wait (priv))
+      break;
+
+    gint64 deadline = get_deadline (priv, since);
+    if (deadline == ENDLESS_WAIT) {
+      g_cond_wait (&priv->changed, &priv->lock);
+    } else if (g_get_monotonic_time () < deadline) {
+      g_cond_wait_until (&priv->changed, &priv->lock, deadline);
+    } else {
+      GST_LOG_OBJECT (self, "The frame goes on before its partner is settled");
+      priv->keeps_step = FALSE;
       return;
     }
-    /* Nothing tells us of links further upstream. */
-    if (main_must_wait (priv))
-      g_cond_wait_until (&priv->changed, &priv->lock, g_get_monotonic_time () + LINK_POLL);
   }
-  if (side_is_settled (priv))
-    priv->is_joining = FALSE;
+  gst_cf_side_note_step (priv);
 }
 
 GstFlowReturn
 gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
 {
+  GstBaseTransform *transform = GST_BASE_TRANSFORM (self);
   GstCfSideInputPrivate *priv = gst_cf_side_input_get_instance_private (self);
   GstFlowReturn flow = GST_FLOW_FLUSHING;
 
-  if (!priv->has_taken)
-    await_late_link (self);
   gst_clear_buffer (&priv->taken.buffer);
+  g_mutex_lock (&priv->lock);
+  await_partner (transform, priv);
+  if (priv->may_seek_last_frame && !main_is_interrupted (priv)) {
+    g_mutex_unlock (&priv->lock);
+    gst_cf_side_seek_last_frame (transform);
+    g_mutex_lock (&priv->lock);
+    await_partner (transform, priv);
+  }
 
-  gst_cf_side_lock (self);
-  await_side_frame (self, priv);
-
-  guint waiting = priv->queue.length;
   if (!main_is_interrupted (priv)) {
-    const GstCfSideFrame *frame = gst_cf_side_queue_pick (&priv->queue, eos_action);
+    const GstCfSideFrame *frame = gst_cf_pairing_pick (&priv->pairing, eos_action);
 
     if (frame) {
       priv->taken = *frame;
@@ -194,10 +260,10 @@ gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
     priv->has_taken = TRUE;
     flow = GST_FLOW_OK;
   }
-  /* Waking the side thread for nothing would take as long as a small blend. */
-  if (priv->queue.length < waiting)
-    g_cond_broadcast (&priv->changed);
+  /* Nothing that the side thread waits for has changed, and waking it takes as long as a blend. */
   g_mutex_unlock (&priv->lock);
+  if (priv->taken.buffer)
+    GST_LOG_OBJECT (self, "Paired with %" GST_PTR_FORMAT, priv->taken.buffer);
   return flow;
 }
 
@@ -209,133 +275,43 @@ gst_cf_side_input_get_frame (GstCfSideInput *self)
   return priv->taken.buffer ? &priv->taken : NULL;
 }
 
-static void
-apply_main_event (GstCfSideInputPrivate *priv, GstEvent *event)
-{
-  GstVideoInfo info;
-  GstCaps *caps;
-
-  switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_STREAM_START:
-      priv->main_has_ended = priv->knows_liveness = FALSE;
-      break;
-    case GST_EVENT_SEGMENT:
-      priv->main_segment_seqnum = gst_event_get_seqnum (event);
-      priv->main_has_ended = priv->knows_liveness = FALSE;
-      break;
-    case GST_EVENT_CAPS:
-      gst_event_parse_caps (event, &caps);
-      if (gst_video_info_from_caps (&info, caps))
-        priv->queue.main_period = gst_cf_frame_period (&info);
-      break;
-    case GST_EVENT_EOS:
-      priv->main_has_ended = TRUE;
-      break;
-    case GST_EVENT_SEGMENT_DONE:
-      /* A looping application may already have asked both branches for the next segment. */
-      if (priv->seek_seqnum == GST_SEQNUM_INVALID ||
-          priv->seek_seqnum == gst_event_get_seqnum (event))
-        priv->main_has_ended = TRUE;
-      break;
-    case GST_EVENT_FLUSH_START:
-      priv->main_is_flushing = TRUE;
-      break;
-    case GST_EVENT_FLUSH_STOP:
-      priv->main_is_flushing = priv->main_has_ended = FALSE;
-      gst_cf_side_queue_flush_main (&priv->queue);
-      break;
-    default:
-      break;
-  }
-}
-
 static gboolean
 gst_cf_side_input_sink_event (GstBaseTransform *self, GstEvent *event)
 {
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
+  GstCfPairing *pairing = &priv->pairing;
+  GstClockTime time, duration;
 
-  apply_main_event (priv, event);
-  gst_cf_side_unlock (priv);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_GAP) {
-    GstClockTime time, duration;
-
-    gst_event_parse_gap (event, &time, &duration);
-    /* Up to the gap's last moment. */
-    if (GST_CLOCK_TIME_IS_VALID (duration) && self->segment.rate > 0)
-      time += duration - MIN (duration, 2 * GST_MSECOND);
-    advance (self, time);
+  gst_cf_side_note_event (priv, &priv->main, &pairing->main, event);
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_SEGMENT:
+      pairing->main_has_ended = priv->knows_liveness = FALSE;
+      break;
+    case GST_EVENT_GAP:
+      gst_event_parse_gap (event, &time, &duration);
+      gst_cf_pairing_skip_gap (pairing, time, duration);
+      break;
+    case GST_EVENT_EOS:
+      pairing->main_has_ended = TRUE;
+      break;
+    case GST_EVENT_FLUSH_STOP:
+      gst_cf_pairing_flush_main (pairing);
+      priv->keeps_step = TRUE;
+      break;
+    default:
+      break;
   }
+  gst_cf_pairing_update (pairing);
+  gst_cf_side_unlock (priv);
   return PARENT_TRANSFORM->sink_event (self, event);
-}
-
-/* Seeks */
-
-/* Called once the main branch has accepted. @flushes is the side pad's count from before that. */
-static void
-seek_side (GstBaseTransform *self, GstEvent *seek, gboolean is_flushing, guint flushes)
-{
-  g_autoptr (GstPad) pad = get_linked_pad (self);
-  GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
-  gboolean was_flushed = priv->side_flushes != flushes;
-
-  gst_cf_side_unlock (priv);
-  /* A tee or a demuxer that feeds both inputs has had the seek already. */
-  if (!pad || (is_flushing ? was_flushed : shares_source (self)))
-    return;
-  if (gst_pad_push_event (pad, gst_event_ref (seek)))
-    return;
-
-  GST_INFO_OBJECT (pad, "The branch refused the seek");
-  gst_cf_side_lock (self);
-  priv->asked_seqnum = GST_SEQNUM_INVALID;
-  if (priv->side_flushes != flushes)
-    priv->queue.has_ended = TRUE;
-  else if (is_flushing)
-    gst_cf_side_queue_play_on (&priv->queue);
-  gst_cf_side_unlock (priv);
-}
-
-static gboolean
-seek_both (GstBaseTransform *self, GstEvent *seek)
-{
-  GstCfSideInputPrivate *priv;
-  gboolean is_flushing, accepted;
-  GstSeekFlags flags;
-  guint flushes;
-
-  gst_event_parse_seek (seek, NULL, NULL, &flags, NULL, NULL, NULL, NULL);
-  is_flushing = (flags & GST_SEEK_FLAG_FLUSH) != 0;
-
-  /* The main branch starts again first, and must not take frames from before the seek. */
-  priv = gst_cf_side_lock (self);
-  priv->seeks_under_way += is_flushing;
-  priv->asked_seqnum = gst_event_get_seqnum (seek);
-  flushes = priv->side_flushes;
-  gst_cf_side_unlock (priv);
-
-  accepted = PARENT_TRANSFORM->src_event (self, gst_event_ref (seek));
-  if (accepted) {
-    gst_cf_side_lock (self);
-    priv->seek_seqnum = gst_event_get_seqnum (seek);
-    priv->main_has_ended = priv->main_has_ended && is_flushing;
-    gst_cf_side_unlock (priv);
-    seek_side (self, seek, is_flushing, flushes);
-  }
-
-  gst_cf_side_lock (self);
-  priv->seeks_under_way -= is_flushing;
-  if (!accepted)
-    priv->asked_seqnum = GST_SEQNUM_INVALID;
-  gst_cf_side_unlock (priv);
-  gst_event_unref (seek);
-  return accepted;
 }
 
 static gboolean
 gst_cf_side_input_src_event (GstBaseTransform *self, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK)
-    return seek_both (self, event);
+    return gst_cf_side_seek_both (self, event, PARENT_TRANSFORM->src_event);
   return PARENT_TRANSFORM->src_event (self, event);
 }
 
@@ -353,7 +329,7 @@ gst_cf_side_input_query (GstBaseTransform *self, GstPadDirection direction, GstQ
     return TRUE;
   gst_query_parse_latency (query, &is_live, NULL, NULL);
 
-  g_autoptr (GstPad) pad = is_live ? NULL : get_linked_pad (self);
+  g_autoptr (GstPad) pad = is_live ? NULL : gst_cf_side_get_linked_pad (self);
   if (pad)
     gst_pad_peer_query (pad, query);
   return TRUE;
@@ -375,12 +351,12 @@ gst_cf_side_input_change_state (GstElement *self, GstStateChange transition)
 
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
     gst_cf_side_lock (self);
-    gst_cf_side_queue_flush_main (&priv->queue);
+    gst_cf_pairing_flush_main (&priv->pairing);
     gst_cf_side_forget_stream (priv);
     gst_clear_buffer (&priv->taken.buffer);
-    priv->main_is_flushing = priv->main_has_ended = FALSE;
-    priv->has_taken = priv->knows_liveness = priv->is_joining = priv->may_have_gap = FALSE;
-    priv->asked_seqnum = priv->seek_seqnum = GST_SEQNUM_INVALID;
+    priv->main = (GstCfInput){ 0 };
+    priv->has_taken = priv->knows_liveness = FALSE;
+    priv->laps_asked = 0;
     gst_cf_side_unlock (priv);
   }
   return result;
@@ -427,6 +403,6 @@ gst_cf_side_input_init (GstCfSideInput *self)
 
   g_mutex_init (&priv->lock);
   g_cond_init (&priv->changed);
-  priv->queue = GST_CF_SIDE_QUEUE_INIT;
+  gst_cf_pairing_init (&priv->pairing);
   gst_cf_side_forget_stream (priv);
 }

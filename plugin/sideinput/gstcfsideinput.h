@@ -31,8 +31,8 @@ typedef struct {
 /* Adds the request pad, and takes @caps. */
 void gst_cf_side_input_class_add_pad (GstCfSideInputClass *klass, const gchar *name, GstCaps *caps);
 
-/* For plan(): picks the side frame for the main frame in hand, and waits for it unless the main
- * stream is live. Returns GST_FLOW_OK or GST_FLOW_FLUSHING. */
+/* For plan(): picks the side frame for the main frame in hand, and waits for it; briefly, if the
+ * main stream is live. Returns GST_FLOW_OK or GST_FLOW_FLUSHING. */
 GstFlowReturn gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action);
 
 /* For plan() and process(): the frame that was picked, or NULL if there is none. */

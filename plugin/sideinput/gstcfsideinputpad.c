@@ -1,7 +1,10 @@
 /* The request pad, and its streaming thread. */
 #include "memory/gstcfdebug.h"
-#include "sideinput/gstcfsideinputlinks.h"
 #include "sideinput/gstcfsideinputstate.h"
+
+/* Those that wait, one that waits for room, the latest that is due, the one that the main frame
+ * has taken, and the one before it, which the base class keeps until then. */
+#define MOST_FRAMES_HELD (GST_CF_PAIRING_QUEUE_LENGTH + 4)
 
 /* For a frame that is on its way at the release. The pad keeps it, since it may lose its parent. */
 static void
@@ -16,15 +19,22 @@ flow_after_release (GstPad *pad)
   return GPOINTER_TO_INT (gst_pad_get_element_private (pad));
 }
 
+/* The main stream's end is not passed on: a tee would end its other branches with ours. Only a lap
+ * of our own seek is, since the next begins when every source has finished this one. */
 static GstFlowReturn
 side_flow (const GstCfSideInputPrivate *priv, GstPad *pad)
 {
+  const GstCfPairing *pairing = &priv->pairing;
+
   if (pad != priv->pad)
     return flow_after_release (pad);
-  if (priv->side_is_flushing || !priv->is_running)
+  if (priv->side.is_flushing || !priv->is_running)
     return GST_FLOW_FLUSHING;
-  /* A first frame may be a still, which would not come again after a seek. */
-  return priv->main_has_ended && priv->queue.pictures > 0 ? GST_FLOW_EOS : GST_FLOW_OK;
+  if (pairing->is_aligned && pairing->main.is_done && pairing->main.lap == priv->laps_asked &&
+      pairing->side.lap == priv->laps_asked &&
+      (pairing->side.segment.flags & GST_SEGMENT_FLAG_SEGMENT) && priv->seeks_under_way == 0)
+    return GST_FLOW_EOS;
+  return GST_FLOW_OK;
 }
 
 static GstFlowReturn
@@ -33,15 +43,19 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
   GstFlowReturn flow = side_flow (priv, pad);
 
-  if (flow == GST_FLOW_OK && buffer && GST_VIDEO_INFO_WIDTH (&priv->info) == 0)
+  if (flow == GST_FLOW_OK && buffer && GST_VIDEO_INFO_WIDTH (&priv->info) == 0) {
     flow = GST_FLOW_NOT_NEGOTIATED;
+    priv->pairing.side_has_ended = TRUE;
+  }
+  /* What a frame's time means is not known until a seek has returned. */
   while (flow == GST_FLOW_OK &&
-      !gst_cf_side_queue_push (&priv->queue, buffer, &priv->info, &priv->segment, time, duration)) {
+      (priv->seeks_under_way > 0 ||
+          !gst_cf_pairing_push_side (&priv->pairing, buffer, &priv->info, time, duration))) {
     g_cond_wait (&priv->changed, &priv->lock);
     flow = side_flow (priv, pad);
   }
-  if (flow == GST_FLOW_EOS || flow == GST_FLOW_NOT_NEGOTIATED)
-    gst_cf_side_queue_cut_short (&priv->queue);
+  if (flow == GST_FLOW_OK)
+    gst_cf_side_note_step (priv);
   gst_cf_side_unlock (priv);
   /* A queue would keep this flow to itself until its next frame, which may never come. */
   if (flow == GST_FLOW_NOT_NEGOTIATED)
@@ -69,40 +83,28 @@ side_chain (GstPad *pad, GstObject *self, GstBuffer *buffer)
 static gboolean
 apply_side_event (GstCfSideInputPrivate *priv, GstEvent *event)
 {
+  GstCfPairing *pairing = &priv->pairing;
   GstCaps *caps;
 
+  gst_cf_side_note_event (priv, &priv->side, &pairing->side, event);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
-      gst_cf_side_queue_start_stream (&priv->queue);
+      gst_cf_pairing_start_side (pairing);
+      if (priv->joined == GST_CF_JOINED_SILENT)
+        priv->joined = GST_CF_JOINED_STARTED;
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
-      return gst_video_info_from_caps (&priv->info, caps);
+      return gst_cf_video_info_from_caps (&priv->info, caps);
     case GST_EVENT_SEGMENT:
-      gst_event_copy_segment (event, &priv->segment);
-      if (priv->segment.format != GST_FORMAT_TIME)
-        gst_segment_init (&priv->segment, GST_FORMAT_TIME);
-      priv->lap_seqnum = priv->segment.flags & GST_SEGMENT_FLAG_SEGMENT
-          ? gst_event_get_seqnum (event)
-          : GST_SEQNUM_INVALID;
-      priv->queue.has_ended = FALSE;
+      pairing->side_has_ended = FALSE;
       break;
     case GST_EVENT_EOS:
-      priv->lap_seqnum = GST_SEQNUM_INVALID;
-      priv->queue.has_ended = TRUE;
-      break;
-    case GST_EVENT_SEGMENT_DONE:
-      priv->queue.has_ended = TRUE;
-      break;
-    case GST_EVENT_FLUSH_START:
-      priv->side_is_flushing = TRUE;
+      pairing->side_has_ended = TRUE;
       break;
     case GST_EVENT_FLUSH_STOP:
-      priv->side_is_flushing = priv->is_joining = priv->may_have_gap = FALSE;
-      priv->side_flushes++;
-      gst_cf_side_queue_flush (&priv->queue);
-      gst_segment_init (&priv->segment, GST_FORMAT_TIME);
-      priv->lap_seqnum = GST_SEQNUM_INVALID;
+      priv->joined = GST_CF_JOINED_NEVER;
+      gst_cf_pairing_flush_side (pairing);
       break;
     default:
       break;
@@ -132,12 +134,39 @@ side_event (GstPad *pad, GstObject *self, GstEvent *event)
   return handled;
 }
 
+static void
+complete_allocation (GstObject *self, GstPad *pad, GstQuery *query)
+{
+  GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
+  gboolean needs_pool;
+
+  /* A tee with several branches asks none of them for a pool. */
+  gst_query_parse_allocation (query, NULL, &needs_pool);
+  if (pad == priv->pad)
+    priv->is_branch = !needs_pool;
+  gst_cf_side_unlock (priv);
+
+  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
+    g_autoptr (GstBufferPool) pool = NULL;
+    guint size, least, most;
+
+    gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &least, &most);
+    gst_query_set_nth_allocation_pool (query, i, pool, size, MAX (least, MOST_FRAMES_HELD), most);
+  }
+  if (!gst_query_find_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL))
+    gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+}
+
 static gboolean
 side_query (GstPad *pad, GstObject *self, GstQuery *query)
 {
   if (!self)
     return gst_pad_query_default (pad, NULL, query);
-  return gst_cf_filter_answer_side_query (GST_CF_FILTER (self), pad, query);
+  if (!gst_cf_filter_answer_side_query (GST_CF_FILTER (self), pad, query))
+    return FALSE;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
+    complete_allocation (self, pad, query);
+  return TRUE;
 }
 
 static gboolean
@@ -147,7 +176,7 @@ side_activate (GstPad *pad, GstObject *self, GstPadMode mode, gboolean active)
     GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
     if (pad == priv->pad)
-      priv->side_is_flushing = !active;
+      priv->side.is_flushing = !active;
     gst_cf_side_unlock (priv);
   }
   return mode == GST_PAD_MODE_PUSH;
@@ -159,43 +188,35 @@ side_linked (GstPad *pad, GstPad *peer, gpointer self)
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
   if (pad == priv->pad) {
-    priv->is_linked = TRUE;
-    priv->is_joining = priv->is_running;
-    priv->queue.has_ended = FALSE;
+    priv->is_linked = priv->keeps_step = TRUE;
+    priv->expects_link = priv->pairing.side_has_ended = FALSE;
+    priv->joined = priv->is_running ? GST_CF_JOINED_SILENT : GST_CF_JOINED_NEVER;
   }
   gst_cf_side_unlock (priv);
-}
-
-/* Call with the lock. */
-static void
-lose_peer (GstCfSideInputPrivate *priv, gboolean was_shared)
-{
-  priv->is_linked = FALSE;
-  priv->may_have_gap |= was_shared && priv->is_running;
-  priv->queue.has_ended = TRUE;
-  /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop the main
-   * stream with it. */
-  set_flow_after_release (priv->pad, was_shared ? GST_FLOW_NOT_LINKED : GST_FLOW_FLUSHING);
 }
 
 static void
 side_unlinked (GstPad *pad, GstPad *peer, gpointer self)
 {
-  gboolean was_shared = gst_cf_side_shares_source (self, peer);
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
 
-  if (pad == priv->pad)
-    lose_peer (priv, was_shared);
+  if (pad == priv->pad) {
+    priv->is_linked = FALSE;
+    priv->pairing.side_has_ended = TRUE;
+  }
   gst_cf_side_unlock (priv);
 }
 
 void
 gst_cf_side_forget_stream (GstCfSideInputPrivate *priv)
 {
-  gst_cf_side_queue_forget (&priv->queue);
-  gst_segment_init (&priv->segment, GST_FORMAT_TIME);
-  priv->lap_seqnum = GST_SEQNUM_INVALID;
+  gst_cf_pairing_forget_side (&priv->pairing);
   gst_video_info_init (&priv->info);
+  gst_clear_event (&priv->deferred_seek);
+  priv->side = (GstCfInput){ 0 };
+  priv->is_branch = priv->were_flushed_together = priv->may_seek_last_frame = FALSE;
+  priv->joined = GST_CF_JOINED_NEVER;
+  priv->keeps_step = TRUE;
 }
 
 GstPad *
@@ -207,15 +228,18 @@ gst_cf_side_request_pad (
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
   gboolean is_first = !priv->pad;
 
-  if (is_first)
+  /* For `decodebin ! element.pad`, a launch line asks for the pad, finds nothing to link yet, and
+   * gives it back. It asks again once the stream is found. So the release leaves this set. */
+  if (is_first) {
     priv->pad = pad;
+    priv->expects_link = TRUE;
+  }
   gst_cf_side_unlock (priv);
   if (!is_first) {
     GST_WARNING_OBJECT (self, "There is only one %s pad", GST_PAD_NAME (pad));
     return NULL;
   }
 
-  set_flow_after_release (pad, GST_FLOW_FLUSHING);
   gst_pad_set_chain_function (pad, side_chain);
   gst_pad_set_event_function (pad, side_event);
   gst_pad_set_query_function (pad, side_query);
@@ -230,15 +254,18 @@ void
 gst_cf_side_release_pad (GstElement *self, GstPad *pad)
 {
   g_autoptr (GstPad) kept = gst_object_ref (pad);
-  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
-  gboolean was_shared = peer && gst_cf_side_shares_source (GST_BASE_TRANSFORM (self), peer);
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
+  gboolean has_own_source = priv->main.start_seqnum != GST_SEQNUM_INVALID &&
+      priv->side.start_seqnum != GST_SEQNUM_INVALID && !priv->is_branch &&
+      !gst_cf_side_shares_source (priv);
 
+  /* A source of its own stops quietly on FLUSHING, but a tee or a demuxer would stop its other
+   * streams with it. */
+  set_flow_after_release (pad, has_own_source ? GST_FLOW_FLUSHING : GST_FLOW_NOT_LINKED);
   /* In one step: woken by the unlinking alone, a waiting frame would repeat the last picture. */
-  if (priv->is_linked)
-    lose_peer (priv, was_shared);
   priv->pad = NULL;
-  priv->side_is_flushing = FALSE;
+  priv->is_linked = FALSE;
+  priv->expects_link &= !priv->is_running;
   gst_cf_side_forget_stream (priv);
   gst_cf_side_unlock (priv);
 

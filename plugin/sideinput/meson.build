@@ -1,6 +1,7 @@
 plugin_sources += files(
+  'gstcfpairing.c',
   'gstcfsideinput.c',
-  'gstcfsideinputlinks.c',
   'gstcfsideinputpad.c',
-  'gstcfsideinputqueue.c',
+  'gstcfsideinputseek.c',
+  'gstcftimeline.c',
 )

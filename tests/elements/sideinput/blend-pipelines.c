@@ -85,7 +85,7 @@ GST_END_TEST;
 
 static const int rates[] = { 25, 1, 24, 50, 60, 90 };
 
-/* The overlay has no end of its own, and must be told of the main stream's. */
+/* The overlay has no end, and yet the pipeline has. */
 GST_START_TEST (other_rates_pair_by_the_frame_that_covers)
 {
   GstElement *pipeline = play (parse_videos ("num-buffers=61", "", rates[__i__]));

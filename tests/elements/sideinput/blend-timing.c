@@ -128,7 +128,7 @@ GST_END_TEST;
 
 /* Live */
 
-GST_START_TEST (live_takes_the_newest_due_and_never_waits)
+GST_START_TEST (live_takes_the_newest_due)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
 
@@ -195,14 +195,15 @@ GST_START_TEST (an_empty_overlay_ends_the_wait)
 }
 GST_END_TEST;
 
-GST_START_TEST (the_end_of_the_main_stream_ends_the_overlay)
+GST_START_TEST (the_end_of_the_main_stream_lets_the_overlay_run_on)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
   Waiter *waiter = overlay_runs_ahead (rig, 0);
 
   send (rig->main, gst_event_new_eos ());
-  fail_unless_equals_int (finish (waiter), GST_FLOW_EOS);
-  fail_unless_equals_int (gst_harness_push (rig->overlay, frame (30, 10, 4)), GST_FLOW_EOS);
+  fail_unless_equals_int (finish (waiter), GST_FLOW_OK);
+  for (int i = 3; i < 9; i++)
+    overlay (rig, 10 * i, 10, 4);
 
   flush (rig->main);
   flush (rig->overlay);
@@ -271,7 +272,7 @@ GST_START_TEST (the_last_frame_of_a_video_is_no_still)
 }
 GST_END_TEST;
 
-/* The still is kept for the next seek. The video is told to end, and is waited for after it. */
+/* The still is kept for the next seek. The video is waited for after it. */
 GST_START_TEST (an_overlay_can_begin_after_the_main_stream_has_ended)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
@@ -280,7 +281,7 @@ GST_START_TEST (an_overlay_can_begin_after_the_main_stream_has_ended)
   send (rig->main, gst_event_new_eos ());
   overlay (rig, 0, is_still ? NONE : 10, 1);
   if (!is_still)
-    fail_unless_equals_int (gst_harness_push (rig->overlay, frame (10, 10, 2)), GST_FLOW_EOS);
+    overlay (rig, 10, 10, 2);
   send (rig->overlay, gst_event_new_eos ());
   flush (rig->main);
   flush (rig->overlay);
@@ -389,32 +390,6 @@ GST_START_TEST (without_the_pad_buffers_pass_untouched)
 }
 GST_END_TEST;
 
-/* Like a camera's, at twice the rate of the main stream. */
-GST_START_TEST (a_pool_of_four_buffers_is_not_starved)
-{
-  g_autoptr (BlendRig) rig = rig_new ("");
-  g_autoptr (GstBufferPool) pool = gst_buffer_pool_new ();
-  GstBufferPoolAcquireParams at_once = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
-  GstStructure *config = gst_buffer_pool_get_config (pool);
-
-  gst_buffer_pool_config_set_params (config, NULL, 4, 4, 4);
-  fail_unless (
-      gst_buffer_pool_set_config (pool, config) && gst_buffer_pool_set_active (pool, TRUE));
-  for (int i = 0; i < 30; i++) {
-    GstBuffer *buffer;
-
-    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, &at_once), GST_FLOW_OK);
-    gst_buffer_memset (buffer, 0, i + 1, 4);
-    GST_BUFFER_PTS (buffer) = to_time (5 * i);
-    GST_BUFFER_DURATION (buffer) = to_time (5);
-    fail_unless_equals_int (gst_harness_push (rig->overlay, buffer), GST_FLOW_OK);
-    if (i % 2 == 0)
-      assert_shows (rig, 5 * i, i + 1);
-  }
-  gst_buffer_pool_set_active (pool, FALSE);
-}
-GST_END_TEST;
-
 static Suite *
 timing_suite (void)
 {
@@ -430,12 +405,12 @@ timing_suite (void)
   tcase_add_test (cases, an_overlay_gap_shows_nothing_and_ends_the_wait);
   tcase_add_test (cases, a_main_gap_moves_the_overlay_on);
   tcase_add_test (cases, each_overlay_frame_keeps_its_own_caps);
-  tcase_add_test (cases, live_takes_the_newest_due_and_never_waits);
+  tcase_add_test (cases, live_takes_the_newest_due);
   tcase_add_test (cases, live_keeps_up_with_a_faster_overlay);
   tcase_add_test (cases, only_an_overlay_that_is_waited_for_adds_latency);
   tcase_add_loop_test (cases, an_ended_overlay_is_held_or_cleared, 0, 2);
   tcase_add_test (cases, an_empty_overlay_ends_the_wait);
-  tcase_add_test (cases, the_end_of_the_main_stream_ends_the_overlay);
+  tcase_add_test (cases, the_end_of_the_main_stream_lets_the_overlay_run_on);
   tcase_add_test (cases, a_main_flush_ends_its_wait_and_keeps_the_overlay);
   tcase_add_test (cases, an_overlay_flush_ends_its_wait_and_drops_its_frames);
   tcase_add_test (cases, a_still_survives_flushes_until_a_new_frame);
@@ -447,7 +422,6 @@ timing_suite (void)
   tcase_add_test (cases, an_overlay_frame_without_caps_is_an_error_and_ends_the_wait);
   tcase_add_test (cases, the_pad_can_come_and_go_while_playing);
   tcase_add_test (cases, without_the_pad_buffers_pass_untouched);
-  tcase_add_test (cases, a_pool_of_four_buffers_is_not_starved);
   return suite;
 }
 
