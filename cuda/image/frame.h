@@ -146,6 +146,28 @@ cf_frame_field (const CfFrame *frame, int parity)
   return field;
 }
 
+/* Whether rows of chroma belong to one field or the other. Two rows of pixels have only one. */
+CF_INLINE bool
+cf_frame_has_chroma_fields (const CfFrame *frame)
+{
+  return frame->format.interlaced && frame->format.y_shift && frame->height > 2;
+}
+
+/* With a height such as 486, the odd field needs a row more than some layouts have room for. */
+CF_INLINE int
+cf_frame_chroma_rows (const CfFrame *frame)
+{
+  int rows = cf_shift_up (frame->height, frame->format.y_shift);
+
+  return frame->format.y_shift ? MIN (frame->plane[1].rows, rows) : rows;
+}
+
+CF_INLINE bool
+cf_frame_has_all_chroma (const CfFrame *frame)
+{
+  return cf_frame_chroma_rows (frame) == cf_shift_up (frame->height, frame->format.y_shift);
+}
+
 /* The part of @region inside the frame; a width or height of 0 reaches to the frame's edge.
  * The result is empty if the region lies outside. */
 CF_INLINE CfRect

@@ -110,79 +110,94 @@ unzip (const float *restrict both, float *restrict even, float *restrict odd, si
 
 /* Packed 4:2:2: four bytes hold two pixels. */
 static void
-move_pairs (CfStrip *strip, const CfFrame *frame, bool store)
+move_pairs (const CfFrame *frame, int x, int y, int columns, float *const lanes[4], bool store)
 {
   const CfComponent *component = frame->format.component;
   float even[CF_STRIP_WIDTH / 2], odd[CF_STRIP_WIDTH / 2];
-  Row row = { .data = cf_frame_address (frame, 0, strip->x, strip->y) - component[0].offset,
-    .groups = cf_shift_up (strip->columns, 1),
+  Row row = { .data = cf_frame_address (frame, 0, x, y) - component[0].offset,
+    .groups = cf_shift_up (columns, 1),
     .ways = 4 };
 
   row.lane[component[0].offset] = even;
   row.lane[component[0].offset + 2] = odd;
-  row.lane[component[1].offset] = strip->second;
-  row.lane[component[2].offset] = strip->third;
+  row.lane[component[1].offset] = lanes[1];
+  row.lane[component[2].offset] = lanes[2];
   if (store) {
-    unzip (strip->first[0], even, odd, row.groups);
+    unzip (lanes[0], even, odd, row.groups);
     /* The luma after an odd width is padding. */
-    if (strip->columns % 2)
-      odd[row.groups - 1] = (float) cf_frame_get (frame, 0, frame->width, strip->y);
+    if (columns % 2)
+      odd[row.groups - 1] = (float) cf_frame_get (frame, 0, x + columns, y);
   }
   move_row (&row, &frame->format, store);
   if (!store)
-    zip (strip->first[0], even, odd, row.groups);
+    zip (lanes[0], even, odd, row.groups);
 }
 
 static void
-move_planes (CfStrip *strip, const CfFrame *frame, bool store)
+move_big_endian (const CfFrame *frame, int x, int y, int columns, float *const lanes[4], bool store)
 {
-  const CfFormat *format = &frame->format;
-
-  for (int p = 0; p < format->n_planes; p++) {
-    int x_shift = p ? format->x_shift : 0, y_shift = p ? format->y_shift : 0;
-
-    for (int r = 0; r < (p ? 1 : strip->rows); r++) {
-      float *lanes[4] = { strip->first[r], strip->second, strip->third, strip->fourth };
-      Row row = { .groups = cf_shift_up (strip->columns, x_shift) };
-
-      for (int c = 0; c < format->n_components; c++) {
-        const CfComponent *component = &format->component[c];
-
-        if (component->plane != p)
-          continue;
-        row.ways++;
-        row.lane[component->offset / format->sample_bytes] = lanes[c];
-        row.data = cf_frame_address (frame, c, strip->x >> x_shift, (strip->y >> y_shift) + r) -
-            component->offset;
-      }
-      move_row (&row, format, store);
-    }
-  }
-}
-
-static void
-move_big_endian (CfStrip *strip, const CfFrame *frame, bool store)
-{
-  uint16_t *samples = (uint16_t *) cf_frame_address (frame, 0, strip->x, strip->y);
+  uint16_t *samples = (uint16_t *) cf_frame_address (frame, 0, x, y);
   uint16_t swapped[CF_STRIP_WIDTH];
-  Row row = { (uint8_t *) swapped, strip->columns, 1, { strip->first[0] } };
+  Row row = { (uint8_t *) swapped, columns, 1, { lanes[0] } };
 
   if (!store)
-    swap_bytes (swapped, samples, strip->columns);
+    swap_bytes (swapped, samples, columns);
   move_row (&row, &frame->format, store);
   if (store)
-    swap_bytes (samples, swapped, strip->columns);
+    swap_bytes (samples, swapped, columns);
+}
+
+static void
+move_plane (
+    const CfFrame *frame, int plane, int x, int y, int columns, float *const lanes[4], bool store)
+{
+  const CfFormat *format = &frame->format;
+  int x_shift = plane ? format->x_shift : 0;
+  Row row = { .groups = cf_shift_up (columns, x_shift) };
+
+  if (format->n_planes == 1 && format->x_shift) {
+    move_pairs (frame, x, y, columns, lanes, store);
+    return;
+  }
+  if (format->big_endian) {
+    move_big_endian (frame, x, y, columns, lanes, store);
+    return;
+  }
+  for (int c = 0; c < format->n_components; c++) {
+    const CfComponent *component = &format->component[c];
+
+    if (component->plane != plane)
+      continue;
+    row.ways++;
+    row.lane[component->offset >> (format->sample_bytes - 1)] = lanes[c];
+    row.data = cf_frame_address (frame, c, x >> x_shift, y) - component->offset;
+  }
+  move_row (&row, format, store);
+}
+
+void
+cf_row_load (const CfFrame *frame, int plane, int x, int y, int columns, float *const lanes[4])
+{
+  move_plane (frame, plane, x, y, columns, lanes, false);
+}
+
+void
+cf_row_store (const CfFrame *frame, int plane, int x, int y, int columns, float *const lanes[4])
+{
+  move_plane (frame, plane, x, y, columns, lanes, true);
 }
 
 static void
 move_strip (CfStrip *strip, const CfFrame *frame, bool store)
 {
-  if (frame->format.n_planes == 1 && frame->format.x_shift)
-    move_pairs (strip, frame, store);
-  else if (frame->format.big_endian)
-    move_big_endian (strip, frame, store);
-  else
-    move_planes (strip, frame, store);
+  for (int p = 0; p < frame->format.n_planes; p++) {
+    for (int r = 0; r < (p ? 1 : strip->rows); r++) {
+      float *lanes[4] = { strip->first[r], strip->second, strip->third, strip->fourth };
+
+      move_plane (frame, p, strip->x, p ? strip->y >> frame->format.y_shift : strip->y + r,
+          strip->columns, lanes, store);
+    }
+  }
 }
 
 void

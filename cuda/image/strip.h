@@ -23,6 +23,13 @@ void cf_strip_load (CfStrip *strip, const CfFrame *frame, int x, int y);
 /* Rounds, and clips to what a sample can hold. */
 void cf_strip_store (const CfStrip *strip, const CfFrame *frame);
 
+/* The same for row @y of one plane, under @columns pixels from @x: CF_STRIP_WIDTH at most. There
+ * is a lane for each component; those of other planes are not touched. */
+void cf_row_load (
+    const CfFrame *frame, int plane, int x, int y, int columns, float *const lanes[4]);
+void cf_row_store (
+    const CfFrame *frame, int plane, int x, int y, int columns, float *const lanes[4]);
+
 typedef void (*CfStripFunc) (const void *data, CfStrip *strip, int worker);
 
 /* Calls @func on the strips of @src that cover @region, or all if it is NULL, and stores them in

@@ -14,8 +14,9 @@ constexpr int CF_TILE_WIDTH = 8;
 constexpr float CF_INTEGER_BIAS = 8388608.0f;
 constexpr uint32_t CF_INTEGER_BIAS_BITS = 0x4b000000;
 
-/* Consecutive samples of one row, in registers. Bit i of a mask says that byte i exists. */
-template <typename Sample, int Count>
+/* Consecutive samples of one row, in registers. Bit i of a mask says that byte i exists.
+ * An Aligned run is whole, and lies where vectors can reach it. */
+template <typename Sample, int Count, bool Aligned = false>
 struct CfRun {
   static constexpr int BYTES = Count * sizeof (Sample);
   static constexpr int VECTOR = BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4;
@@ -35,29 +36,29 @@ struct CfRun {
 
   __device__ __forceinline__ void load (const uint8_t *from, uint32_t mask)
   {
-    if (mask == ALL && (uintptr_t) from % VECTOR == 0) {
+    if (Aligned || (mask == ALL && (uintptr_t) from % VECTOR == 0)) {
 #pragma unroll
       for (int i = 0; i < BYTES / VECTOR; i++)
         vector[i] = ((const Vector *) from)[i];
-      return;
-    }
+    } else {
 #pragma unroll
-    for (int i = 0; i < BYTES; i++)
-      word[i / 4] = (i % 4 ? word[i / 4] : 0) | (mask >> i & 1 ? from[i] << i % 4 * 8 : 0);
+      for (int i = 0; i < BYTES; i++)
+        word[i / 4] = (i % 4 ? word[i / 4] : 0) | (mask >> i & 1 ? from[i] << i % 4 * 8 : 0);
+    }
   }
 
   __device__ __forceinline__ void store (uint8_t *to, uint32_t mask) const
   {
-    if (mask == ALL && (uintptr_t) to % VECTOR == 0) {
+    if (Aligned || (mask == ALL && (uintptr_t) to % VECTOR == 0)) {
 #pragma unroll
       for (int i = 0; i < BYTES / VECTOR; i++)
         ((Vector *) to)[i] = vector[i];
-      return;
-    }
+    } else {
 #pragma unroll
-    for (int i = 0; i < BYTES; i++) {
-      if (mask >> i & 1)
-        to[i] = word[i / 4] >> i % 4 * 8;
+      for (int i = 0; i < BYTES; i++) {
+        if (mask >> i & 1)
+          to[i] = word[i / 4] >> i % 4 * 8;
+      }
     }
   }
 
@@ -97,8 +98,12 @@ struct CfRun {
 
 /* The pixels that share one row of chroma, as sample values. Where the frame ends within the
  * tile, `first` repeats its last row or column. */
-template <CfModel Model, typename Sample, int Planes, int Components, int XShift, int YShift>
+template <CfModel Model, typename Sample, int Planes, int Components, int XShift, int YShift,
+    bool IsAligned = false>
 struct CfTile {
+  /* Far less code, for whole tiles of a frame that passes is_aligned(). */
+  using Aligned = CfTile<Model, Sample, Planes, Components, XShift, YShift, true>;
+
   static constexpr CfModel MODEL = Model;
   static constexpr int SAMPLE_BYTES = sizeof (Sample), COMPONENTS = Components;
   static constexpr int PLANES = Planes, X_SHIFT = XShift, Y_SHIFT = YShift;
@@ -118,6 +123,24 @@ struct CfTile {
       block };
   }
 
+  static bool holds (const CfFormat &format)
+  {
+    return format.model == Model && format.sample_bytes == sizeof (Sample) &&
+        format.n_planes == Planes && format.n_components == Components &&
+        format.x_shift == XShift && format.y_shift == YShift;
+  }
+
+  static bool is_aligned (const CfFrame &frame)
+  {
+    for (int p = 0; p < Planes; p++) {
+      int vector = p ? ChromaRun::VECTOR : PACKED ? PackedRun::VECTOR : LumaRun::VECTOR;
+
+      if (((uintptr_t) frame.plane[p].data | frame.plane[p].stride) % vector)
+        return false;
+    }
+    return true;
+  }
+
   /* Takes this thread's tile in a launch from cover(); false if it is outside the frame. */
   __device__ __forceinline__ bool claim (const CfFrame &frame, int left = 0, int top = 0)
   {
@@ -131,7 +154,7 @@ struct CfTile {
     y = top;
     columns = min (WIDTH, frame.width - x);
     rows = min (HEIGHT, frame.height - y);
-    return columns > 0 && rows > 0;
+    return columns > (IsAligned ? WIDTH - 1 : 0) && rows > 0;
   }
 
   __device__ __forceinline__ void load (const CfFrame &frame)
@@ -143,33 +166,67 @@ struct CfTile {
     else
       load_planes (frame);
 
-    if (columns == WIDTH)
-      return;
+    if (!IsAligned && columns < WIDTH) {
 #pragma unroll
-    for (auto &row : first) {
+      for (auto &row : first) {
 #pragma unroll
-      for (int i = 1; i < WIDTH; i++)
-        row[i] = i < columns ? row[i] : row[i - 1];
+        for (int i = 1; i < WIDTH; i++)
+          row[i] = i < columns ? row[i] : row[i - 1];
+      }
     }
   }
 
   __device__ __forceinline__ void store (const CfFrame &frame) const
   {
-    if constexpr (PACKED && sizeof (Sample) == 2)
+    if constexpr (PACKED && sizeof (Sample) == 2) {
       store_wide_pixels (frame);
-    else if constexpr (PACKED)
+    } else if constexpr (PACKED) {
       store_packed (frame);
-    else
-      store_planes (frame);
+    } else {
+      store_luma (frame);
+      store_chroma (frame);
+    }
+  }
+
+  /* The two halves of store(), for a format that is not packed. */
+  __device__ __forceinline__ void store_luma (const CfFrame &frame) const
+  {
+#pragma unroll
+    for (int r = 0; r < HEIGHT; r++) {
+      LumaRun luma = {};
+
+#pragma unroll
+      for (int i = 0; i < WIDTH; i++)
+        luma.set (i, first[r][i], frame.format);
+      order_bytes (luma, frame.format);
+      if (r < rows)
+        luma.store (at (frame.plane[0], y + r, LumaRun::BYTES), LumaRun::mask (columns));
+    }
+  }
+
+  __device__ __forceinline__ void store_chroma (const CfFrame &frame) const
+  {
+    const CfFormat &format = frame.format;
+    ChromaRun chroma[2] = {};
+
+#pragma unroll
+    for (int i = 0; i < CHROMA_WIDTH; i++) {
+      chroma[0].set (Planes == 2 ? 2 * i : i, second[i], format);
+      chroma[Planes == 2 ? 0 : 1].set (Planes == 2 ? 2 * i + 1 : i, third[i], format);
+    }
+    order_chroma (chroma[0], format);
+#pragma unroll
+    for (int p = 1; p < Planes; p++)
+      chroma[p - 1].store (at (frame.plane[p], y >> YShift, ChromaRun::BYTES), chroma_mask ());
   }
 
 private:
   static constexpr bool PACKED = Planes == 1 && Components > 1;
   static constexpr int PIXEL_BYTES = XShift ? 2 : Components;
-  using PackedRun = CfRun<uint8_t, WIDTH * PIXEL_BYTES>;
-  using WidePair = CfRun<uint16_t, 8>;
-  using LumaRun = CfRun<Sample, WIDTH>;
-  using ChromaRun = CfRun<Sample, CHROMA_WIDTH *(Planes == 2 ? 2 : 1)>;
+  using PackedRun = CfRun<uint8_t, WIDTH * PIXEL_BYTES, IsAligned>;
+  using WidePair = CfRun<uint16_t, 8, IsAligned>;
+  using LumaRun = CfRun<Sample, WIDTH, IsAligned>;
+  using ChromaRun = CfRun<Sample, CHROMA_WIDTH *(Planes == 2 ? 2 : 1), IsAligned>;
 
   __device__ __forceinline__ uint8_t *at (const CfPlane &plane, int row, int tile_bytes) const
   {
@@ -344,33 +401,6 @@ private:
       second[i] = chroma[0].get (Planes == 2 ? 2 * i : i, format);
       third[i] = Planes == 2 ? chroma[0].get (2 * i + 1, format) : chroma[1].get (i, format);
     }
-  }
-
-  __device__ __forceinline__ void store_planes (const CfFrame &frame) const
-  {
-    const CfFormat &format = frame.format;
-    ChromaRun chroma[2] = {};
-
-#pragma unroll
-    for (int r = 0; r < HEIGHT; r++) {
-      LumaRun luma = {};
-
-#pragma unroll
-      for (int i = 0; i < WIDTH; i++)
-        luma.set (i, first[r][i], format);
-      order_bytes (luma, format);
-      if (r < rows)
-        luma.store (at (frame.plane[0], y + r, LumaRun::BYTES), LumaRun::mask (columns));
-    }
-#pragma unroll
-    for (int i = 0; i < CHROMA_WIDTH; i++) {
-      chroma[0].set (Planes == 2 ? 2 * i : i, second[i], format);
-      chroma[Planes == 2 ? 0 : 1].set (Planes == 2 ? 2 * i + 1 : i, third[i], format);
-    }
-    order_chroma (chroma[0], format);
-#pragma unroll
-    for (int p = 1; p < Planes; p++)
-      chroma[p - 1].store (at (frame.plane[p], y >> YShift, ChromaRun::BYTES), chroma_mask ());
   }
 };
 

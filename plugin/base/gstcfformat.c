@@ -186,6 +186,37 @@ gst_cf_frame_describe (const GstVideoInfo *info)
   return frame;
 }
 
+static gboolean
+has_room_for_row (const GstVideoInfo *info, GstBuffer *buffer, guint plane, const CfPlane *rows)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const gsize *offset = meta ? meta->offset : info->offset;
+  gint stride = (meta ? meta->stride : info->stride)[plane];
+  gsize size = (gsize) stride * rows->rows + rows->row_bytes, skip;
+  guint index, length;
+
+  for (guint other = 0; other < GST_VIDEO_INFO_N_PLANES (info); other++) {
+    if (other != plane && offset[other] >= offset[plane] && offset[other] < offset[plane] + size)
+      return FALSE;
+  }
+  return stride > 0 && offset[plane] + size <= gst_buffer_get_size (buffer) &&
+      gst_buffer_find_memory (buffer, offset[plane], size, &index, &length, &skip) && length == 1;
+}
+
+CfFrame
+gst_cf_frame_describe_buffer (const GstVideoInfo *info, GstBuffer *buffer)
+{
+  CfFrame frame = gst_cf_frame_describe (info);
+  gboolean has_row = cf_frame_has_chroma_fields (&frame) && frame.height % 4 == 2 &&
+      !gst_buffer_get_video_crop_meta (buffer);
+
+  for (int p = 1; has_row && p < frame.format.n_planes; p++)
+    has_row = has_room_for_row (info, buffer, p, &frame.plane[p]);
+  for (int p = 1; has_row && p < frame.format.n_planes; p++)
+    frame.plane[p].rows++;
+  return frame;
+}
+
 GstVideoInfo
 gst_cf_bytes_as_video (gsize size)
 {

@@ -26,6 +26,9 @@ gboolean gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
 
 /* The format, size and plane sizes of @info, with its default strides and no data. */
 CfFrame gst_cf_frame_describe (const GstVideoInfo *info);
+/* The same for the frame in @buffer. Interlaced 4:2:0 of a height such as 486 has one more row of
+ * chroma if the buffer has room for it, as most of GStreamer's own layouts do. */
+CfFrame gst_cf_frame_describe_buffer (const GstVideoInfo *info, GstBuffer *buffer);
 /* GStreamer's number for a plane of that descriptor. */
 int gst_cf_format_plane (const GstVideoFormatInfo *format, int plane);
 

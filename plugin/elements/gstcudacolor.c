@@ -2,7 +2,8 @@
  * SECTION:element-cudacolor
  * @title: cudacolor
  *
- * Changes saturation and the gain of each channel, and applies an RGB matrix, in one pass.
+ * Changes saturation and the gain of each channel, and applies an RGB matrix, in one pass. With
+ * its defaults it only converts, to the format that downstream asks for.
  *
  * ## Example launch line
  * |[
@@ -13,11 +14,6 @@
 #include "base/gstcfmatrixvalue.h"
 #include "elements/gstcfelements.h"
 #include "ops/color/color.h"
-
-/* No two rows share their chroma, so fields cannot mix. */
-#define INTERLACED_FORMATS \
-  "{ Y42B, Y444, YUY2, UYVY, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, RGB, BGR, GRAY8, " \
-  "GRAY16_LE }"
 
 typedef enum {
   LUMA_WEIGHTS_AUTO,
@@ -56,6 +52,15 @@ rgb_matrix (const GstCfWork *work)
   const float *chosen = weights[settings->luma_weights];
 
   return cf_color_fold (&settings->color, chosen[0], chosen[1]);
+}
+
+static GstCfAdds
+gst_cuda_color_adds (GstCfFilter *filter, const void *settings)
+{
+  const Settings *own = settings;
+
+  return cf_matrix_is_identity (cf_color_fold (&own->color, 0.2126f, 0.0722f)) ? 0
+                                                                               : GST_CF_ADDS_COLOUR;
 }
 
 static GstFlowReturn
@@ -129,6 +134,7 @@ gst_cuda_color_class_init (GstCudaColorClass *klass)
   G_OBJECT_CLASS (klass)->set_property = gst_cuda_color_set_property;
   G_OBJECT_CLASS (klass)->get_property = gst_cuda_color_get_property;
   filter_class->settings_size = sizeof (Settings);
+  filter_class->adds = gst_cuda_color_adds;
   filter_class->plan = gst_cuda_color_plan;
   filter_class->process = gst_cuda_color_process;
 
@@ -150,11 +156,10 @@ gst_cuda_color_class_init (GstCudaColorClass *klass)
           "<<1,0,0,0>,<0,1,0,0>,<0,0,1,0>>; empty for none",
           NULL, GST_CF_PARAM_PLAYING));
 
-  gst_cf_filter_class_add_pads (filter_class,
-      gst_caps_merge (gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE),
-          gst_cf_video_caps (INTERLACED_FORMATS, GST_CF_SCAN_ANY)));
+  gst_cf_filter_class_add_pads (filter_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_ANY));
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA colour",
-      "Filter/Effect/Video", "Changes saturation and tint, on the GPU or the CPU", GST_CF_AUTHORS);
+      "Filter/Effect/Video", "Changes saturation, tint and format, on the GPU or the CPU",
+      GST_CF_AUTHORS);
 }
 
 static void

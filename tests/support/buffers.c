@@ -1,5 +1,6 @@
 #include "support/buffers.h"
 
+#include "base/gstcfformat.h"
 #include "support/launch.h"
 
 #include <gst/check/gstcheck.h>
@@ -72,6 +73,31 @@ lay_out (GstBuffer *buffer, const GstVideoInfo *info, CfTestLayout layout)
       info->width, info->height, GST_VIDEO_INFO_N_PLANES (info), offset, stride);
 }
 
+/* Whether chroma has a row after a picture's last; see gst_cf_frame_describe_buffer(). */
+static gboolean
+has_field_row (const GstVideoInfo *info, GstBuffer *buffer)
+{
+  return gst_cf_frame_describe_buffer (info, buffer).plane[1].rows >
+      gst_cf_frame_describe (info).plane[1].rows;
+}
+
+/* With the one before it in its field. */
+static void
+fill_field_row (const GstVideoInfo *info, GstBuffer *buffer)
+{
+  GstVideoFrame frame;
+
+  fail_unless (gst_video_frame_map (&frame, info, buffer, GST_MAP_WRITE));
+  for (guint plane = 1; plane < GST_VIDEO_INFO_N_PLANES (info); plane++) {
+    Extent extent = plane_extent (info, plane);
+    gssize stride = frame.info.stride[plane];
+    guint8 *row = (guint8 *) frame.data[plane] + extent.rows * stride;
+
+    memcpy (row, row - 2 * stride, extent.row_bytes);
+  }
+  gst_video_frame_unmap (&frame);
+}
+
 GstBuffer *
 cf_test_buffer (const Picture *picture, CfTestLayout layout)
 {
@@ -82,6 +108,8 @@ cf_test_buffer (const Picture *picture, CfTestLayout layout)
   else
     lay_out (buffer, &picture->info, layout);
   picture_write (picture, buffer);
+  if (has_field_row (&picture->info, buffer))
+    fill_field_row (&picture->info, buffer);
   if (layout == CF_TEST_LAYOUT_READ_ONLY)
     GST_MINI_OBJECT_FLAG_SET (gst_buffer_peek_memory (buffer, 0), GST_MEMORY_FLAG_READONLY);
   return cf_test_stamp (buffer, 0);
@@ -136,7 +164,7 @@ cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer)
     gsize offset = meta ? meta->offset[plane] : info->offset[plane];
     gsize stride = meta ? meta->stride[plane] : info->stride[plane];
 
-    for (int y = 0; y < extent.rows; y++)
+    for (int y = 0; y < extent.rows + (plane > 0 && has_field_row (info, buffer)); y++)
       memset (bytes + offset + y * stride, POISON, extent.row_bytes);
   }
   for (gsize i = 0; i < size; i++) {

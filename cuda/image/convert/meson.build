@@ -1,2 +1,2 @@
-engine_sources += files('cpu.c', 'plan.c')
-kernel_sources += files('general.cu')
+engine_sources += files('bytes.c', 'floats.c', 'plan.c')
+kernel_sources += files('samples.cu', 'tiles.cu')

@@ -27,14 +27,24 @@ typedef struct {
   CfMatrix after_map;
   float alpha_scale;
   bool chroma_is_direct; /* subsampled chroma comes from the source's chroma alone */
+  bool luma_is_direct;   /* and luma from luma alone, so that no pixel needs its chroma */
   bool dithers;
 } CfConvertPass;
 
 /* Returns how many passes @job takes. */
 int cf_convert_plan (const CfConvertJob *job, CfConvertPass passes[2]);
 
-void cf_convert_run_cpu (const void *data, CfWorkers *workers);
+/* Each backend has code for any pass, and quicker code for common ones. */
+void cf_convert_floats (const CfConvertPass *pass, CfWorkers *workers);
+/* False, with nothing done, if @pass is not among its cases. */
+bool cf_convert_bytes (const CfConvertPass *pass, CfWorkers *workers);
+/* From column @left on, which is even. */
+gboolean cf_convert_samples (const CfConvertPass *pass, int left, CfStream *stream, GError **error);
 gboolean cf_convert_run_cuda (const void *data, CfStream *stream, GError **error);
+
+/* From YUV to YUV, whether chroma stays in its columns, and either in its rows too or becomes the
+ * mean of two. */
+bool cf_convert_keeps_chroma_simple (const CfConvertPass *pass);
 
 /* Weights on three samples in a row. Those beyond the edge repeat the last. */
 typedef struct {

@@ -5,7 +5,10 @@
 CfConvertJob
 cf_convert_job (const CfFrame *src, const CfFrame *dst)
 {
-  return (CfConvertJob){ *src, *dst };
+  CfConvertJob job = { *src, *dst };
+
+  job.dst.format.interlaced = src->format.interlaced;
+  return job;
 }
 
 static bool
@@ -60,6 +63,8 @@ plan_frame (const CfConvertJob *job)
   if (!pass.map.needed)
     pass.matrix = cf_matrix_chain (pass.matrix, pass.after_map);
   pass.chroma_is_direct = !pass.map.needed && from->model == CF_MODEL_YUV && to.x_shift;
+  pass.luma_is_direct = !pass.map.needed && from->model == CF_MODEL_YUV &&
+      (to.x_shift || to.model == CF_MODEL_GRAY) && from->kr == to.kr && from->kb == to.kb;
   return pass;
 }
 
@@ -75,9 +80,7 @@ int
 cf_convert_plan (const CfConvertJob *job, CfConvertPass passes[2])
 {
   passes[0] = plan_frame (job);
-  /* Two rows or fewer have one row of chroma between them. */
-  if (!job->src.format.interlaced || !(job->src.format.y_shift || job->dst.format.y_shift) ||
-      job->src.height <= 2)
+  if (!cf_frame_has_chroma_fields (&job->src) && !cf_frame_has_chroma_fields (&job->dst))
     return 1;
 
   passes[1] = passes[0];
@@ -90,5 +93,27 @@ cf_convert_plan (const CfConvertJob *job, CfConvertPass passes[2])
   return 2;
 }
 
-const CfOperation cf_convert_operation = { sizeof (CfConvertJob), cf_convert_run_cpu,
+bool
+cf_convert_keeps_chroma_simple (const CfConvertPass *pass)
+{
+  CfSiting from = pass->src_chroma, to = pass->dst_chroma;
+
+  return pass->chroma_is_direct && from.x.shift == to.x.shift && from.x.offset == to.x.offset &&
+      (from.y.shift == to.y.shift ? from.y.offset == to.y.offset : to.y.offset == 0.5f) &&
+      cf_frame_has_all_chroma (&pass->src) && cf_frame_has_all_chroma (&pass->dst);
+}
+
+static void
+run_cpu (const void *data, CfWorkers *workers)
+{
+  CfConvertPass passes[2];
+  int count = cf_convert_plan (data, passes);
+
+  for (int i = 0; i < count; i++) {
+    if (!cf_convert_bytes (&passes[i], workers))
+      cf_convert_floats (&passes[i], workers);
+  }
+}
+
+const CfOperation cf_convert_operation = { sizeof (CfConvertJob), run_cpu,
   CF_IF_CUDA (cf_convert_run_cuda) };

@@ -28,6 +28,42 @@ cf_color_job (const CfFrame *src, const CfFrame *dst, CfMatrix rgb_matrix)
     cf_format_range (&src->format) };
 }
 
+/* The last row of a 4:2:0 frame of an odd height, with the last chroma that it has. */
+static CfFrame
+find_last_row (CfFrame frame)
+{
+  for (int p = 0; p < frame.format.n_planes; p++) {
+    frame.plane[p].data += (frame.plane[p].rows - 1) * frame.plane[p].stride;
+    frame.plane[p].rows = 1;
+  }
+  frame.height = 1;
+  return frame;
+}
+
+int
+cf_color_split (const CfColorJob *job, CfColorJob parts[3])
+{
+  parts[0] = parts[1] = parts[2] = *job;
+  if (!cf_frame_has_chroma_fields (&job->src))
+    return 1;
+
+  CfFrame src = cf_frame_field (&job->src, 1), dst = cf_frame_field (&job->dst, 1);
+  int count = 0;
+
+  /* This row borrows chroma, and so must read it before it changes. */
+  if (!cf_frame_has_all_chroma (&src) || !cf_frame_has_all_chroma (&dst)) {
+    parts[count].src = find_last_row (src);
+    parts[count].dst = find_last_row (dst);
+    parts[count++].luma_only = !cf_frame_has_all_chroma (&dst);
+    dst.height = --src.height;
+  }
+  parts[count].src = src;
+  parts[count++].dst = dst;
+  parts[count].src = cf_frame_field (&job->src, 0);
+  parts[count++].dst = cf_frame_field (&job->dst, 0);
+  return count;
+}
+
 CF_INLINE void
 recolour (CfColorJob job, CfStrip *strip, int width, int height)
 {
@@ -59,14 +95,20 @@ recolour_strip (const void *data, CfStrip *strip, int worker)
     recolour (*job, strip, 2, 1);
   else
     recolour (*job, strip, 1, 1);
+  if (job->luma_only)
+    cf_row_store (
+        &job->dst, 0, strip->x, strip->y, strip->columns, (float *[4]){ strip->first[0] });
 }
 
 static void
 run_cpu (const void *data, CfWorkers *workers)
 {
-  const CfColorJob *job = data;
+  CfColorJob parts[3];
+  int count = cf_color_split (data, parts);
 
-  cf_strips_run (workers, &job->src, &job->dst, NULL, recolour_strip, job);
+  for (const CfColorJob *job = parts; job < parts + count; job++)
+    cf_strips_run (
+        workers, &job->src, job->luma_only ? NULL : &job->dst, NULL, recolour_strip, job);
 }
 
 const CfOperation cf_color_operation = { sizeof (CfColorJob), run_cpu,

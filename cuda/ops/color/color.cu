@@ -1,5 +1,5 @@
 #include "image/tile.cuh"
-#include "ops/color/color.h"
+#include "ops/color/words.cuh"
 
 /* Many small blocks keep loads, arithmetic and stores going side by side. Only tiles of two
  * planes fit the registers that so many leave. */
@@ -34,14 +34,20 @@ static __global__ void __launch_bounds__ (32 * WARPS, Tile::PLANES == 2 ? BLOCKS
     tile.second[i] = component (1, mean, second, third);
     tile.third[i] = component (2, mean, second, third);
   }
-  tile.store (job.dst);
+  if constexpr (Tile::Y_SHIFT) {
+    tile.store_luma (job.dst);
+    if (!job.luma_only)
+      tile.store_chroma (job.dst);
+  } else {
+    tile.store (job.dst);
+  }
 }
 
-gboolean
-cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
+static gboolean
+run_part (const CfColorJob &job, CfStream *stream, GError **error)
 {
-  const auto &job = *static_cast<const CfColorJob *> (data);
-
+  if (suits_words (job))
+    return run_words (job, stream, error);
   return cf_with_tile (job.src.format, [&] (auto tile) {
     using Tile = decltype (tile);
     CfLaunch shape = Tile::cover (job.src.width, job.src.height, WARPS);
@@ -50,4 +56,17 @@ cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
       return cf_launch<recolour<Tile, Tile::MODEL == CF_MODEL_RGB>> (shape, stream, error, job);
     return cf_launch<recolour<Tile, false>> (shape, stream, error, job);
   });
+}
+
+gboolean
+cf_color_run_cuda (const void *data, CfStream *stream, GError **error)
+{
+  CfColorJob parts[3];
+  int count = cf_color_split (static_cast<const CfColorJob *> (data), parts);
+
+  for (int i = 0; i < count; i++) {
+    if (!run_part (parts[i], stream, error))
+      return FALSE;
+  }
+  return TRUE;
 }

@@ -16,6 +16,7 @@ typedef struct {
   CfFrame src, dst;
   CfMatrix matrix; /* from sample values to sample values */
   CfRange range;
+  bool luma_only; /* @dst has no row for the chroma */
 } CfColorJob;
 
 extern const CfOperation cf_color_operation;
@@ -25,6 +26,9 @@ CfMatrix cf_color_fold (const CfColorSettings *settings, float kr, float kb);
 
 /* Folds @rgb_matrix into the frames' own colour space. */
 CfColorJob cf_color_job (const CfFrame *src, const CfFrame *dst, CfMatrix rgb_matrix);
+
+/* Splits @job into parts that are not interlaced, to run in order, and returns how many. */
+int cf_color_split (const CfColorJob *job, CfColorJob parts[3]);
 
 gboolean cf_color_run_cuda (const void *data, CfStream *stream, GError **error);
 

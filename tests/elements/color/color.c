@@ -44,6 +44,29 @@ recolour_rgb (const Recipe *recipe, const GstVideoInfo *info, double rgb[3])
   }
 }
 
+/* Of a component that is @height times shorter than the frame, the row for the pixels in @row. In
+ * interlaced video it is of the same field, and may be beyond the last. */
+static int
+find_row (const GstVideoInfo *info, int height, int row)
+{
+  return GST_VIDEO_INFO_IS_INTERLACED (info) ? row / 2 / height * 2 + row % 2 : row / height;
+}
+
+static void
+get_rgb (const Picture *picture, int x, int y, double rgb[3])
+{
+  const GstVideoFormatInfo *format = picture->info.finfo;
+  double samples[3] = { 0 };
+
+  for (int c = 0; c < MIN (picture->n_components, 3); c++) {
+    int row = find_row (&picture->info, 1 << format->h_sub[c], y);
+
+    samples[c] =
+        PICTURE_AT (picture, c, x >> format->w_sub[c], row < picture->height[c] ? row : row - 2);
+  }
+  picture_samples_to_rgb (&picture->info, samples, rgb);
+}
+
 /* The mean, over the pixels that share the sample, of what each becomes through RGB. */
 static double
 recolour_sample (const Recipe *recipe, const Picture *input, int component, int x, int y)
@@ -52,11 +75,13 @@ recolour_sample (const Recipe *recipe, const Picture *input, int component, int 
   int width = 1 << info->finfo->w_sub[component], height = 1 << info->finfo->h_sub[component];
   double sum = 0, count = 0, low, high;
 
-  for (int row = y * height; row < MIN ((y + 1) * height, info->height); row++) {
+  for (int row = MAX (y * height - 1, 0); row < MIN (y * height + 3, info->height); row++) {
+    if (find_row (info, height, row) != y)
+      continue;
     for (int column = x * width; column < MIN ((x + 1) * width, info->width); column++) {
       double rgb[3], samples[3];
 
-      picture_get_rgb (input, column, row, rgb);
+      get_rgb (input, column, row, rgb);
       recolour_rgb (recipe, info, rgb);
       picture_rgb_to_samples (info, rgb, samples);
       sum += samples[component];
@@ -110,6 +135,22 @@ GST_START_TEST (matches_the_reference_in_every_layout)
 }
 GST_END_TEST
 
+/* Whole, aligned words of 8-bit YUV have a kernel of their own. */
+GST_START_TEST (matches_the_reference_at_round_sizes)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (recipes); i++) {
+    g_autoptr (GstHarness) harness = cf_test_harness ("cudacolor %s", recipes[i].properties);
+    GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 288, 18);
+
+    info.colorimetry = cf_test_random_info (rand, cf_test_formats[__i__], 1).colorimetry;
+    check_noise (
+        harness, &recipes[i], info, i % 2 ? CF_TEST_LAYOUT_PADDED : CF_TEST_LAYOUT_READ_ONLY);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (matches_the_reference_at_extreme_sizes)
 {
   static const int sizes[][2] = { { 1, 1 }, { 2, 2 }, { 16384, 2 }, { 1, 16384 }, { 1031, 19 } };
@@ -122,19 +163,17 @@ GST_START_TEST (matches_the_reference_at_extreme_sizes)
 }
 GST_END_TEST
 
-GST_START_TEST (interlaced_video_is_right_or_refused)
+GST_START_TEST (interlaced_video_goes_by_fields)
 {
   const Recipe *recipe = &recipes[4];
   g_autoptr (GstHarness) harness = cf_test_harness ("cudacolor %s", recipe->properties);
-  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 21, 14);
 
-  info.interlace_mode = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
+  for (int i = 0; i < 8; i++) {
+    GstVideoInfo info = cf_test_info (cf_test_formats[__i__], i % 2 ? 21 : 32, 12 + i / 2);
 
-  g_autoptr (GstCaps) caps = gst_video_info_to_caps (&info);
-  if (info.finfo->h_sub[1] > 0)
-    fail_if (gst_pad_peer_query_accept_caps (harness->srcpad, caps));
-  else
-    check_noise (harness, recipe, info, CF_TEST_LAYOUT_DEFAULT);
+    check_noise (harness, recipe, cf_test_interlaced (info, GST_VIDEO_INTERLACE_MODE_INTERLEAVED),
+        i % 2 ? CF_TEST_LAYOUT_READ_ONLY : CF_TEST_LAYOUT_TIGHT);
+  }
 }
 GST_END_TEST
 
@@ -268,8 +307,9 @@ color_suite (void)
   TCase *cases = cf_test_case (suite, "general");
 
   tcase_add_loop_test (cases, matches_the_reference_in_every_layout, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, matches_the_reference_at_round_sizes, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, matches_the_reference_at_extreme_sizes, 0, CF_TEST_N_FORMATS);
-  tcase_add_loop_test (cases, interlaced_video_is_right_or_refused, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, interlaced_video_goes_by_fields, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, red_turns_the_standard_gray);
   tcase_add_loop_test (cases, identity_passes_the_buffer_through, 0, G_N_ELEMENTS (identities));
   tcase_add_loop_test (cases, scalars_follow_a_controller, 0, G_N_ELEMENTS (scalars));

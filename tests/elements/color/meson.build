@@ -1,4 +1,6 @@
 element_tests += {
   'color': files('color.c'),
 }
-benchmarks += ['color']
+engine_tests += ['convert']
+references += ['convert']
+benchmarks += ['color', 'convert']
