@@ -44,7 +44,7 @@ gst_cf_backend_free (GstCfBackend *backend)
   gst_clear_buffer (&backend->last_staged);
   gst_clear_buffer (&backend->side_original);
   gst_clear_buffer (&backend->side_staged);
-  for (guint i = 0; i < GST_CF_SCRATCH_SLOTS; i++)
+  for (guint i = 0; i < GST_CF_ALL_SLOTS; i++)
     cf_device_free (
         device, CF_MEMORY_DEVICE, backend->scratch[i].data, backend->scratch[i].capacity);
   cf_device_free (
@@ -69,7 +69,7 @@ gst_cf_backend_finish (GstCfBackend *backend, GError **error)
 void
 gst_cf_backend_forget (GstCfBackend *backend)
 {
-  for (guint i = 0; i < GST_CF_SCRATCH_SLOTS; i++)
+  for (guint i = 0; i < GST_CF_ALL_SLOTS; i++)
     backend->scratch[i].fresh = TRUE;
 }
 
@@ -101,6 +101,25 @@ gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot,
   scratch->size = size;
   scratch->fresh = FALSE;
   return scratch->data;
+}
+
+gboolean
+gst_cf_backend_get_scratch_frame (
+    GstCfBackend *backend, CfStream *stream, guint slot, CfFrame *frame, GError **error)
+{
+  gsize offset[CF_MAX_PLANES + 1] = { 0 };
+  int planes = frame->format.n_planes;
+
+  for (int p = 0; p < planes; p++) {
+    frame->plane[p].stride = GST_ROUND_UP_64 (frame->plane[p].row_bytes);
+    /* In interlaced 4:2:0, each field has whole rows of chroma. */
+    offset[p + 1] = offset[p] + frame->plane[p].stride * GST_ROUND_UP_2 (frame->plane[p].rows);
+  }
+
+  uint8_t *data = gst_cf_backend_get_scratch (backend, stream, slot, offset[planes], NULL, error);
+  for (int p = 0; data && p < planes; p++)
+    frame->plane[p].data = data + offset[p];
+  return data != NULL;
 }
 
 gpointer

@@ -8,6 +8,13 @@
 
 G_BEGIN_DECLS
 
+/* After the element's scratch memory come two frames in the working format. */
+enum {
+  GST_CF_SLOT_SOURCE = GST_CF_SCRATCH_SLOTS,
+  GST_CF_SLOT_RESULT,
+  GST_CF_ALL_SLOTS
+};
+
 typedef struct {
   gpointer data;
   gsize size, capacity;
@@ -29,7 +36,7 @@ typedef struct {
   CfFence *last_work;
   gboolean profile;
 
-  GstCfScratch scratch[GST_CF_SCRATCH_SLOTS];
+  GstCfScratch scratch[GST_CF_ALL_SLOTS];
   uint8_t *reports;
   gsize report_stride;
   guint64 reports_made;
@@ -56,6 +63,9 @@ void gst_cf_backend_drop_output_pool (GstCfBackend *backend);
 /* @stream follows all earlier work on the memory. */
 gpointer gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot,
     gsize size, gboolean *fresh, GError **error);
+/* Gives @frame, which has a format and a size, planes in such memory. */
+gboolean gst_cf_backend_get_scratch_frame (
+    GstCfBackend *backend, CfStream *stream, guint slot, CfFrame *frame, GError **error);
 /* Pinned memory that stays untouched until this frame's completions have run. */
 gpointer gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error);
 

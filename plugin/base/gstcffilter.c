@@ -1,6 +1,7 @@
 #include "base/gstcffilter.h"
 
 #include "base/gstcffilterprivate.h"
+#include "base/gstcfformatchoice.h"
 #include "memory/gstcfcudamemory.h"
 #include "memory/gstcfdebug.h"
 
@@ -29,6 +30,23 @@ copy_base_settings (gpointer filter)
   GstCfSettings settings = gst_cf_filter_get_private (filter)->settings.base;
   GST_OBJECT_UNLOCK (filter);
   return settings;
+}
+
+GstCfAdds
+gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings)
+{
+  GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (filter);
+
+  return klass->adds ? klass->adds (filter, settings) : GST_CF_ADDS_LEVELS;
+}
+
+static GstCfAdds
+get_current_adds (gpointer filter)
+{
+  GST_OBJECT_LOCK (filter);
+  GstCfAnySettings settings = gst_cf_filter_get_private (filter)->settings;
+  GST_OBJECT_UNLOCK (filter);
+  return gst_cf_filter_get_adds (filter, &settings);
 }
 
 static gboolean
@@ -85,8 +103,11 @@ gst_cf_filter_transform_caps (
     GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *wanted)
 {
   g_autoptr (GstCaps) usable = narrow_caps (transform, gst_caps_ref (caps), NULL);
+  g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (
+      direction == GST_PAD_SINK ? transform->srcpad : transform->sinkpad);
 
-  return narrow_caps (transform, gst_cf_caps_in_any_memory (usable), wanted);
+  return narrow_caps (
+      transform, gst_cf_caps_in_any_format (gst_cf_caps_in_any_memory (usable), template), wanted);
 }
 
 static GstCaps *
@@ -94,11 +115,19 @@ gst_cf_filter_fixate_caps (
     GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *othercaps)
 {
   GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (transform);
+  GstCfAdds adds = gst_cf_filter_get_private (transform)->negotiated_adds =
+      get_current_adds (transform);
 
+  if (direction == GST_PAD_SINK)
+    othercaps = gst_cf_caps_in_best_format (othercaps, caps, adds, transform->srcpad);
+  if (gst_caps_is_empty (othercaps))
+    return othercaps;
   othercaps = gst_cf_caps_in_one_memory (othercaps, caps);
-  if (klass->fixate)
-    return klass->fixate (GST_CF_FILTER (transform), direction, caps, othercaps);
-  return gst_caps_fixate (othercaps);
+  othercaps = klass->fixate ? klass->fixate (GST_CF_FILTER (transform), direction, caps, othercaps)
+                            : gst_caps_fixate (othercaps);
+  if (direction == GST_PAD_SINK && !gst_caps_is_empty (othercaps))
+    gst_cf_caps_carry_colours (othercaps = gst_caps_make_writable (othercaps), caps);
+  return othercaps;
 }
 
 static gboolean
@@ -108,9 +137,10 @@ gst_cf_filter_set_caps (GstBaseTransform *transform, GstCaps *incaps, GstCaps *o
   g_autoptr (GError) error = NULL;
 
   GST_DEBUG_OBJECT (transform, "caps: %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, incaps, outcaps);
-  if (!gst_cf_pad_format_set (&priv->input_format, incaps) ||
-      !gst_cf_pad_format_set (&priv->output_format, outcaps))
+  if (!gst_cf_pad_formats_set (&priv->input_format, incaps, &priv->output_format, outcaps))
     return FALSE;
+  priv->converts = priv->input_format.is_video &&
+      gst_cf_video_needs_converting (&priv->input_format.info, &priv->output_format.info);
   gst_cf_backend_drop_output_pool (priv->device_choice.backend);
   gst_cf_backend_forget (priv->device_choice.backend);
   if ((priv->input_format.is_cuda_memory || priv->output_format.is_cuda_memory) &&
@@ -257,6 +287,14 @@ gst_cf_filter_before_transform (GstBaseTransform *transform, GstBuffer *buffer)
 
   if (GST_CLOCK_TIME_IS_VALID (stream_time))
     gst_object_sync_values (GST_OBJECT (transform), stream_time);
+
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  GstCfAdds more = get_current_adds (transform) & ~priv->negotiated_adds;
+
+  priv->negotiated_adds |= more;
+  if (priv->output_format.caps && priv->input_format.is_video &&
+      gst_cf_format_lacks (priv->output_format.info.finfo, more))
+    gst_base_transform_reconfigure_src (transform);
 }
 
 static void

@@ -34,7 +34,8 @@ typedef enum {
 } GstCfAdds;
 
 /* An element that changes caps overrides transform_caps(), and passes its result to the parent's,
- * which adds the choice of memory. It chains up from any other method that it overrides. */
+ * which adds the choice of format and memory. It chains up from any other method that it overrides.
+ */
 struct _GstCfFilterClass {
   GstBaseTransformClass parent_class;
 
@@ -44,14 +45,14 @@ struct _GstCfFilterClass {
   /* The result is seldom the input buffer, so any layout and crop is welcome from upstream. */
   gboolean takes_any_layout;
 
-  /* Optional, and called before plan(). Without it, the element adds levels. */
+  /* Optional, for negotiation and for each frame. Without it, the element adds levels. */
   GstCfAdds (*adds) (GstCfFilter *filter, const void *settings);
   /* Says what the frame needs, in the fields of @work that are marked for it. It may block. */
   GstFlowReturn (*plan) (GstCfFilter *filter, GstCfWork *work);
   /* Queues the work. Not called for GST_CF_ACCESS_NONE. Returns FALSE once a gst_cf_work_
    * function has failed. */
   gboolean (*process) (GstCfFilter *filter, GstCfWork *work);
-  /* Optional: fixate_caps(), for @othercaps that are already narrowed to one kind of memory. */
+  /* Optional: fixate_caps(), for @othercaps that are already narrowed to one format and memory. */
   GstCaps *(*fixate) (
       GstCfFilter *filter, GstPadDirection direction, GstCaps *caps, GstCaps *othercaps);
 

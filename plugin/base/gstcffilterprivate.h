@@ -20,6 +20,8 @@ typedef struct {
 
   /* The streaming thread's. */
   GstCfPadFormat input_format, output_format;
+  gboolean converts;
+  GstCfAdds negotiated_adds;
   GstCfDownstream downstream;
   guint64 message_period;
   GstCfAnySettings frame_settings;
@@ -28,5 +30,6 @@ typedef struct {
 } GstCfFilterPrivate;
 
 GstCfFilterPrivate *gst_cf_filter_get_private (gpointer filter);
+GstCfAdds gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings);
 
 G_END_DECLS

@@ -14,8 +14,12 @@ typedef struct {
 
 gboolean gst_cf_caps_are_cuda_memory (const GstCaps *caps);
 
-/* Fails for video caps that do not describe a frame. @format keeps a reference to @caps. */
-gboolean gst_cf_pad_format_set (GstCfPadFormat *format, GstCaps *caps);
+/* Fails for video caps that do not describe a frame. The formats keep references to their caps.
+ * A part of the colours that one side leaves unknown is taken from the other. */
+gboolean gst_cf_pad_formats_set (
+    GstCfPadFormat *input, GstCaps *incaps, GstCfPadFormat *output, GstCaps *outcaps);
+/* Whether pixels must be converted on the way from one to the other. */
+gboolean gst_cf_video_needs_converting (const GstVideoInfo *from, const GstVideoInfo *to);
 
 /* Whether a buffer of one could serve as a buffer of the other. */
 gboolean gst_cf_pad_formats_share_buffers (const GstCfPadFormat *a, const GstCfPadFormat *b);

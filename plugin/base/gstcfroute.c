@@ -3,8 +3,10 @@
 #include "base/gstcfroute.h"
 
 #include "base/gstcffilterprivate.h"
+#include "base/gstcfformatchoice.h"
 #include "base/gstcfmetas.h"
 #include "base/gstcfreport.h"
+#include "image/convert.h"
 #include "memory/gstcfcudamemory.h"
 #include "memory/gstcfdebug.h"
 
@@ -43,6 +45,8 @@ find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
 
   if (transit->work.access == GST_CF_ACCESS_PRODUCE)
     return "the element makes another picture";
+  if (priv->converts)
+    return "downstream takes another format";
   if (priv->input_format.is_cuda_memory != priv->output_format.is_cuda_memory)
     return "downstream takes another kind of memory";
   if (!gst_cf_downstream_takes_layout (&priv->downstream, input, &transit->input_info))
@@ -74,8 +78,8 @@ is_small_update_on_host (const GstCfFilterPrivate *priv)
 
   return priv->transit.submission.backend->device->is_remote &&
       work->access == GST_CF_ACCESS_UPDATE && work->bottom - work->top < work->src.height / 2 &&
-      !priv->input_format.is_cuda_memory && !priv->output_format.is_cuda_memory &&
-      (!block || cf_block_host_is_current (block));
+      !priv->converts && !priv->input_format.is_cuda_memory &&
+      !priv->output_format.is_cuda_memory && (!block || cf_block_host_is_current (block));
 }
 
 static gboolean
@@ -110,12 +114,20 @@ decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
   };
   gboolean is_copied = route.fetch > GST_CF_FETCH_DIRECT;
 
+  if (priv->converts) {
+    const GstVideoInfo *working = &priv->transit.working_format;
+
+    route.converts_first = route.access != GST_CF_ACCESS_NONE &&
+        gst_cf_video_needs_converting (&priv->input_format.info, working);
+    route.converts_last =
+        !route.converts_first || gst_cf_video_needs_converting (working, &priv->output_format.info);
+  }
   if (!route.reason && is_copied && writes (route.access))
     route.reason = "the input's rows are unaligned or upside down";
 
   if (!route.reason)
     route.result = GST_CF_RESULT_INPUT;
-  else if (is_copied && route.access != GST_CF_ACCESS_PRODUCE &&
+  else if (is_copied && route.access != GST_CF_ACCESS_PRODUCE && !priv->converts &&
       !priv->output_format.is_cuda_memory)
     route.result = GST_CF_RESULT_COPY;
   else
@@ -127,6 +139,7 @@ static gboolean
 is_same_route (const GstCfRoute *a, const GstCfRoute *b)
 {
   return a->access == b->access && a->place == b->place && a->fetch == b->fetch &&
+      a->converts_first == b->converts_first && a->converts_last == b->converts_last &&
       a->result == b->result && a->reason == b->reason && a->downloads == b->downloads;
 }
 
@@ -146,11 +159,11 @@ log_route (GstBaseTransform *transform, GstCfFilterPrivate *priv)
 
   GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT,
       is_same_route (route, &priv->logged_route) ? GST_LEVEL_LOG : GST_LEVEL_DEBUG, transform,
-      "route at %" GST_TIME_FORMAT ": in %s, %s, %s%s; %s%s",
+      "route at %" GST_TIME_FORMAT ": in %s, %s, %s%s%s%s; %s%s",
       GST_TIME_ARGS (GST_BUFFER_PTS (priv->transit.work.input)), places[route->place],
-      fetches[route->fetch], accesses[route->access],
-      route->downloads ? ", downloaded at once" : "", results[route->result],
-      route->reason ? route->reason : "");
+      fetches[route->fetch], route->converts_first ? "converted, " : "", accesses[route->access],
+      route->converts_last ? ", converted" : "", route->downloads ? ", downloaded at once" : "",
+      results[route->result], route->reason ? route->reason : "");
   priv->logged_route = *route;
 }
 
@@ -174,8 +187,8 @@ open_frames (GstCfFilterPrivate *priv, GstBuffer *output, GError **error)
   GstCfBackend *backend = transit->submission.backend;
   GstCfInput *input = &transit->input;
   GstCfRegion planned = planned_region (&transit->work);
-  GstCfRegion needed =
-      route->result == GST_CF_RESULT_INPUT || route->access == GST_CF_ACCESS_PRODUCE
+  GstCfRegion needed = route->result == GST_CF_RESULT_INPUT ||
+          (route->access == GST_CF_ACCESS_PRODUCE && !route->converts_first)
       ? planned
       : GST_CF_REGION_ALL;
 
@@ -222,23 +235,71 @@ begin_accesses (GstCfTransit *transit, GError **error)
 }
 
 static gboolean
-queue_operations (GstCfFilter *filter, GstCfTransit *transit, GError **error)
+convert (GstCfTransit *transit, CfFrame from, CfFrame to)
+{
+  if (transit->input_info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED)
+    from.format.interlaced = to.format.interlaced =
+        GST_BUFFER_FLAG_IS_SET (transit->work.input, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+
+  CfConvertJob job = cf_convert_job (&from, &to);
+  return gst_cf_work_run (&transit->work, &cf_convert_operation, &job);
+}
+
+/* Where the element's result goes: the output, unless that is yet to be converted to. */
+static gboolean
+find_result_frame (GstCfTransit *transit, CfFrame *frame, GError **error)
 {
   GstCfSubmission *submission = &transit->submission;
+
+  if (transit->route.converts_last)
+    return gst_cf_backend_get_scratch_frame (
+        submission->backend, submission->stream, GST_CF_SLOT_RESULT, frame, error);
+  *frame = transit->target.buffer ? transit->target.frame : transit->input.reachable.frame;
+  return TRUE;
+}
+
+/* Gives the element's frames their pixels. */
+static gboolean
+prepare_work (GstCfTransit *transit, GError **error)
+{
+  const GstCfRoute *route = &transit->route;
+  GstCfSubmission *submission = &transit->submission;
+  GstCfWork *work = &transit->work;
+  CfFrame input = work->measured = transit->input.reachable.frame;
+
+  if (route->converts_last && !route->converts_first && !writes (route->access)) {
+    work->src = work->dst = input;
+    return TRUE;
+  }
+  if (!find_result_frame (transit, &work->dst, error))
+    return FALSE;
+
+  if (route->converts_first && route->access == GST_CF_ACCESS_PRODUCE)
+    return gst_cf_backend_get_scratch_frame (
+               submission->backend, submission->stream, GST_CF_SLOT_SOURCE, &work->src, error) &&
+        convert (transit, input, work->src);
+  if (!route->converts_first &&
+      (route->access >= GST_CF_ACCESS_REWRITE || !transit->target.buffer)) {
+    work->src = input;
+    return TRUE;
+  }
+  work->src = work->dst;
+  return route->converts_first
+      ? convert (transit, input, work->dst)
+      : gst_cf_copy_frame (submission->backend, submission->stream, &work->dst, &input, error);
+}
+
+static gboolean
+queue_operations (GstCfFilter *filter, GstCfTransit *transit, GError **error)
+{
   GstCfWork *work = &transit->work;
 
-  work->measured = work->src = work->dst = transit->input.reachable.frame;
-  if (transit->target.buffer) {
-    work->dst = transit->target.frame;
-    if (work->access < GST_CF_ACCESS_REWRITE) {
-      if (!gst_cf_copy_frame (
-              submission->backend, submission->stream, &work->dst, &work->src, error))
-        return FALSE;
-      work->src = work->dst;
-    }
-  }
-  return work->access == GST_CF_ACCESS_NONE ||
-      (GST_CF_FILTER_GET_CLASS (filter)->process (filter, work) && !*error);
+  if (!prepare_work (transit, error))
+    return FALSE;
+  if (work->access != GST_CF_ACCESS_NONE &&
+      (!GST_CF_FILTER_GET_CLASS (filter)->process (filter, work) || *error))
+    return FALSE;
+  return !transit->route.converts_last || convert (transit, work->dst, transit->target.frame);
 }
 
 static gboolean
@@ -286,6 +347,14 @@ carry_out_route (GstCfFilter *filter, GstCfFilterPrivate *priv, GstBuffer *outpu
 
 /* The frame in hand. */
 
+static CfFrame
+describe_at_size (GstVideoInfo format, const GstVideoInfo *size)
+{
+  format.width = size->width;
+  format.height = size->height;
+  return gst_cf_frame_describe (&format);
+}
+
 static void
 open_transit (GstBaseTransform *transform, GstCfFilterPrivate *priv, GstBuffer *input)
 {
@@ -315,6 +384,12 @@ open_transit (GstBaseTransform *transform, GstCfFilterPrivate *priv, GstBuffer *
   work->wants_report = transit->posts_message || settings->attach_meta;
   work->measured = work->src = gst_cf_frame_describe (&transit->input_info);
   work->dst = gst_cf_frame_describe (&priv->output_format.info);
+  if (priv->converts) {
+    transit->working_format = gst_cf_choose_working_format (&transit->input_info,
+        &priv->output_format.info, gst_cf_filter_get_adds (transform, &priv->frame_settings));
+    work->src = describe_at_size (transit->working_format, &transit->input_info);
+    work->dst = describe_at_size (transit->working_format, &priv->output_format.info);
+  }
   work->planes = (1u << work->src.format.n_planes) - 1;
   work->bottom = work->src.height;
 }
@@ -414,6 +489,10 @@ gst_cf_filter_transform_meta (
   const GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
   const GstVideoInfo *info = &priv->transit.input_info;
 
+  if (priv->converts &&
+      gst_meta_api_type_has_tag (
+          meta->info->api, g_quark_from_static_string (GST_META_TAG_VIDEO_COLORSPACE_STR)))
+    return FALSE;
   if (!gst_cf_meta_has_place (meta))
     return TRUE;
   if (priv->transit.route.access == GST_CF_ACCESS_PRODUCE)

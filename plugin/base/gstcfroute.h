@@ -17,6 +17,8 @@ typedef struct {
   GstCfAccess access;
   GstCfPlace place; /* of the input */
   GstCfFetch fetch;
+  /* To the working format, and from it to the output's. */
+  gboolean converts_first, converts_last;
   GstCfResult result;
   const gchar *reason; /* why the result is not the input; static */
   gboolean downloads;  /* at once, without waiting for a map */
@@ -27,6 +29,7 @@ typedef struct {
   GstCfWork work;
   GstCfRoute route;
   GstVideoInfo input_info;
+  GstVideoInfo working_format; /* only its format and colours count */
   GstCfInput input;
   GstCfMapping target; /* open for GST_CF_RESULT_APART */
   GstCfSubmission submission;

@@ -24,7 +24,8 @@ typedef struct {
   GstClockTime running_time; /* may be GST_CLOCK_TIME_NONE */
   gboolean wants_report;
 
-  /* plan() sees only their formats and sizes. Input that is not video is one row of bytes. */
+  /* They have one format, which the base class converts from and to. plan() sees only that and
+   * their sizes. Input that is not video is one row of bytes. */
   CfFrame src, dst;
   /* What reports describe: the input as it came, where src has been converted. Read it first. */
   CfFrame measured;

@@ -5,6 +5,7 @@ plugin_sources += files(
   'gstcferrors.c',
   'gstcffilter.c',
   'gstcfformat.c',
+  'gstcfformatchoice.c',
   'gstcfinput.c',
   'gstcfmapping.c',
   'gstcfmatrixvalue.c',
