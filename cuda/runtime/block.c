@@ -4,8 +4,9 @@
 #include <string.h>
 
 /* A pool drops buffers whose memory is shared, which `tee`, `videorate` and decoders cause on
- * every frame. Spare blocks keep that from costing a CUDA allocation. */
-#define MAX_SPARES 16
+ * every frame. Spare blocks keep that from costing a CUDA allocation. Many streams need more, so
+ * half as many as are in use may be kept too. */
+#define USUAL_SPARES 16
 #define SPARE_LIFETIME (10 * G_TIME_SPAN_SECOND)
 
 struct CfBlock {
@@ -145,6 +146,7 @@ cf_block_new (CfDevice *device, gsize size)
     return NULL;
   block->device = cf_device_ref (device);
   block->size = size;
+  g_atomic_int_inc (&device->blocks_in_use);
   cf_block_discard (block);
   return block;
 }
@@ -159,7 +161,8 @@ cf_block_free (CfBlock *block)
   g_mutex_lock (&device->lock);
   g_queue_push_tail (&device->spare_blocks, block);
   g_mutex_unlock (&device->lock);
-  trim_spares (device, MAX_SPARES);
+  int in_use = g_atomic_int_add (&device->blocks_in_use, -1) - 1;
+  trim_spares (device, MAX (USUAL_SPARES, in_use / 2));
   cf_device_unref (device);
 }
 

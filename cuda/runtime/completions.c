@@ -7,25 +7,19 @@ typedef struct {
 } Completion;
 
 struct CfCompletions {
-  GThread *thread;
   GMutex lock;
   GCond changed;
   Completion pending[CF_MAX_PENDING_COMPLETIONS];
   guint64 added, finished;
-  gboolean quit;
 };
 
-static gpointer
-complete_in_turn (gpointer data)
+static void
+complete_in_turn (gpointer data, gpointer unused)
 {
   CfCompletions *queue = data;
 
   g_mutex_lock (&queue->lock);
-  while (!queue->quit || queue->finished < queue->added) {
-    if (queue->finished == queue->added) {
-      g_cond_wait (&queue->changed, &queue->lock);
-      continue;
-    }
+  while (queue->finished < queue->added) {
     Completion completion = queue->pending[queue->finished % CF_MAX_PENDING_COMPLETIONS];
     g_mutex_unlock (&queue->lock);
 
@@ -39,7 +33,12 @@ complete_in_turn (gpointer data)
     g_cond_broadcast (&queue->changed);
   }
   g_mutex_unlock (&queue->lock);
-  return NULL;
+}
+
+static gpointer
+new_thread_pool (gpointer unused)
+{
+  return g_thread_pool_new (complete_in_turn, NULL, -1, FALSE, NULL);
 }
 
 CfCompletions *
@@ -55,11 +54,7 @@ cf_completions_new (void)
 void
 cf_completions_free (CfCompletions *queue)
 {
-  g_mutex_lock (&queue->lock);
-  queue->quit = TRUE;
-  g_cond_broadcast (&queue->changed);
-  g_mutex_unlock (&queue->lock);
-  g_clear_pointer (&queue->thread, g_thread_join);
+  cf_completions_drain (queue);
   g_cond_clear (&queue->changed);
   g_mutex_clear (&queue->lock);
   g_free (queue);
@@ -68,14 +63,15 @@ cf_completions_free (CfCompletions *queue)
 void
 cf_completions_add (CfCompletions *queue, CfFence *fence, CfCompletionFunc func, gpointer data)
 {
+  static GOnce threads = G_ONCE_INIT;
+
   g_mutex_lock (&queue->lock);
-  if (!queue->thread)
-    queue->thread = g_thread_new ("cf-completions", complete_in_turn, queue);
   while (queue->added - queue->finished == CF_MAX_PENDING_COMPLETIONS)
     g_cond_wait (&queue->changed, &queue->lock);
+  if (queue->finished == queue->added)
+    g_thread_pool_push (g_once (&threads, new_thread_pool, NULL), queue, NULL);
   queue->pending[queue->added++ % CF_MAX_PENDING_COMPLETIONS] =
       (Completion){ cf_fence_ref (fence), func, data };
-  g_cond_broadcast (&queue->changed);
   g_mutex_unlock (&queue->lock);
 }
 

@@ -1,5 +1,5 @@
-/* A thread that follows the device: it waits for fences in turn, and then does what had to wait,
- * such as releasing an input or posting a message. The streaming thread goes on meanwhile. */
+/* What has to wait for the device, such as releasing an input or posting a message. It is done in
+ * order, on a thread that is borrowed only while there is some. The streaming thread goes on. */
 #pragma once
 
 #include "runtime/fence.h"
@@ -15,7 +15,7 @@ typedef struct CfCompletions CfCompletions;
 typedef void (*CfCompletionFunc) (gpointer data, const GError *error);
 
 CfCompletions *cf_completions_new (void);
-/* Finishes every completion first. */
+/* Drains it first. */
 void cf_completions_free (CfCompletions *queue);
 void cf_completions_add (
     CfCompletions *queue, CfFence *fence, CfCompletionFunc func, gpointer data);

@@ -1,5 +1,6 @@
 /* A CUDA context as a device. Every call pushes the context and pops it again, so the calling
  * thread's own context and current device stay as they were. */
+#include "runtime/capture.h"
 #include "runtime/cuda-support.h"
 #include "runtime/device.h"
 
@@ -20,10 +21,12 @@ typedef struct {
 static struct {
   CUresult (*push) (CUcontext context);
   CUresult (*pop) (CUcontext *context);
+  CUresult (*exchange_capture_mode) (CUstreamCaptureMode *mode);
   CUresult (*get_device) (CUdevice *device, int id);
   CUresult (*retain_primary) (CUcontext *context, CUdevice device);
 } driver;
 
+static gboolean has_driver;
 static GSList *kernels;
 
 gboolean
@@ -54,10 +57,38 @@ cf_cuda_register_kernel (const void *kernel)
   return TRUE;
 }
 
+/* Stands for a mode that was not changed. */
+#define UNKNOWN_MODE (-1)
+
+CfCaptureMode
+cf_capture_relax (void)
+{
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+  return g_atomic_int_get (&has_driver) && DRIVER (driver.exchange_capture_mode (&mode), NULL)
+      ? (CfCaptureMode) mode
+      : UNKNOWN_MODE;
+}
+
+void
+cf_capture_restore (const CfCaptureMode *mode)
+{
+  CUstreamCaptureMode previous = *mode;
+
+  if (*mode != UNKNOWN_MODE)
+    (void) DRIVER (driver.exchange_capture_mode (&previous), NULL);
+}
+
+/* Calls between these two do not nest. */
+static _Thread_local CfCaptureMode callers_mode;
+
 static gboolean
 enter (CfDevice *device, GError **error)
 {
-  return DRIVER (driver.push (((CudaDevice *) device)->context), error);
+  if (!DRIVER (driver.push (((CudaDevice *) device)->context), error))
+    return FALSE;
+  callers_mode = cf_capture_relax ();
+  return TRUE;
 }
 
 static gboolean
@@ -65,6 +96,7 @@ leave (gboolean succeeded, GError **error)
 {
   CUcontext popped;
 
+  cf_capture_restore (&callers_mode);
   return DRIVER (driver.pop (&popped), succeeded ? error : NULL) && succeeded;
 }
 
@@ -302,13 +334,16 @@ load_driver (GError **error)
         version % 1000 / 10, CUDART_VERSION / 1000);
     return 0;
   }
-  if (driver.retain_primary ||
-      (find_function ("cuCtxPushCurrent", &driver.push, error) &&
+  if (!has_driver &&
+      !(find_function ("cuCtxPushCurrent", &driver.push, error) &&
           find_function ("cuCtxPopCurrent", &driver.pop, error) &&
+          find_function (
+              "cuThreadExchangeStreamCaptureMode", &driver.exchange_capture_mode, error) &&
           find_function ("cuDeviceGet", &driver.get_device, error) &&
           find_function ("cuDevicePrimaryCtxRetain", &driver.retain_primary, error)))
-    return count;
-  return 0;
+    return 0;
+  g_atomic_int_set (&has_driver, TRUE);
+  return count;
 }
 
 /* Also finds out, before any frame, whether the build has code for this GPU. */

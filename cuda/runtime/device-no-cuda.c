@@ -1,4 +1,5 @@
 /* Takes the place of device-cuda.c in a build without nvcc. */
+#include "runtime/capture.h"
 #include "runtime/device.h"
 
 CfDevice *
@@ -14,4 +15,15 @@ cf_cuda_device_adopt (
 {
   release_owner (owner);
   return cf_cuda_device_open (0, error);
+}
+
+CfCaptureMode
+cf_capture_relax (void)
+{
+  return 0;
+}
+
+void
+cf_capture_restore (const CfCaptureMode *mode)
+{
 }

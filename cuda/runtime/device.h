@@ -91,6 +91,7 @@ struct CfDevice {
   CfDeviceUsage usage;
   GPtrArray *spare_events[CF_EVENT_KINDS];
   GQueue spare_blocks;
+  int blocks_in_use;
 };
 
 CfDevice *cf_cpu_device_new (void);

@@ -1,4 +1,4 @@
-/* Threads that share the rows of a frame with their caller. */
+/* Threads that share the rows of a frame with their caller. All of a process use the same ones. */
 #pragma once
 
 #include <glib.h>

@@ -1,6 +1,7 @@
 #include "base/gstcfbackend.h"
 
 #include "memory/gstcfcudamemory.h"
+#include "runtime/capture.h"
 
 /* As many as can be pending, the one that waits to join them, and the one being written. */
 #define REPORT_SLOTS (CF_MAX_PENDING_COMPLETIONS + 2)
@@ -31,6 +32,7 @@ gst_cf_backend_new (
 void
 gst_cf_backend_free (GstCfBackend *backend)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   CfDevice *device = backend->device;
   CfStream *streams[] = { backend->upload, backend->compute, backend->download };
 
@@ -76,6 +78,7 @@ gst_cf_backend_forget (GstCfBackend *backend)
 void
 gst_cf_backend_drop_output_pool (GstCfBackend *backend)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   if (backend->output_pool)
     gst_buffer_pool_set_active (backend->output_pool, FALSE);
   gst_clear_object (&backend->output_pool);

@@ -9,6 +9,7 @@
 #include "image/convert.h"
 #include "memory/gstcfcudamemory.h"
 #include "memory/gstcfdebug.h"
+#include "runtime/capture.h"
 
 static gboolean
 writes (GstCfAccess access)
@@ -437,6 +438,7 @@ GstFlowReturn
 gst_cf_filter_prepare_output_buffer (
     GstBaseTransform *transform, GstBuffer *input, GstBuffer **output)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
   GstCfTransit *transit = &priv->transit;
   gboolean is_writable = gst_buffer_is_writable (input);
@@ -509,6 +511,7 @@ gst_cf_filter_transform_meta (
 GstFlowReturn
 gst_cf_filter_transform (GstBaseTransform *transform, GstBuffer *input, GstBuffer *output)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   GstCfFilter *filter = GST_CF_FILTER (transform);
   GstCfFilterPrivate *priv = gst_cf_filter_get_private (filter);
   GstCfTransit *transit = &priv->transit;

@@ -1,6 +1,7 @@
 #include "memory/gstcfcudamemory.h"
 
 #include "memory/gstcfpool.h"
+#include "runtime/capture.h"
 
 #include <gst/cuda/gstcuda.h>
 
@@ -37,6 +38,7 @@ gst_cf_cuda_memory_get_stream (GstBuffer *buffer)
 GstMiniObject *
 gst_cf_cuda_stream_new (gpointer context, GError **error)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   GstCudaStream *stream = gst_cuda_stream_new (context);
 
   if (!stream)
@@ -102,6 +104,7 @@ gst_cf_cuda_context_take (GstElement *element, GstContext *given, int id, gpoint
 gboolean
 gst_cf_cuda_context_ensure (GstElement *element, int id, gpointer *slot, GError **error)
 {
+  CF_RELAX_CAPTURE_IN_SCOPE ();
   if (gst_cuda_load_library () &&
       gst_cuda_ensure_element_context (element, id, (GstCudaContext **) slot))
     return TRUE;

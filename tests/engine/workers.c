@@ -1,6 +1,7 @@
 #include "runtime/workers.h"
 
 #include "support/support.h"
+#include "support/usage.h"
 
 #define MAX_ITEMS 300
 
@@ -65,6 +66,39 @@ GST_START_TEST (run_at_the_same_time)
 }
 GST_END_TEST
 
+#define USERS 16
+
+static gpointer
+run_rounds (gpointer workers)
+{
+  for (int round = 0; round < 50; round++) {
+    int visits[MAX_ITEMS] = { 0 }, busy[CF_MAX_WORKERS] = { 0 };
+    Job job = { MAX_ITEMS, 7, cf_workers_count (workers), visits, busy };
+
+    cf_workers_run (workers, job.items, job.grain, visit, &job);
+    for (int i = 0; i < MAX_ITEMS; i++)
+      g_assert_cmpint (visits[i], ==, 1);
+  }
+  return NULL;
+}
+
+GST_START_TEST (all_users_share_the_same_threads)
+{
+  int before = cf_test_usage ().threads;
+  CfWorkers *workers[USERS];
+  GThread *users[USERS];
+
+  for (int i = 0; i < USERS; i++)
+    users[i] = g_thread_new (NULL, run_rounds, workers[i] = cf_workers_new (8));
+  for (int i = 0; i < USERS; i++)
+    g_thread_join (users[i]);
+  /* A sanitizer may start one of its own. */
+  g_assert_cmpint (cf_test_usage ().threads - before, <=, 7 + 1);
+  for (int i = 0; i < USERS; i++)
+    cf_workers_free (workers[i]);
+}
+GST_END_TEST
+
 static Suite *
 workers_suite (void)
 {
@@ -73,6 +107,7 @@ workers_suite (void)
 
   tcase_add_loop_test (cases, handle_each_item_once_in_fixed_parts, 0, G_N_ELEMENTS (counts));
   tcase_add_test (cases, run_at_the_same_time);
+  tcase_add_test (cases, all_users_share_the_same_threads);
   return suite;
 }
 

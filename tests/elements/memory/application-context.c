@@ -16,6 +16,13 @@ static struct {
   int (*get_current) (gpointer *context);
   int (*get_device) (int *device);
   int (*pop) (gpointer *context);
+  int (*push) (gpointer context);
+  int (*retain_primary) (gpointer *context, int device);
+  int (*new_stream) (gpointer *stream, unsigned flags);
+  int (*begin_capture) (gpointer stream, int mode);
+  int (*end_capture) (gpointer stream, gpointer *graph);
+  int (*free_graph) (gpointer graph);
+  int (*free_stream) (gpointer stream);
 } driver;
 
 static void
@@ -29,7 +36,14 @@ open_driver (void)
       g_module_symbol (module, "cuCtxDestroy_v2", (gpointer *) &driver.destroy) &&
       g_module_symbol (module, "cuCtxGetCurrent", (gpointer *) &driver.get_current) &&
       g_module_symbol (module, "cuCtxGetDevice", (gpointer *) &driver.get_device) &&
-      g_module_symbol (module, "cuCtxPopCurrent_v2", (gpointer *) &driver.pop));
+      g_module_symbol (module, "cuCtxPopCurrent_v2", (gpointer *) &driver.pop) &&
+      g_module_symbol (module, "cuCtxPushCurrent_v2", (gpointer *) &driver.push) &&
+      g_module_symbol (module, "cuDevicePrimaryCtxRetain", (gpointer *) &driver.retain_primary) &&
+      g_module_symbol (module, "cuStreamCreate", (gpointer *) &driver.new_stream) &&
+      g_module_symbol (module, "cuStreamBeginCapture_v2", (gpointer *) &driver.begin_capture) &&
+      g_module_symbol (module, "cuStreamEndCapture", (gpointer *) &driver.end_capture) &&
+      g_module_symbol (module, "cuGraphDestroy", (gpointer *) &driver.free_graph) &&
+      g_module_symbol (module, "cuStreamDestroy_v2", (gpointer *) &driver.free_stream));
 }
 
 static void
@@ -110,6 +124,32 @@ GST_START_TEST (the_stack_of_contexts_is_kept)
 }
 GST_END_TEST;
 
+static gpointer
+use_on_another_thread (gpointer unused)
+{
+  use_the_elements (NULL);
+  return NULL;
+}
+
+GST_START_TEST (a_graph_is_captured_meanwhile)
+{
+  const int non_blocking = 1, global_mode = 0;
+  gpointer context, stream, graph = NULL;
+
+  CF_TEST_SKIP_UNLESS (cf_test_backend () == CF_TEST_CUDA, "it needs a GPU");
+  open_driver ();
+  DRIVER (retain_primary, &context, 0);
+  DRIVER (push, context);
+  DRIVER (new_stream, &stream, non_blocking);
+  DRIVER (begin_capture, stream, global_mode);
+  g_thread_join (g_thread_new (NULL, use_on_another_thread, NULL));
+  DRIVER (end_capture, stream, &graph);
+  DRIVER (free_graph, graph);
+  DRIVER (free_stream, stream);
+  DRIVER (pop, &context);
+}
+GST_END_TEST;
+
 static Suite *
 application_context_suite (void)
 {
@@ -118,6 +158,7 @@ application_context_suite (void)
 
   tcase_add_test (cases, a_thread_without_a_context_gets_none);
   tcase_add_test (cases, the_stack_of_contexts_is_kept);
+  tcase_add_test (cases, a_graph_is_captured_meanwhile);
   return suite;
 }
 

@@ -1,4 +1,4 @@
-/* A producer of CUDAMemory that writes late, and a consumer that reads at once. */
+/* A producer of CUDAMemory that writes late, and consumers that read at once, or late. */
 #include "memory/gstcfcudamemory.h"
 #include "support/recording.h"
 #include "support/support.h"
@@ -142,12 +142,83 @@ GST_START_TEST (frames_are_whole)
 }
 GST_END_TEST;
 
+#define LATE_ROUNDS 200
+
+static GstPadProbeReturn
+offer_pool (GstPad *pad, GstPadProbeInfo *info, gpointer pool)
+{
+  GstQuery *query = GST_PAD_PROBE_INFO_QUERY (info);
+
+  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_pool (query, pool, FRAME_BYTES, 0, 0);
+  gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* As cudaconvertscale does, it reads on its pool's stream and lets go without waiting. */
+static void
+consume_late (const Rig *rig, GstBuffer *buffer, CfStream *stream, guint8 *pixel)
+{
+  CfCopy delay = { rig->delay_device, rig->delay_host, .row_bytes = DELAY_BYTES, .rows = 1 };
+  GstMapInfo map;
+
+  fail_unless (gst_buffer_map (buffer, &map, GST_MAP_READ | GST_CF_MAP_CUDA));
+  CfCopy copy = { pixel, map.data, .row_bytes = 1, .rows = 1 };
+  fail_unless (
+      rig->device->ops->finish (rig->device, gst_cf_cuda_memory_get_stream (buffer), NULL));
+  for (int i = 0; i < 8; i++)
+    fail_unless (rig->device->ops->copy (rig->device, stream, &delay, NULL));
+  fail_unless (rig->device->ops->copy (rig->device, stream, &copy, NULL));
+  gst_buffer_unmap (buffer, &map);
+  gst_buffer_unref (buffer);
+}
+
+/* The producer ignores the offer, so its stream is not the consumer's. */
+GST_START_TEST (a_frame_is_not_written_again_before_it_is_read)
+{
+  CF_TEST_SKIP_UNLESS (cf_test_backend () == CF_TEST_CUDA && gst_cf_cuda_memory_is_built (),
+      "it needs a GPU and CUDAMemory");
+  g_autoptr (GstHarness) harness = cf_test_harness (CF_TEST_NEGATE);
+  Rig rig = rig_new (harness->element);
+  GstMiniObject *stream = gst_cf_cuda_pool_get_stream (rig.pools[1]);
+  g_autoptr (GstCaps) caps = frame_caps ();
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (GstBufferPool) offered = NULL;
+
+  gst_pad_add_probe (
+      harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, offer_pool, rig.pools[1], NULL);
+  gst_harness_set_sink_caps_str (harness, "video/x-raw(" GST_CF_CUDA_FEATURE ")");
+  gst_harness_set_src_caps (harness, frame_caps ());
+  for (guint round = 0; round < LATE_ROUNDS; round++) {
+    GstBuffer *input = produce_late (&rig, rig.pools[0], round);
+    g_autoptr (GstBuffer) kept = __i__ ? gst_buffer_ref (input) : NULL;
+
+    consume_late (&rig, cf_test_harness_process (harness, input),
+        gst_cf_cuda_stream_get_handle (stream), rig.read + round);
+  }
+  fail_unless (rig.device->ops->finish (rig.device, gst_cf_cuda_stream_get_handle (stream), NULL));
+  for (guint round = 0; round < LATE_ROUNDS; round++)
+    fail_unless_equals_int (rig.read[round], 255 - round);
+
+  fail_unless (gst_pad_peer_query (harness->srcpad, query));
+  gst_query_parse_nth_allocation_pool (query, 0, &offered, NULL, NULL, NULL);
+  GstMiniObject *passed_on = gst_cf_cuda_pool_get_stream (offered);
+  fail_unless_equals_pointer (passed_on, stream);
+  gst_mini_object_unref (passed_on);
+  gst_mini_object_unref (stream);
+  rig_clear (&rig);
+}
+GST_END_TEST;
+
 static Suite *
 race_suite (void)
 {
   Suite *suite = suite_create ("memory-race");
+  TCase *cases = cf_test_case (suite, "race");
 
-  tcase_add_loop_test (cf_test_case (suite, "race"), frames_are_whole, 0, 2);
+  tcase_add_loop_test (cases, frames_are_whole, 0, 2);
+  tcase_add_loop_test (cases, a_frame_is_not_written_again_before_it_is_read, 0, 2);
   return suite;
 }
 

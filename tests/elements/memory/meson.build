@@ -1,5 +1,6 @@
 element_tests += {
   'application-context': files('application-context.c'),
+  'memory-bounded': files('memory-bounded.c'),
   'memory-chains': files('memory-chains.c'),
   'memory-cuda': files('memory-cuda.c'),
   'memory-foreign': files('memory-foreign.c'),
