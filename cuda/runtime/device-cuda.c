@@ -158,7 +158,7 @@ cuda_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GErr
     cuda_free (device, CF_MEMORY_DEVICE, old);
     return is_idle ? cuda_alloc (device, CF_MEMORY_DEVICE, size, error) : NULL;
   }
-  if ((old && !IN_CONTEXT (device, cudaFreeAsync (old, queue), error)) ||
+  if (!IN_CONTEXT (device, cudaFreeAsync (old, queue), error) ||
       !IN_CONTEXT (device, cudaMallocAsync (&data, size, queue), error))
     return NULL;
   if (IN_CONTEXT (device, cudaMemsetAsync (data, 0, size, queue), error))

@@ -135,7 +135,7 @@ gpointer
 cf_device_replace (
     CfDevice *device, CfStream *stream, gpointer old, gsize old_size, gsize size, GError **error)
 {
-  note_release (device, CF_MEMORY_DEVICE, old ? old_size : 0);
+  note_release (device, CF_MEMORY_DEVICE, old_size);
   return note_allocation (device, CF_MEMORY_DEVICE,
       device->ops->replace (device, stream, old, size, error), size, error);
 }

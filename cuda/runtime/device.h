@@ -47,8 +47,8 @@ typedef struct {
   /* The memory is zeroed. */
   gpointer (*alloc) (CfDevice *device, CfMemoryKind kind, gsize size, GError **error);
   void (*free) (CfDevice *device, CfMemoryKind kind, gpointer data);
-  /* Device memory for later work on @stream, zeroed. @old, unless NULL, is freed after the earlier
-   * work, and also if this fails. Neither waits. */
+  /* Device memory for later work on @stream, zeroed. @old is freed after the earlier work, and also
+   * if this fails. Neither waits. */
   gpointer (*replace) (
       CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error);
   gboolean (*pin) (CfDevice *device, gpointer data, gsize size, GError **error);

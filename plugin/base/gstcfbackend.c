@@ -94,8 +94,10 @@ gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot,
   if (!scratch->data || size > scratch->capacity) {
     /* A size that has grown once is likely to be animated. */
     gsize capacity = scratch->data ? size + size / 2 : MAX (size, 1);
-    gpointer data =
-        cf_device_replace (device, stream, scratch->data, scratch->capacity, capacity, error);
+    /* Setting up CUDA's stream-ordered allocator would cost the first frame 12 ms. */
+    gpointer data = scratch->data
+        ? cf_device_replace (device, stream, scratch->data, scratch->capacity, capacity, error)
+        : cf_device_alloc (device, CF_MEMORY_DEVICE, capacity, error);
 
     *scratch = (GstCfScratch){ data, size, capacity, TRUE };
   }

@@ -88,7 +88,7 @@ format_loss (const GstVideoFormatInfo *from, const GstVideoFormatInfo *to, GstCf
       MAX (halvings, 0) * LOSS_OF_HALF_THE_CHROMA +
       ANOTHER_FORMAT *
       (1 + MAX (bits, 0) + MAX (-halvings, 0) + (has_alpha (to) && !needs_alpha) +
-          (has_colour (to) && !needs_colour) +
+          10 * (has_colour (to) && !needs_colour) +
           2 * (GST_VIDEO_FORMAT_INFO_IS_RGB (to) != GST_VIDEO_FORMAT_INFO_IS_RGB (from)));
 }
 

@@ -103,11 +103,10 @@ counted_free (CfDevice *device, CfMemoryKind kind, gpointer data)
 static gpointer
 faulty_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
 {
-  if (old)
-    uncount ();
+  uncount ();
   if (passes (CF_FAULT_DEVICE_ALLOC, error))
     return count (real->replace (device, stream, old, size, error));
-  if (old && real->finish (device, stream, NULL))
+  if (real->finish (device, stream, NULL))
     real->free (device, CF_MEMORY_DEVICE, old);
   return NULL;
 }

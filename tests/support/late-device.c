@@ -208,10 +208,9 @@ late_free (CfDevice *device, CfMemoryKind kind, gpointer data)
 static gpointer
 late_replace (CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error)
 {
-  if (old) {
-    LOCK_SCOPE ();
-    enqueue (stream, (Task){ .frees = old });
-  }
+  g_mutex_lock (&lock);
+  enqueue (stream, (Task){ .frees = old });
+  g_mutex_unlock (&lock);
   return late_alloc (device, CF_MEMORY_DEVICE, size, error);
 }
 
