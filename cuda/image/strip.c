@@ -9,6 +9,7 @@ typedef struct {
   uint8_t *data;
   int groups, ways;
   float *lane[4];
+  float lowest, highest; /* as constants, gcc would clip to them with blends */
 } Row;
 
 CF_INLINE void
@@ -29,17 +30,18 @@ split (const Row *row, int ways, int bytes, int shift, int max)
 }
 
 CF_INLINE int
-to_sample (float value, int max)
+to_sample (float value, float lowest, float highest)
 {
-  return (int) (cf_clamp (value, 0, (float) max) + 0.5f);
+  return (int) (cf_clamp (value, lowest, highest) + 0.5f);
 }
 
 CF_INLINE void
-merge (const Row *row, int ways, int bytes, int shift, int max)
+merge (const Row *row, int ways, int bytes, int shift)
 {
   uint8_t *restrict narrow = row->data;
   uint16_t *restrict wide = (uint16_t *) row->data;
   const float *lane[4] = { row->lane[0], row->lane[1], row->lane[2], row->lane[3] };
+  float lowest = row->lowest, highest = row->highest;
   int groups = row->groups;
 
 #pragma GCC ivdep
@@ -47,9 +49,9 @@ merge (const Row *row, int ways, int bytes, int shift, int max)
 #pragma GCC unroll 4
     for (int way = 0; way < ways; way++) {
       if (bytes == 1)
-        narrow[i * ways + way] = (uint8_t) to_sample (lane[way][i], max);
+        narrow[i * ways + way] = (uint8_t) to_sample (lane[way][i], lowest, highest);
       else
-        wide[i * ways + way] = (uint16_t) (to_sample (lane[way][i], max) << shift);
+        wide[i * ways + way] = (uint16_t) (to_sample (lane[way][i], lowest, highest) << shift);
     }
   }
 }
@@ -58,7 +60,7 @@ CF_INLINE void
 move_as (const Row *row, bool store, int ways, int bytes, int shift, int max)
 {
   if (store)
-    merge (row, ways, bytes, shift, max);
+    merge (row, ways, bytes, shift);
   else
     split (row, ways, bytes, shift, max);
 }
@@ -116,7 +118,8 @@ move_pairs (const CfFrame *frame, int x, int y, int columns, float *const lanes[
   float even[CF_STRIP_WIDTH / 2], odd[CF_STRIP_WIDTH / 2];
   Row row = { .data = cf_frame_address (frame, 0, x, y) - component[0].offset,
     .groups = cf_shift_up (columns, 1),
-    .ways = 4 };
+    .ways = 4,
+    .highest = 255 };
 
   row.lane[component[0].offset] = even;
   row.lane[component[0].offset + 2] = odd;
@@ -138,7 +141,7 @@ move_big_endian (const CfFrame *frame, int x, int y, int columns, float *const l
 {
   uint16_t *samples = (uint16_t *) cf_frame_address (frame, 0, x, y);
   uint16_t swapped[CF_STRIP_WIDTH];
-  Row row = { (uint8_t *) swapped, columns, 1, { lanes[0] } };
+  Row row = { (uint8_t *) swapped, columns, 1, { lanes[0] }, 0, 65535 };
 
   if (!store)
     swap_bytes (swapped, samples, columns);
@@ -153,7 +156,8 @@ move_plane (
 {
   const CfFormat *format = &frame->format;
   int x_shift = plane ? format->x_shift : 0;
-  Row row = { .groups = cf_shift_up (columns, x_shift) };
+  Row row = { .groups = cf_shift_up (columns, x_shift),
+    .highest = (float) cf_format_max_value (format) };
 
   if (format->n_planes == 1 && format->x_shift) {
     move_pairs (frame, x, y, columns, lanes, store);

@@ -183,28 +183,33 @@ spread_chroma (int16_t *restrict out, const uint8_t *upper, const uint8_t *lower
 
 /* The factors of YUV to RGB that are not zero. */
 typedef struct {
-  int16_t luma, v_in_red, u_in_green, v_in_green, u_in_blue, offset;
+  uint8_t luma, luma_fraction;
+  int16_t v_in_red, u_in_green, v_in_green, u_in_blue, offset;
+  int16_t white; /* as a constant, gcc would clip to it with a blend */
 } Factors;
 
 static Factors
 find_factors (const CfMatrix *matrix)
 {
   const float one = 1 << FRACTION_BITS, (*m)[4] = matrix->m;
+  long luma = lrintf (m[0][0] * one * 256);
 
   /* The offset rounds, and makes up for what the products cut off. */
-  return (Factors){ (int16_t) lrintf (m[0][0] * one * 512), (int16_t) lrintf (m[0][2] * one * 256),
+  return (Factors){ (uint8_t) (luma >> 8), (uint8_t) luma, (int16_t) lrintf (m[0][2] * one * 256),
     (int16_t) lrintf (m[1][1] * one * 256), (int16_t) lrintf (m[1][2] * one * 256),
     (int16_t) lrintf (m[2][1] * one * 256),
-    (int16_t) lrintf ((cf_matrix_row (matrix, 0, 0, 128, 128) + 0.5f) * one + 1) };
+    (int16_t) lrintf ((cf_matrix_row (matrix, 0, 0, 128, 128) + 0.5f) * one + 1),
+    (256 << FRACTION_BITS) - 1 };
 }
 
 CF_INLINE uint8_t
-to_level (int16_t sum)
+to_level (int16_t sum, int16_t white)
 {
-  int16_t level = (int16_t) (sum >> FRACTION_BITS);
+  const int16_t black = 0;
 
-  level = MAX (level, (int16_t) 0);
-  return (uint8_t) MIN (level, (int16_t) 255);
+  sum = sum > black ? sum : black;
+  sum = sum < white ? sum : white;
+  return (uint8_t) (sum >> FRACTION_BITS);
 }
 
 CF_VECTORISED static void
@@ -214,12 +219,13 @@ mix_rgb (Lanes *restrict rgb, const uint8_t *luma, const int16_t *u, const int16
   Factors k = *factors;
 
   for (int i = 0; i < count; i++) {
-    int16_t gray = (int16_t) (multiply_high ((int16_t) (luma[i] << 7), k.luma) + k.offset);
+    int16_t gray = (int16_t) (luma[i] * k.luma + (luma[i] * k.luma_fraction >> 8) + k.offset);
 
-    rgb->lane[0][i] = to_level ((int16_t) (gray + multiply_high (v[i], k.v_in_red)));
+    rgb->lane[0][i] = to_level ((int16_t) (gray + multiply_high (v[i], k.v_in_red)), k.white);
     rgb->lane[1][i] = to_level (
-        (int16_t) (gray + multiply_high (u[i], k.u_in_green) + multiply_high (v[i], k.v_in_green)));
-    rgb->lane[2][i] = to_level ((int16_t) (gray + multiply_high (u[i], k.u_in_blue)));
+        (int16_t) (gray + multiply_high (u[i], k.u_in_green) + multiply_high (v[i], k.v_in_green)),
+        k.white);
+    rgb->lane[2][i] = to_level ((int16_t) (gray + multiply_high (u[i], k.u_in_blue)), k.white);
   }
 }
 
