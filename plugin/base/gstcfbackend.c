@@ -39,6 +39,7 @@ gst_cf_backend_free (GstCfBackend *backend)
   cf_completions_free (backend->completions);
   cf_fence_wait (backend->last_work, NULL);
   cf_fence_unref (backend->last_work);
+  cf_fence_unref (backend->held_upload);
   for (guint i = 0; i < G_N_ELEMENTS (streams) && streams[i]; i++)
     device->ops->free_stream (device, streams[i]);
 

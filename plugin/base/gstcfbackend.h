@@ -34,6 +34,7 @@ typedef struct {
    * stream that they have freed if a later pool brings another. */
   GstMiniObject *pool_stream;
   CfFence *last_work;
+  CfFence *held_upload; /* of the latest input that is held until it has gone up */
   gboolean profile;
 
   GstCfScratch scratch[GST_CF_ALL_SLOTS];

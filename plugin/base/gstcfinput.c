@@ -65,7 +65,7 @@ gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy, GstCfR
   if (!open_in_own_place (input, reachable, copy, TRUE, error))
     return FALSE;
 
-  gboolean copied = fetch == GST_CF_FETCH_PINNED
+  gboolean copied = fetch != GST_CF_FETCH_STAGED
       ? gst_cf_upload_pinned (
             input->backend, reachable, &original->frame, region, &input->sent, error)
       : gst_cf_stage (input->backend, reachable, &original->frame, region, error);
@@ -134,6 +134,22 @@ gst_cf_input_open_side (GstCfInput *input, GError **error)
     backend->side_info = *input->info;
   }
   return gst_cf_input_upload (input, GST_CF_REGION_ALL, error);
+}
+
+/* Waiting for the frame before, and not for this one, keeps the bus busy and the source's pool
+ * small. */
+gboolean
+gst_cf_input_secure (GstCfInput *input, GstCfFetch fetch, GError **error)
+{
+  GstCfBackend *backend = input->backend;
+
+  if (fetch != GST_CF_FETCH_HELD)
+    return cf_fence_wait (input->sent, error);
+  if (!gst_cf_hold_buffer (backend, backend->upload, input->buffer, error) ||
+      !cf_fence_wait (backend->held_upload, error))
+    return FALSE;
+  cf_fence_replace (&backend->held_upload, input->sent);
+  return TRUE;
 }
 
 void

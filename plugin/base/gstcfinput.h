@@ -9,6 +9,7 @@ typedef enum {
   GST_CF_FETCH_NONE,   /* nothing looks at the pixels */
   GST_CF_FETCH_DIRECT, /* operations use its own memory; a block's stale bytes go up first */
   GST_CF_FETCH_PINNED, /* it goes up from somebody's pinned memory, into a buffer of ours */
+  GST_CF_FETCH_HELD,   /* the same, and it is held meanwhile, so that we need not wait */
   GST_CF_FETCH_STAGED, /* the CPU copies it into a buffer of ours */
 } GstCfFetch;
 
@@ -36,6 +37,8 @@ gboolean gst_cf_input_allocate_copy (const GstCfInput *input, GstBuffer **slot, 
 /* All of the above for a second frame. Its copy serves for as long as its pixels are the same. */
 gboolean gst_cf_input_open_side (GstCfInput *input, GError **error);
 
+/* Returns when upstream can no longer spoil the upload. */
+gboolean gst_cf_input_secure (GstCfInput *input, GstCfFetch fetch, GError **error);
 void gst_cf_input_close (GstCfInput *input);
 
 G_END_DECLS

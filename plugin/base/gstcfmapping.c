@@ -262,7 +262,7 @@ gst_cf_mapping_open (GstCfMapping *mapping, GstBuffer *buffer, const GstVideoInf
 
   mapping->place = place;
   mapping->write = write;
-  *frame = gst_cf_frame_describe (info);
+  *frame = gst_cf_frame_describe_buffer (info, buffer);
   if (!(place == GST_CF_PLACE_BLOCK ? find_planes_in_block : map_planes) (
           mapping, buffer, info, error))
     return FALSE;
@@ -302,7 +302,9 @@ gst_cf_frame_get_rows (const CfFrame *frame, int plane, GstCfRegion region)
   /* Luma comes in the rows that share their chroma, as in a strip or a tile. */
   int shift = frame->format.y_shift, scale = plane == 0 ? 1 << shift : 1;
   int top = (MAX (region.top, 0) >> shift) * scale;
-  int bottom = MIN (cf_shift_up (MAX (region.bottom, 0), shift) * scale, rows.rows);
+  int bottom = region.bottom >= frame->height
+      ? rows.rows
+      : MIN (cf_shift_up (MAX (region.bottom, 0), shift) * scale, rows.rows);
 
   rows.rows = region.planes >> plane & 1 && rows.row_bytes > 0 ? MAX (bottom - top, 0) : 0;
   if (rows.rows > 0)

@@ -24,6 +24,7 @@ typedef struct {
   GstCfPlace place;
   GstCfFetch quickest_fetch;
   const gchar *obstacle; /* to the input buffer going on, or NULL */
+  gboolean is_lent;      /* only a pool will have the input after us */
 } Facts;
 
 static gboolean
@@ -92,6 +93,7 @@ gather_facts (GstCfFilterPrivate *priv, Facts *facts)
   facts->place = gst_cf_buffer_get_place (
       transit->work.input, &transit->input_info, transit->submission.backend->device);
   facts->obstacle = find_obstacle (priv, facts->place);
+  facts->is_lent = transit->work.input->pool && is_ours_alone (transit->work.input);
   if (!facts->obstacle && access == GST_CF_ACCESS_NONE)
     facts->quickest_fetch = GST_CF_FETCH_NONE;
   else if (facts->obstacle && is_small_update_on_host (priv))
@@ -126,6 +128,9 @@ decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
   if (!route.reason && is_copied && writes (route.access))
     route.reason = "the input's rows are unaligned or upside down";
 
+  if (route.reason && route.fetch == GST_CF_FETCH_PINNED && facts->is_lent)
+    route.fetch = GST_CF_FETCH_HELD;
+
   if (!route.reason)
     route.result = GST_CF_RESULT_INPUT;
   else if (is_copied && route.access != GST_CF_ACCESS_PRODUCE && !priv->converts &&
@@ -151,7 +156,7 @@ log_route (GstBaseTransform *transform, GstCfFilterPrivate *priv)
   G_GNUC_UNUSED static const gchar *const places[] = { "system memory", "our memory",
     "CUDAMemory" };
   G_GNUC_UNUSED static const gchar *const fetches[] = { "not looked at", "used where it lies",
-    "uploaded from there", "staged by the CPU" };
+    "uploaded from there", "held and uploaded from there", "staged by the CPU" };
   G_GNUC_UNUSED static const gchar *const accesses[] = { "untouched", "read", "updated",
     "rewritten", "replaced" };
   G_GNUC_UNUSED static const gchar *const results[] = { "the same buffer goes on",
@@ -342,7 +347,7 @@ carry_out_route (GstCfFilter *filter, GstCfFilterPrivate *priv, GstBuffer *outpu
     return FALSE;
   if (transit->route.downloads && !gst_cf_download (transit->submission.backend, output, error))
     return FALSE;
-  return cf_fence_wait (transit->input.sent, error) &&
+  return gst_cf_input_secure (&transit->input, transit->route.fetch, error) &&
       cf_fence_wait (transit->submission.side.sent, error);
 }
 

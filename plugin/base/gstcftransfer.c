@@ -46,7 +46,7 @@ copy_on_host (GstCfBackend *backend, const CfFrame *to, const CfFrame *from, Gst
     copy->to = gst_cf_frame_get_rows (to, p, region);
     copy->from = gst_cf_frame_get_rows (from, p, region);
     copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
-    copies.end[p] = total += copy->to.rows * copy->pieces;
+    copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
   }
   cf_workers_run (backend->workers, total,
       MAX (BYTES_PER_TASK / MAX (to->plane[0].row_bytes, 1), 1), copy_pieces, &copies);
@@ -60,7 +60,7 @@ copy_planes (GstCfBackend *backend, CfStream *stream, const CfFrame *to, const C
     CfPlane target = gst_cf_frame_get_rows (to, p, region);
     CfPlane source = gst_cf_frame_get_rows (from, p, region);
     CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
-      target.rows };
+      MIN (target.rows, source.rows) };
 
     if (copy.rows == 0)
       continue;
@@ -193,6 +193,15 @@ release_buffer (gpointer buffer, const GError *error)
   gst_buffer_unref (buffer);
 }
 
+gboolean
+gst_cf_hold_buffer (GstCfBackend *backend, CfStream *stream, GstBuffer *buffer, GError **error)
+{
+  if (gst_cf_backend_defer (backend, stream, release_buffer, gst_buffer_ref (buffer), error))
+    return TRUE;
+  gst_buffer_unref (buffer);
+  return FALSE;
+}
+
 /* Whoever uses CUDAMemory next does so on its stream, which therefore follows our work. Memory
  * with no stream, or that goes back to something other than a pool, is held instead. */
 static gboolean
@@ -202,13 +211,8 @@ end_cuda_access (GstCfBackend *backend, GstBuffer *buffer, CfFence *done, GError
 
   if (stream && !cf_fence_order (done, stream, error))
     return FALSE;
-  if (stream && buffer->pool)
-    return TRUE;
-  if (gst_cf_backend_defer (
-          backend, cf_fence_stream (done), release_buffer, gst_buffer_ref (buffer), error))
-    return TRUE;
-  gst_buffer_unref (buffer);
-  return FALSE;
+  return (stream && buffer->pool) ||
+      gst_cf_hold_buffer (backend, cf_fence_stream (done), buffer, error);
 }
 
 gboolean

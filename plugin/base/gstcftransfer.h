@@ -13,8 +13,8 @@ gboolean gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFr
 gboolean gst_cf_copy_frame (GstCfBackend *backend, CfStream *stream, const CfFrame *to,
     const CfFrame *from, GError **error);
 
-/* Sends @region of @from, which is pinned, straight to the device side of @to. The caller waits
- * for @sent before it lets go of @from. */
+/* Sends @region of @from, which is pinned, straight to the device side of @to. @from must stay
+ * as it is until @sent. */
 gboolean gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
     GstCfRegion region, CfFence **sent, GError **error);
 /* Brings @region of a block's device side up to date. */
@@ -22,6 +22,10 @@ gboolean gst_cf_upload (
     GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region, GError **error);
 /* Starts the download of whatever the host lacks, if @buffer has a block on this device. */
 gboolean gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error);
+
+/* Keeps a reference to @buffer until the work now on @stream is done. */
+gboolean gst_cf_hold_buffer (
+    GstCfBackend *backend, CfStream *stream, GstBuffer *buffer, GError **error);
 
 /* Work on @stream that touches @mapping stands between these two. @done is recorded after it. */
 gboolean gst_cf_begin_access (

@@ -18,8 +18,8 @@ static GMutex lock;
 static GQuark pin_record_quark (void);
 G_DEFINE_QUARK (cudafilters_pin_record, pin_record)
 
-/* Runs when the memory is finalized, before its data is freed. No copy is running then: the
- * streaming thread keeps its input until the upload has ended. */
+/* Runs when the memory is finalized, before its data is freed. No copy is running then: an
+ * element keeps its input until the upload has ended. */
 static void
 unpin (gpointer data)
 {

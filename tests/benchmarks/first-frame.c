@@ -39,8 +39,12 @@ int
 main (int argc, char **argv)
 {
   bench_init (argc, argv);
+
+  gint64 start = g_get_monotonic_time ();
   if (!bench_has_gpu ())
     return 0;
+  bench_report ("opening the device, with its context and all kernels",
+      (double) (g_get_monotonic_time () - start), NULL, 0, 0);
   time_first_frame ("cudadehaze", VIDEO_CAPS);
   time_first_frame ("cudadehaze method=dcp", VIDEO_CAPS);
   time_first_frame ("cudacolor saturation=0", VIDEO_CAPS);

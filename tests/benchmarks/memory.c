@@ -1,8 +1,7 @@
-/* The paths that frames take: chains, foreign buffers, CUDAMemory and many pipelines. */
+/* The paths that frames take: chains, foreign buffers and CUDAMemory. */
 #include "benchmarks/support/bench.h"
 
 #define DEHAZE "cudadehaze backend=cuda"
-#define PIPELINES 32
 
 typedef struct {
   const gchar *name;
@@ -46,68 +45,39 @@ time_foreign (const Size *size)
   double pinned = time_source ("pool", size), recycled = time_source ("recycled", size);
 
   bench_report (row_name ("cudadehaze, foreign buffers that a pool recycles", size), recycled,
-      "the same from our pool", pinned, 1.5);
+      "the same from our pool", pinned, 1.2);
   double once = time_source ("once", size);
   bench_report_limit (row_name ("cudadehaze, foreign buffers seen once", size), once,
       BENCH_LIMIT_PAGEABLE, size->info.size, 0.7);
 }
 
-static GstElement *
-on_cuda_memory (const gchar *filter, const Size *size, gboolean profile)
+static double
+on_cuda_memory (const gchar *filters, const Size *size)
 {
   const gchar *caps = bench_caps (&size->info, TRUE);
-  g_autofree gchar *overlay = g_str_has_prefix (filter, "cudablend")
-      ? g_strdup_printf ("benchsrc ! %s ! filter.overlay", caps)
-      : g_strdup ("");
 
-  return bench_parse ("benchsrc ! %s ! %s backend=cuda name=filter profile=%d ! %s ! benchsink %s",
-      caps, filter, profile, caps, overlay);
-}
-
-static double
-kernel_time (GstElement *pipeline)
-{
-  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
-  g_autoptr (GstStructure) stats = NULL;
-  guint64 ns = 0, frames = 0;
-
-  bench_time_pipeline (pipeline);
-  g_object_get (filter, "stats", &stats, NULL);
-  gst_structure_get (
-      stats, "kernel-time", G_TYPE_UINT64, &ns, "frames", G_TYPE_UINT64, &frames, NULL);
-  return (double) ns / (double) frames / 1000;
+  return bench_pipeline ("benchsrc ! %s ! %s ! %s ! benchsink", caps, filters, caps);
 }
 
 static void
 time_cuda_memory (const Size *size)
 {
-  static const gchar *const filters[] = { "cudadehaze", "cudarotate angle=30",
-    "cudablend alpha=0.5", "cudahistogram post-messages=false draw=overlay",
-    "cudacolor saturation=0.5" };
+  static const gchar *const filters[] = { DEHAZE, "cudarotate backend=cuda angle=5",
+    "cudahistogram backend=cuda", "cudacolor backend=cuda saturation=0.5" };
+  g_autofree gchar *chain = g_strjoin (" ! ", filters[0], filters[1], filters[2], NULL);
+  double slowest = 0;
 
   for (guint i = 0; i < G_N_ELEMENTS (filters); i++) {
     g_autofree gchar *what =
         g_strdup_printf ("%.*s on CUDAMemory", (int) strcspn (filters[i], " "), filters[i]);
-    double kernels = kernel_time (on_cuda_memory (filters[i], size, TRUE));
-    double time = bench_time_pipeline (on_cuda_memory (filters[i], size, FALSE));
+    double time = on_cuda_memory (filters[i], size);
 
-    bench_report (row_name (what, size), time, "its kernels + 10 µs", kernels + 10, 1);
+    bench_report_limit (row_name (what, size), time, BENCH_LIMIT_IN_PLACE, size->info.size, 0);
+    slowest = MAX (slowest, time);
   }
-}
-
-static void
-time_many (const Size *size)
-{
-  g_autoptr (GString) line = g_string_new (NULL);
-
-  for (int i = 0; i < PIPELINES; i++)
-    g_string_append_printf (line,
-        "benchsrc ! %s ! " DEHAZE " ! queue max-size-buffers=2 ! benchsink ",
-        bench_caps (&size->info, FALSE));
-
-  double time = bench_pipeline ("%s", line->str);
-  bench_report_limit (row_name ("32 streams of cudadehaze together", size), time,
-      BENCH_LIMIT_OVERLAPPED, size->info.size, 1 / 0.8);
+  bench_report (row_name ("cudadehaze ! cudarotate ! cudahistogram on CUDAMemory", size),
+      on_cuda_memory (chain, size), "its slowest element + 20 µs", slowest + 20,
+      size->info.height == 1080 ? 1 : 0);
 }
 
 int
@@ -123,8 +93,6 @@ main (int argc, char **argv)
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && bench_has_gpu (); i++) {
     if (bench_wants ("foreign"))
       time_foreign (&sizes[i]);
-    if (bench_wants ("many"))
-      time_many (&sizes[i]);
     if (bench_wants ("chain"))
       time_chain (&sizes[i]);
     if (bench_wants ("cuda-memory") && bench_has_cuda_memory ())

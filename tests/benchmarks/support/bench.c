@@ -75,10 +75,16 @@ compare_doubles (const void *a, const void *b)
   return (first > second) - (first < second);
 }
 
+void
+bench_sort (double *values, guint count)
+{
+  qsort (values, count, sizeof *values, compare_doubles);
+}
+
 double
 bench_median (double *values, guint count)
 {
-  qsort (values, count, sizeof *values, compare_doubles);
+  bench_sort (values, count);
   return values[count / 2];
 }
 

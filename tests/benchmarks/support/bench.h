@@ -20,6 +20,8 @@ void bench_report (
 /* The same for a target that is a time. */
 void bench_report_budget (const gchar *name, double time, double budget);
 
+void bench_sort (double *values, guint count);
+
 /* Operations of the engine. */
 
 /* More than a GPU's cache holds. */
@@ -69,6 +71,8 @@ typedef enum {
 } BenchLimit;
 
 double bench_limit (BenchLimit limit, gsize size);
+/* The same as BENCH_LIMIT_OVERLAPPED, for a result of another size. */
+double bench_overlapped_copies (gsize up, gsize down);
 const gchar *bench_limit_name (BenchLimit limit);
 void bench_report_limit (
     const gchar *name, double time, BenchLimit limit, gsize size, double target);

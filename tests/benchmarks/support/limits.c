@@ -5,7 +5,7 @@
 #define STREAMS 4
 
 typedef struct {
-  gsize size, spacing;
+  gsize size, size_down, spacing;
   uint8_t *device, *host;
   CfStream *streams[STREAMS];
 } Rig;
@@ -28,7 +28,7 @@ round_trip (Bench *bench, const Rig *rig, CfStream *stream, int slot)
 
   copy (bench, stream, job.data, host, rig->size);
   BENCH_MUST (bench->device->ops->run, bench->device, stream, &pass, &job, NULL);
-  copy (bench, stream, host, job.data, rig->size);
+  copy (bench, stream, host, job.data, rig->size_down);
 }
 
 static void
@@ -89,11 +89,11 @@ static const struct {
 };
 
 static double
-measure (BenchLimit limit, gsize size)
+measure (BenchLimit limit, gsize size, gsize size_down)
 {
   g_autoptr (Bench) bench = bench_new_gpu ();
   g_autofree uint8_t *pageable = NULL;
-  Rig rig = { size, GST_ROUND_UP_N (size, (gsize) 4096) };
+  Rig rig = { size, size_down, GST_ROUND_UP_N (MAX (size, size_down), (gsize) 4096) };
   GError *error = NULL;
 
   rig.device = bench_alloc (bench, CF_MEMORY_DEVICE, limits[limit].device_frames * rig.spacing);
@@ -122,8 +122,14 @@ bench_limit (BenchLimit limit, gsize size)
     known = g_hash_table_new (NULL, NULL);
   if (!g_hash_table_contains (known, key))
     g_hash_table_insert (
-        known, key, g_memdup2 (&(double){ measure (limit, size) }, sizeof (double)));
+        known, key, g_memdup2 (&(double){ measure (limit, size, size) }, sizeof (double)));
   return *(double *) g_hash_table_lookup (known, key);
+}
+
+double
+bench_overlapped_copies (gsize up, gsize down)
+{
+  return measure (BENCH_LIMIT_OVERLAPPED, up, down);
 }
 
 const gchar *

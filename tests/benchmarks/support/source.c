@@ -47,6 +47,23 @@ bench_src_fixate (GstBaseSrc *base, GstCaps *caps)
   return gst_caps_fixate (caps);
 }
 
+/* Many sources start at once, and mostly with the same caps. */
+static GstBuffer *
+shared_noise (const GstVideoInfo *info)
+{
+  static GMutex lock;
+  static GstVideoInfo last_info;
+  static GstBuffer *noise;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  if (!noise || !gst_video_info_is_equal (info, &last_info)) {
+    gst_clear_buffer (&noise);
+    noise = bench_noise (info);
+    last_info = *info;
+  }
+  return gst_buffer_ref (noise);
+}
+
 static gboolean
 bench_src_set_caps (GstBaseSrc *base, GstCaps *caps)
 {
@@ -57,7 +74,7 @@ bench_src_set_caps (GstBaseSrc *base, GstCaps *caps)
     if (!gst_video_info_from_caps (&self->info, caps))
       return FALSE;
     if (!self->content)
-      self->content = bench_noise (&self->info);
+      self->content = shared_noise (&self->info);
   }
   return self->content != NULL;
 }

@@ -11,4 +11,4 @@ element_tests += {
   'common-stress': files('common-stress.c'),
   'live': files('live.c'),
 }
-benchmarks += ['limits', 'first-frame']
+benchmarks += ['limits', 'first-frame', 'jobs', 'wall']

@@ -1,0 +1,220 @@
+/* A wall of 1080p cameras on one GPU. */
+#include "benchmarks/support/bench.h"
+#include "support/h264.h"
+
+#include <glib/gstdio.h>
+#include <gst/check/gstharness.h>
+#include <time.h>
+
+#define DEHAZE "cudadehaze backend=cuda"
+#define CAMERAS 64
+#define RUNS 5
+#define DECODERS 14 /* two for each of an H100's */
+
+#define FRAME_TIME (G_USEC_PER_SEC / 30)
+#define WARM_UP_FRAMES 10
+#define LIVE_FRAMES 45
+
+static GstVideoInfo info;
+
+static GstElement *
+repeat (const gchar *branch, int count)
+{
+  g_autoptr (GString) line = g_string_new (NULL);
+
+  for (int i = 0; i < count; i++)
+    g_string_append_printf (line, "%s ", branch);
+  return bench_parse ("%s", line->str);
+}
+
+static double
+time_streams (gboolean cuda_memory)
+{
+  g_autofree gchar *branch = g_strdup_printf ("benchsrc ! %s ! " DEHAZE " ! %sbenchsink",
+      bench_caps (&info, cuda_memory), cuda_memory ? "" : "queue max-size-buffers=2 ! ");
+
+  return bench_time_pipeline (repeat (branch, CAMERAS));
+}
+
+static void
+time_system_memory (void)
+{
+  const gchar *name = "wall: 64 streams of cudadehaze, system memory, worst of five runs";
+  double worst = 0;
+
+  if (!bench_wants (name))
+    return;
+  for (int run = 0; run < RUNS; run++) {
+    double time = time_streams (FALSE);
+
+    worst = MAX (worst, time);
+  }
+  bench_report_limit (name, worst, BENCH_LIMIT_OVERLAPPED, info.size, 1.15);
+}
+
+static void
+time_cuda_memory (void)
+{
+  const gchar *name = "wall: 64 streams of cudadehaze, CUDAMemory";
+
+  if (bench_wants (name) && bench_has_cuda_memory ())
+    bench_report_budget (name, time_streams (TRUE), 20);
+}
+
+typedef struct {
+  GstHarness *harness;
+  gint64 start;
+  double *delays; /* from when each frame is due until its result is mapped */
+} Camera;
+
+static void
+touch (GstBuffer *buffer, GstMapFlags flags)
+{
+  GstMapInfo map;
+
+  if (!buffer || !gst_buffer_map (buffer, &map, flags))
+    g_error ("a camera's frame is missing");
+  gst_buffer_unmap (buffer, &map);
+}
+
+static void
+sleep_until (gint64 time)
+{
+  gint64 now = g_get_monotonic_time ();
+
+  if (time > now)
+    g_usleep (time - now);
+}
+
+static void
+shoot (GstHarness *harness)
+{
+  GstBuffer *frame = gst_harness_create_buffer (harness, info.size);
+
+  touch (frame, GST_MAP_WRITE);
+  frame = gst_harness_push_and_pull (harness, frame);
+  touch (frame, GST_MAP_READ);
+  gst_buffer_unref (frame);
+}
+
+static gpointer
+film (gpointer data)
+{
+  const Camera *camera = data;
+
+  for (int i = -WARM_UP_FRAMES; i < LIVE_FRAMES; i++) {
+    gint64 due = camera->start + (gint64) i * FRAME_TIME;
+
+    sleep_until (due);
+    shoot (camera->harness);
+    if (i >= 0)
+      camera->delays[i] = (double) (g_get_monotonic_time () - due);
+  }
+  return NULL;
+}
+
+static int
+count_threads (void)
+{
+  g_autoptr (GDir) tasks = g_dir_open ("/proc/self/task", 0, NULL);
+  int count = 0;
+
+  while (g_dir_read_name (tasks))
+    count++;
+  return count;
+}
+
+static void
+time_live (void)
+{
+  static double delays[CAMERAS * LIVE_FRAMES];
+  Camera cameras[CAMERAS];
+  GThread *threads[CAMERAS];
+
+  if (!bench_wants ("wall: 64 live cameras"))
+    return;
+
+  int threads_before = count_threads ();
+  for (int i = 0; i < CAMERAS; i++) {
+    g_autoptr (GstElement) element = bench_parse (DEHAZE " post-messages=true");
+
+    cameras[i] = (Camera){ gst_harness_new_with_element (element, "sink", "src"),
+      .delays = delays + i * LIVE_FRAMES };
+    gst_harness_set_src_caps (cameras[i].harness, gst_video_info_to_caps (&info));
+    for (int frame = 0; frame < 3; frame++)
+      shoot (cameras[i].harness);
+  }
+
+  gint64 start = g_get_monotonic_time () + (gint64) (WARM_UP_FRAMES + 1) * FRAME_TIME;
+  for (int i = 0; i < CAMERAS; i++) {
+    cameras[i].start = start + i * FRAME_TIME / CAMERAS;
+    threads[i] = g_thread_new ("camera", film, &cameras[i]);
+  }
+  sleep_until (start);
+
+  clock_t cpu_start = clock ();
+  for (int i = 0; i < CAMERAS; i++)
+    g_thread_join (threads[i]);
+
+  double cpu_time = (double) (clock () - cpu_start) * G_USEC_PER_SEC / CLOCKS_PER_SEC / LIVE_FRAMES;
+  int threads_kept = count_threads () - threads_before;
+  for (int i = 0; i < CAMERAS; i++)
+    gst_harness_teardown (cameras[i].harness);
+
+  bench_sort (delays, G_N_ELEMENTS (delays));
+  bench_report_budget ("wall: 64 live cameras, delay of 99% of frames",
+      delays[G_N_ELEMENTS (delays) * 99 / 100], 2000);
+  bench_report ("wall: 64 live cameras, longest delay", delays[G_N_ELEMENTS (delays) - 1],
+      "a frame's duration", FRAME_TIME, 1);
+  bench_report (
+      "wall: 64 live cameras, CPU time for a frame of each", cpu_time, "one core", FRAME_TIME, 1);
+  g_print ("The 64 idle elements keep %d threads.\n", threads_kept);
+}
+
+static double
+time_decoders (const gchar *file, const gchar *filter)
+{
+  g_autofree gchar *branch =
+      g_strdup_printf ("multifilesrc loop=true caps=video/x-h264,framerate=30/1 ! h264parse ! "
+                       "nvh264dec ! %s ! %s ! benchsink",
+          bench_caps (&info, TRUE), filter);
+  GstElement *pipeline = repeat (branch, DECODERS);
+
+  for (GList *link = GST_BIN_CHILDREN (pipeline); link; link = link->next) {
+    if (g_object_class_find_property (G_OBJECT_GET_CLASS (link->data), "location"))
+      g_object_set (link->data, "location", file, NULL);
+  }
+  return bench_time_pipeline (pipeline);
+}
+
+static void
+time_decoding (void)
+{
+  const gchar *name = "wall: 14 streams of nvh264dec ! cudadehaze";
+  g_autoptr (GstElementFactory) decoder = gst_element_factory_find ("nvh264dec");
+
+  if (!bench_wants (name) || !decoder || !bench_has_cuda_memory ())
+    return;
+
+  GstVideoInfo planar = cf_test_info (GST_VIDEO_FORMAT_I420, info.width, info.height);
+  g_autoptr (Picture) picture = picture_new_noise (&planar, 1);
+  g_autofree gchar *file = cf_test_write_h264 (picture, 250);
+  double alone = time_decoders (file, "identity");
+
+  bench_report (name, time_decoders (file, DEHAZE), "the decoders alone", alone, 1 / 0.95);
+  g_remove (file);
+}
+
+int
+main (int argc, char **argv)
+{
+  bench_init (argc, argv);
+  info = cf_test_info (GST_VIDEO_FORMAT_NV12, 1920, 1080);
+  if (!bench_has_gpu ())
+    return 0;
+  time_live ();
+  time_system_memory ();
+  time_cuda_memory ();
+  time_decoding ();
+  return 0;
+}
