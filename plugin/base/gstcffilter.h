@@ -22,6 +22,10 @@ typedef struct {
   gboolean post_by_default;
   gsize size;
   GstCfDescribeFunc describe;
+  /* Optional: sees every report in the order of the frames, on the same thread as describe().
+   * @times has the frame's timestamp, stream-time, running-time and duration. */
+  void (*watch) (
+      GstCfFilter *filter, const void *report, const void *settings, const GstStructure *times);
 } GstCfReportInfo;
 
 /* What an element may put into a frame that the input's format need not hold. If the output's

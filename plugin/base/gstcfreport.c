@@ -8,6 +8,7 @@ typedef struct {
   const void *report;
   gpointer settings;
   GstStructure *fields;
+  gboolean posts;
 } Message;
 
 static const GstCfReportInfo *
@@ -72,6 +73,13 @@ post (GstCfFilter *filter, GstStructure *fields)
 }
 
 static void
+watch (GstCfFilter *filter, const void *report, const void *settings, const GstStructure *times)
+{
+  if (report_info (filter)->watch)
+    report_info (filter)->watch (filter, report, settings, times);
+}
+
+static void
 free_message (Message *message)
 {
   gst_clear_structure (&message->fields);
@@ -84,9 +92,11 @@ post_late (gpointer data, const GError *error)
 {
   Message *message = data;
 
-  if (error) {
+  if (error)
     gst_cf_errors_post (message->errors, error);
-  } else {
+  else
+    watch (message->filter, message->report, message->settings, message->fields);
+  if (!error && message->posts) {
     report_info (message->filter)->describe (message->report, message->settings, message->fields);
     post (message->filter, g_steal_pointer (&message->fields));
   }
@@ -106,7 +116,7 @@ gst_cf_report_deliver (
 
     *message = (Message){ filter, backend->errors, submission->report,
       g_memdup2 (settings, GST_CF_FILTER_GET_CLASS (filter)->settings_size),
-      new_fields (filter, work) };
+      new_fields (filter, work), posts };
     if (gst_cf_backend_defer (backend, submission->stream, post_late, message, &submission->error))
       return TRUE;
     free_message (message);
@@ -115,10 +125,11 @@ gst_cf_report_deliver (
 
   if (!cf_fence_wait (backend->last_work, &submission->error))
     return FALSE;
-  *fields = new_fields (filter, work);
-  report_info (filter)->describe (submission->report, settings, *fields);
   /* Messages from before the property was set come first. */
   cf_completions_drain (backend->completions);
+  *fields = new_fields (filter, work);
+  watch (filter, submission->report, settings, *fields);
+  report_info (filter)->describe (submission->report, settings, *fields);
   if (posts)
     post (filter, gst_structure_copy (*fields));
   return TRUE;

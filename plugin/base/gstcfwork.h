@@ -22,7 +22,7 @@ typedef struct {
   const void *settings;
   GstBuffer *input;
   GstClockTime running_time; /* may be GST_CLOCK_TIME_NONE */
-  gboolean wants_report;
+  gboolean wants_report;     /* for a message or a meta; plan() may also set it, for watch() */
 
   /* They have one format, which the base class converts from and to. plan() sees only that and
    * their sizes. Input that is not video is one row of bytes. */

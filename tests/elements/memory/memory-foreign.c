@@ -87,6 +87,36 @@ GST_START_TEST (pinned_memory_outlives_the_element)
 }
 GST_END_TEST;
 
+/* With a pool of one, the source waits for each buffer to come back, and then overwrites it. */
+GST_START_TEST (a_pool_gets_its_buffer_back_when_that_has_gone_up)
+{
+  CF_TEST_SKIP_UNLESS (cf_test_backend () != CF_TEST_CPU, "the CPU works in the buffer itself");
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, WIDTH, HEIGHT);
+  g_autoptr (GstHarness) harness = start (CF_TEST_NEGATE, &info);
+  g_autoptr (GstBufferPool) pool = gst_buffer_pool_new ();
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+
+  gst_buffer_pool_config_set_params (config, NULL, info.size, 1, 1);
+  fail_unless (
+      gst_buffer_pool_set_config (pool, config) && gst_buffer_pool_set_active (pool, TRUE));
+  for (guint round = 0; round < 2 * ROUNDS; round++) {
+    g_autoptr (Picture) picture = picture_new_noise (&info, round);
+    GstBuffer *buffer = NULL;
+
+    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), GST_FLOW_OK);
+    picture_write (picture, buffer);
+
+    g_autoptr (GstBuffer) output = cf_test_harness_process (harness, buffer);
+    fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), GST_FLOW_OK);
+    gst_buffer_memset (buffer, 0, 0x55, info.size);
+    gst_buffer_unref (buffer);
+    assert_negative_of (picture, output);
+  }
+  assert_staged (harness, STAGED_ROUNDS);
+  gst_buffer_pool_set_active (pool, FALSE);
+}
+GST_END_TEST;
+
 GST_START_TEST (memory_that_cannot_be_pinned_is_staged)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, WIDTH, HEIGHT);
@@ -262,6 +292,7 @@ foreign_suite (void)
       cases, memory_that_returns_is_pinned_until_it_is_freed, 0, CF_TEST_N_LAYOUTS);
   tcase_add_test (cases, pinned_memory_outlives_the_element);
   tcase_add_test (cases, memory_that_cannot_be_pinned_is_staged);
+  tcase_add_test (cases, a_pool_gets_its_buffer_back_when_that_has_gone_up);
   tcase_add_loop_test (cases, wrapped_memory_is_never_pinned, 0, 2);
   tcase_add_test (cases, fd_memory_is_never_pinned);
   tcase_add_test (cases, a_pool_of_four_is_not_starved);
