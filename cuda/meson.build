@@ -33,13 +33,20 @@ if have_cuda
     dependency('threads'),
   ])
 
-  # Code for a generation's first chip runs on its later ones. The last also goes in as PTX.
+  # Code for a generation's first chip runs on its later ones, but not on a Jetson.
   architectures = get_option('cuda-architectures')
   if architectures.length() == 0
-    architectures = ['75', '80', '90']
-    if nvcc.version().version_compare('>= 12.8')
-      architectures += ['100', '120']
-    endif
+    is_arm = host_machine.cpu_family() == 'aarch64'
+    known = run_command(nvcc.cmd_array(), '--list-gpu-arch', check: true).stdout().split()
+    foreach number : ['75', '80', is_arm ? '87' : '', '90', '100', is_arm ? '110' : '', '120']
+      if 'compute_' + number in known
+        architectures += number
+      endif
+    endforeach
+    # The driver compiles PTX for any chip that is no older, so the first serves all the rest.
+    architectures += [architectures[0] + '-virtual', architectures[-1] + '-virtual']
+  elif not architectures[-1].endswith('-virtual')
+    architectures += architectures[-1] + '-virtual'
   endif
   kernel_args = ['-std=c++17', '-O3', '-DCF_HAVE_CUDA', '--threads=0', '-Xfatbin=-compress-all',
     '-I' + meson.current_source_dir(), '--pre-include=runtime/glib-for-nvcc.h',
@@ -49,10 +56,10 @@ if have_cuda
   if get_option('werror')
     kernel_args += '-Werror=all-warnings'
   endif
-  foreach number : architectures
-    kernel_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(number)
+  foreach architecture : architectures
+    kernel_args += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(architecture.split('-')[0],
+      architecture.endswith('-virtual') ? 'compute' : 'sm')
   endforeach
-  kernel_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1])
 
   # Meson's own rule for CUDA knows nothing of the headers that a kernel includes.
   nvcc_command = nvcc.cmd_array() + kernel_args + get_option('cuda_args')
