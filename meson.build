@@ -1,12 +1,12 @@
 project('cudafilters', 'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'MIT',
-  meson_version: '>= 0.63',
+  meson_version: '>= 0.61',
   default_options: ['buildtype=release', 'c_std=gnu11', 'warning_level=2'],
 )
 
 cc = meson.get_compiler('c')
-gst_version = '>= 1.22'
+gst_version = '>= 1.20'
 
 m_dep = cc.find_library('m', required: false)
 glib_dep = dependency('glib-2.0', version: '>= 2.70')
@@ -23,6 +23,7 @@ have_cuda = add_languages('cuda', 'cpp', required: get_option('cuda'), native: f
 
 subdir('cuda')
 subdir('plugin')
+subdir('app')
 if get_option('samples') or get_option('tests')
   subdir('samples')
 endif

@@ -9,7 +9,7 @@ Usage: $0 [FILE | URI | /dev/videoN]
 
 Dehazes a picture, a video or a camera, and writes the result and a before/after
 picture into ./demo-output/. Ctrl-C ends a recording and finishes the file.
-With no argument, it uses a generated hazy landscape.
+With no argument, it uses a generated hazy landscape. For more, see gst-dehaze --help.
 END
 }
 
@@ -26,11 +26,11 @@ output=demo-output
 
 BUILD_TARGET=demo "$root/tools/build.sh"
 build=$(cd "$root" && realpath -- "${BUILD_DIR:-build}")
-export GST_PLUGIN_PATH=$build/plugin${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
 
 mkdir -p "$output"
 if (($# == 0)); then
   echo "Generating $output/landscape.png, with its ground truth and transmission"
   "$build/samples/hazy-landscape" "$output"
 fi
-exec "$build/samples/dehaze-demo" "${1-$output/landscape.png}" "$output"
+exec "$build/app/gst-dehaze" --overwrite --before-after --output "$output/" \
+  -- "${1-$output/landscape.png}"

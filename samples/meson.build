@@ -23,16 +23,9 @@ hazy_landscape = executable('hazy-landscape',
   dependencies: [landscape_dep, gst_dep, gst_video_dep],
 )
 
-dehaze_demo = executable('dehaze-demo',
-  'demo/comparison.c',
-  'demo/dehaze-demo.c',
-  'demo/input.c',
-  'demo/job.c',
-  'save-png.c',
-  dependencies: [gst_dep, gst_video_dep],
-)
-
-alias_target('demo', plugin, hazy_landscape, dehaze_demo)
+if have_app
+  alias_target('demo', hazy_landscape, app)
+endif
 
 point_cloud = executable('point-cloud',
   'point-cloud.c',

@@ -13,6 +13,8 @@ CAMERA   yuy2 DEVICE        a USB camera, uncompressed, 640x480
 OUTPUT   show               a window (the default)
          record FILE        H.264 in Matroska; Ctrl-C finishes the file
          stream HOST PORT   H.264 in RTP over UDP
+
+It fails if FILE exists, and when the camera is lost. gst-dehaze reconnects instead.
 END
 }
 
@@ -59,7 +61,10 @@ case $#:${1-} in
     ;;
   2:record)
     # The shell opens the file, so that it may have any name.
+    set -o noclobber
     exec 3>"$2"
+    file=$2
+    trap '[[ -s $file || ! -f $file ]] || rm -- "$file"' EXIT
     output=("${encoder[@]}" ! matroskamux ! fdsink fd=3)
     ;;
   3:stream)
@@ -70,4 +75,16 @@ case $#:${1-} in
   *) refuse ;;
 esac
 
-exec gst-launch-1.0 -e "${camera[@]}" ! cudadehaze ! queue ! "${output[@]}"
+# To gst-launch-1.0, a camera that hangs up is a success. So it runs in a session of its own, where
+# only this script can interrupt it, and any other end is a failure.
+setpriv --pdeathsig INT setsid \
+  gst-launch-1.0 -e "${camera[@]}" ! watchdog timeout=10000 ! cudadehaze ! queue ! "${output[@]}" &
+pipeline=$! interrupted=no
+trap 'interrupted=yes; kill -INT "$pipeline"' INT TERM
+
+wait "$pipeline" || true
+if [[ $interrupted == no ]]; then
+  echo "The camera was lost, or the output has failed." >&2
+  exit 1
+fi
+wait "$pipeline"

@@ -6,7 +6,7 @@ set -euo pipefail
 all_suites=(cpu late cuda scripts installation)
 
 # What the tests need beyond the build. The cases that need them are skipped without them.
-packages=(git python3-gi gir1.2-gstreamer-1.0 gstreamer1.0-plugins-ugly libgstrtspserver-1.0-dev)
+packages=(git python3-gi gir1.2-gstreamer-1.0 gstreamer1.0-plugins-ugly ffmpeg libimage-exiftool-perl)
 
 usage() {
   cat <<END

@@ -14,6 +14,7 @@ packages=(
   gcc g++ meson ninja-build pkg-config
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
   gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
+  libavcodec-dev libavfilter-dev libavformat-dev libexiv2-dev libgstrtspserver-1.0-dev gstreamer1.0-x
   "$@"
 )
 build_dir=${BUILD_DIR:-build}

@@ -1,5 +1,5 @@
 # These run whole programs as a user would, so elements choose their backend themselves.
-script_programs = [plugin, hazy_landscape, dehaze_demo, embedding_samples,
+script_programs = [plugin, hazy_landscape, app, embedding_samples,
   shared_module('gstvideo4linux2', 'stand-ins.c', dependencies: gst_dep),
   executable('write-h264', 'write-h264.c', dependencies: support_dep, link_language: 'c')]
 
@@ -10,7 +10,10 @@ endif
 
 python = find_program('python3')
 script_suites = {
-  'demo': 'scripts',
+  'app_cameras': 'scripts',
+  'app_clips': 'scripts',
+  'app_commands': 'scripts',
+  'app_photos': 'scripts',
   'effects': 'scripts',
   'installation': 'installation',
   'plugin': 'scripts',
@@ -19,7 +22,7 @@ script_suites = {
 }
 
 foreach name, suite : script_suites
-  test('scripts-' + name, python,
+  test('scripts-' + name.replace('_', '-'), python,
     args: ['-B', files('test_' + name + '.py')],
     env: {'CF_TEST_BUILD': meson.project_build_root()},
     depends: script_programs,

@@ -71,7 +71,9 @@ class Installation(Workbench):
         for sample in samples:
             shutil.copy(self.clone / "samples" / sample, self.folder)
         self.install_and_delete(self.clone)
+        self.execute(self.prefix / "bin/gst-dehaze", "landscape.png")
         self.assert_installed_plugin_dehazes()
+        self.assert_dehazed(self.frames("landscape-dehazed.png"))
         for sample in samples:
             self.compile_as_its_comment_says(sample)
         self.assertIn("60 frames", self.execute("./appsrc-appsink"))
@@ -83,7 +85,7 @@ class Installation(Workbench):
         shutil.rmtree(self.clone)
 
         (tree,) = self.folder.glob("cudafilters-*")
-        only_the_plugin = ["-Dtests=false", "-Dsamples=false"]
+        only_the_plugin = ["-Dtests=false", "-Dsamples=false", "-Dapp=disabled"]
         self.build("meson", "setup", "build", *self.options, *only_the_plugin, "-Ddefault_library=both", cwd=tree)
         self.build("meson", "compile", "-C", "build", cwd=tree)
         self.install_and_delete(tree)

@@ -24,7 +24,7 @@ class Recipes(Workbench):
         self.assert_shows("mjpeg", CAMERA)
 
     def test_rtsp_camera(self):
-        self.assert_shows("rtsp", self.start_rtsp_camera())
+        self.assert_shows("rtsp", self.start_rtsp_camera().url)
 
     def test_record(self):
         self.require_h264()
@@ -35,6 +35,22 @@ class Recipes(Workbench):
         self.assert_dehazed(self.frames(file))
         matroska_cues = bytes.fromhex("1c53bb6b")
         self.assertIn(matroska_cues, file.read_bytes()[-1000:], "the file was not finished")
+
+    def test_lost_camera_fails_and_its_recording_is_kept(self):
+        camera = self.start_rtsp_camera()
+        file = self.folder / "clear.mkv"
+        command = [RECIPES, "rtsp", camera.url, "record", file]
+        recipe = self.start(*command)
+        self.wait_until(recipe, lambda: file.exists() and file.stat().st_size > 20000)
+        camera.kill()
+        self.assertIn("camera was lost", self.finish(recipe, status=1))
+        recording = file.read_bytes()
+        self.assertIn("cannot overwrite", self.execute(*command, status=1))
+        self.assertEqual(file.read_bytes(), recording)
+
+        file.unlink()
+        self.execute(*command, status=1)
+        self.assertFalse(file.exists())
 
     def test_stream(self):
         self.require_h264()

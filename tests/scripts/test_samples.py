@@ -1,6 +1,7 @@
 """The embedding samples."""
 
 import re
+import signal
 import subprocess
 import sys
 
@@ -52,19 +53,32 @@ class Samples(Workbench):
         self.assert_dehazed(self.screen(), at_least=2)
 
     def test_cameras_over_rtsp(self):
-        url = self.start_rtsp_camera()
+        url = self.start_rtsp_camera().url
         cameras = self.start(SAMPLES / "cameras", url, url)
         self.wait_until(cameras, lambda: all(f"camera {n}: haze" in cameras.printed() for n in (1, 2)))
         self.wait_until(cameras, self.screen)
         self.assert_dehazed(self.screen())
 
-    def test_haze_log(self):
-        check = "import gi; gi.require_version('Gst', '1.0')"
+    def find_python(self, modules="gi"):
+        check = f"import {modules}; gi.require_version('Gst', '1.0'); from gi.repository import Gst"
         pythons = [sys.executable, "/usr/bin/python3"]
         python = next((p for p in pythons if self.start("env", p, "-c", check).wait(PATIENCE) == 0), None)
         if not python:
-            self.skipTest("Python has no GStreamer bindings")
+            self.skipTest(f"no Python has {modules} with GStreamer's bindings")
+        return python
 
+    def test_haze_log_fails_when_its_camera_is_lost(self):
+        python = self.find_python()
+        cameras = [self.start_rtsp_camera() for _ in range(2)]
+        logs = [self.start(python, SOURCE / "samples/haze-log.py", camera.url) for camera in cameras]
+        for camera, log, end in zip(cameras, logs, [signal.SIGSTOP, signal.SIGKILL], strict=True):
+            self.wait_until(log, lambda log=log: "#" in log.printed())
+            camera.send_signal(end)
+        self.assertIn("sent nothing", self.finish(logs[0], status=1))
+        self.finish(logs[1], status=1)
+
+    def test_haze_log(self):
+        python = self.find_python()
         script = SOURCE / "samples/haze-log.py"
         rows = [line.split(",") for line in self.execute(python, script, self.make_clip(25)).splitlines()]
         self.assertEqual([row[0] for row in rows], ["seconds", "0.00", "1.00", "2.00"])

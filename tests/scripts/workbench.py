@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["CF_TEST_BUILD"]).resolve()
 SAMPLES = BUILD / "samples"
 STAND_INS = BUILD / "tests/scripts"
+APP = BUILD / "app/gst-dehaze"
 PLUGIN = BUILD / "plugin/libgstcudafilters.so"
 
 PATIENCE = 60
@@ -82,7 +83,7 @@ class Workbench(unittest.TestCase):
         return self.finish(process, status)
 
     def start(self, *command, stdin=subprocess.DEVNULL, cwd=None):
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as log:
+        with tempfile.NamedTemporaryFile(dir=self.pictures, delete=False) as log:
             process = subprocess.Popen(
                 command, cwd=cwd or self.folder, env=self.env, stdin=stdin, stdout=log, stderr=log
             )
@@ -134,16 +135,17 @@ class Workbench(unittest.TestCase):
         self.launch(f"{footage(FOR_JPEG, f'num-buffers={frames}')} ! jpegenc ! qtmux ! filesink location=fog.mov")
         return self.folder / "fog.mov"
 
-    def start_rtsp_camera(self):
-        """Returns its URL. Like most real ones, it has sound."""
+    def start_rtsp_camera(self, port=0, credentials=()):
+        """Returns its process, which has a `url`. Like most real ones, it has sound."""
         if not (STAND_INS / "rtsp-camera").exists():
             self.skipTest("gstreamer-rtsp-server was not found")
         self.require_h264()
         video = f"{footage('format=I420', 'is-live=true')} ! {H264} ! rtph264pay name=pay0"
         sound = "audiotestsrc is-live=true ! mulawenc ! rtppcmupay name=pay1"
-        server = self.start(STAND_INS / "rtsp-camera", f"( {video} {sound} )")
+        server = self.start(STAND_INS / "rtsp-camera", f"( {video} {sound} )", str(port), *credentials)
         self.wait_until(server, lambda: "/camera" in server.printed())
-        return server.printed().split()[-1]
+        server.url = server.printed().split()[-1]
+        return server
 
     def decode(self, source, into):
         self.launch(f"{source} ! {into} ! filesink location=decoded")
