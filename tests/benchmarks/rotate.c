@@ -1,6 +1,7 @@
 /* cudarotate beside NPP, a copy on the device, and the stock elements. */
 #include "base/gstcfformat.h"
 #include "benchmarks/support/bench.h"
+#include "image/convert.h"
 #include "image/resample/resample.h"
 #include "ops/rotate/geometry.h"
 
@@ -27,17 +28,22 @@ typedef struct {
   int height;          /* of the output, if it is scaled */
   int npp_interpolation;
   double target; /* beside NPP, which has only RGBA, or else beside a copy */
+  double rgba_budget, nv12_budget;
 } Case;
 
 static const Case cases[] = {
   { "quarter turn", CF_INTERPOLATION_BILINEAR, { CF_DIRECTION_RIGHT }, .target = 1.3 },
   { "mirror", CF_INTERPOLATION_BILINEAR, { CF_DIRECTION_FLIP_HORIZONTAL } },
-  { "30° bilinear", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 0, NPPI_INTER_LINEAR, 1 / 1.5 },
+  { "30° bilinear", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 0, NPPI_INTER_LINEAR, 1 / 1.5,
+      .nv12_budget = 25 },
   { "30° bicubic", CF_INTERPOLATION_BICUBIC, { .angle = 30 }, 0, NPPI_INTER_CUBIC, 1 / 2.0 },
   { "30° Lanczos", CF_INTERPOLATION_LANCZOS, { .angle = 30 } },
-  { "5° bilinear, contain", CF_INTERPOLATION_BILINEAR, { .angle = 5, .fit = CF_FIT_CONTAIN } },
+  { "5° bilinear, contain", CF_INTERPOLATION_BILINEAR, { .angle = 5, .fit = CF_FIT_CONTAIN },
+      .rgba_budget = 45, .nv12_budget = 35 },
+  { "5° bicubic, contain", CF_INTERPOLATION_BICUBIC, { .angle = 5, .fit = CF_FIT_CONTAIN } },
   { "30° bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 1080 },
   { "bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { 0 }, 1080 },
+  { "bilinear to 360p", CF_INTERPOLATION_BILINEAR, { 0 }, 360 },
   { "Lanczos to 1080p", CF_INTERPOLATION_LANCZOS, { 0 }, 1080, NPPI_INTER_LANCZOS, 1 / 2.0 },
 };
 
@@ -87,6 +93,7 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
   g_autofree gchar *name =
       g_strdup_printf ("cudarotate %s, 4K %s on the device", what->name, info->finfo->name);
   gboolean is_rgba = GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_RGBA;
+  double budget = is_rgba ? what->rgba_budget : what->nv12_budget;
   CfShape input = { WIDTH, HEIGHT, 1, 1 };
   CfGeometry geometry = what->geometry;
   CfResampleJob jobs[BENCH_FRAMES];
@@ -117,6 +124,8 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
   if (run->npp_function) {
     run->npp_context = bench_npp_context (bench);
     bench_report (name, time, "NPP", bench_time (bench, call_npp, run), what->target);
+  } else if (budget > 0) {
+    bench_report_budget (name, time, budget);
   } else {
     bench_report_limit (name, time, BENCH_LIMIT_DEVICE_COPY, info->size,
         what->npp_interpolation ? 0 : what->target);
@@ -135,6 +144,51 @@ time_kernels (GstVideoFormat format)
   bench_frames (bench, &info, NULL, outputs);
   for (run.what = cases; run.what < cases + G_N_ELEMENTS (cases); run.what++)
     time_case (bench, &run, &info, outputs);
+}
+
+typedef struct {
+  CfResampleJob scale[BENCH_FRAMES];
+  CfConvertJob convert[BENCH_FRAMES];
+} DetectorJobs;
+
+static void
+feed_detector (Bench *bench, int index, gpointer data)
+{
+  const DetectorJobs *jobs = data;
+
+  bench_run (bench, &cf_resample_operation, &jobs->scale[index]);
+  bench_run (bench, &cf_convert_operation, &jobs->convert[index]);
+}
+
+static void
+time_detector_input (void)
+{
+  const gchar *name = "cudarotate to 640x360 RGBP, 4K NV12 on the device";
+  const int shrink = 6;
+
+  if (!bench_wants (name))
+    return;
+
+  g_autoptr (Bench) bench = bench_new_gpu ();
+  GstVideoInfo input = cf_test_info (GST_VIDEO_FORMAT_NV12, WIDTH, HEIGHT);
+  GstVideoInfo scaled = cf_test_info (GST_VIDEO_FORMAT_NV12, WIDTH / shrink, HEIGHT / shrink);
+  GstVideoInfo output = cf_test_info (GST_VIDEO_FORMAT_RGBP, scaled.width, scaled.height);
+  CfResampling how = { { 0, 0, WIDTH, HEIGHT }, { 0, 0, scaled.width, scaled.height },
+    { { shrink, 0 }, { 0, shrink } }, CF_INTERPOLATION_BILINEAR };
+  CfFrame src[BENCH_FRAMES], between[BENCH_FRAMES], dst[BENCH_FRAMES];
+  DetectorJobs jobs;
+
+  scaled.colorimetry = input.colorimetry;
+  scaled.chroma_site = input.chroma_site;
+  output.colorimetry.primaries = input.colorimetry.primaries;
+  bench_frames (bench, &input, NULL, src);
+  bench_frames (bench, &scaled, NULL, between);
+  bench_frames (bench, &output, NULL, dst);
+  for (int i = 0; i < BENCH_FRAMES; i++) {
+    jobs.scale[i] = cf_resample_job (&src[i], &between[i], &how);
+    jobs.convert[i] = cf_convert_job (&between[i], &dst[i]);
+  }
+  bench_report_budget (name, bench_time (bench, feed_detector, &jobs), 25);
 }
 
 static gboolean
@@ -173,6 +227,19 @@ compare (const gchar *what, GstVideoFormat format, const gchar *memory, const gc
   "cudaupload ! cudaconvertscale video-direction=90r ! cudadownload ! video/x-raw ! queue"
 #define TO_540P " ! video/x-raw,width=960,height=540"
 
+static void
+time_turn_over_the_bus (const gchar *what, const gchar *memory)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 1920, 1080);
+  g_autofree gchar *name = g_strdup_printf ("cudarotate quarter turn, %s, 1080p NV12", what);
+
+  if (bench_wants (name))
+    bench_report_limit (name,
+        bench_pipeline ("benchsrc memory=%s ! %s ! cudarotate " OUR_TURN " ! benchsink", memory,
+            bench_caps (&info, FALSE)),
+        BENCH_LIMIT_OVERLAPPED, info.size, 1.2);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -182,17 +249,19 @@ main (int argc, char **argv)
   if (bench_has_gpu ()) {
     for (gsize i = 0; i < G_N_ELEMENTS (formats); i++)
       time_kernels (formats[i]);
-    compare ("quarter turn, the source's own buffers", GST_VIDEO_FORMAT_NV12, "recycled", OUR_TURN,
-        "cudaconvertscale", NVCODEC_TURN, 1 / 15.0);
-    compare ("quarter turn, the offered pool", GST_VIDEO_FORMAT_NV12, "pool", OUR_TURN,
-        "cudaconvertscale", NVCODEC_TURN, 1 / 15.0);
+    time_detector_input ();
+    time_turn_over_the_bus ("the source's own buffers", "recycled");
+    time_turn_over_the_bus ("the offered pool", "pool");
+    compare ("quarter turn in system memory", GST_VIDEO_FORMAT_NV12, "pool", OUR_TURN,
+        "cudaconvertscale", NVCODEC_TURN, 0);
   }
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
     compare ("quarter turn on one CPU thread", formats[i], "pool", ONE_THREAD "video-direction=90r",
         "videoflip", "videoflip video-direction=90r", 1 / 3.0);
     compare ("Lanczos to 540p on one CPU thread", formats[i], "pool",
         ONE_THREAD "interpolation=lanczos" TO_540P, "videoscale",
-        "videoscale method=lanczos n-threads=1" TO_540P, 0);
+        "videoscale method=lanczos n-threads=1" TO_540P,
+        formats[i] == GST_VIDEO_FORMAT_RGBA ? 0.7 : 0);
   }
   compare ("30° bilinear on one CPU thread", GST_VIDEO_FORMAT_RGBA, "pool", ONE_THREAD "angle=30",
       "rotate", "rotate angle=-0.5236", 1 / 2.0);

@@ -3,7 +3,9 @@
 #include "image/resample/cpu.h"
 
 #define TILE CF_WARP_TILE
-#define POINT 20 /* bits of a position's fraction */
+#define POINT 16      /* bits of a position's fraction */
+#define STEP_POINT 20 /* and of a step's */
+#define FRACTION ((1 << POINT) - 1)
 #define CACHE_LINE 64
 /* The most that a tile reads each way, at 45 degrees. */
 #define PATCH_SIDE 48
@@ -13,10 +15,15 @@ typedef struct {
   int corner, per_x, per_y;
 } Steps;
 
+typedef uint32_t Eight __attribute__ ((vector_size (32)));
+typedef float EightFloats __attribute__ ((vector_size (32))); /* x86 shuffles these best */
+typedef uint64_t FourPairs __attribute__ ((vector_size (32)));
+
 /* Each texel of a row as two halves, so that one 16-bit lane holds two samples. */
 typedef union {
   _Alignas(CACHE_LINE) uint32_t whole[TILE];
   uint16_t halves[2 * TILE];
+  Eight eights[TILE / 8];
 } Row;
 
 typedef struct {
@@ -28,7 +35,7 @@ typedef struct {
 static Steps
 find_steps (const CfFilterAxis *axis, CfFootprint footprint)
 {
-  const double unit = 1 << POINT;
+  const double unit = 1 << STEP_POINT;
 
   return (Steps){ (int) (footprint.corner * unit), (int) rint (axis->position.per_x * unit),
     (int) rint (axis->position.per_y * unit) };
@@ -46,43 +53,17 @@ interpolate (uint16_t top_left, uint16_t top_right, uint16_t bottom_left, uint16
   return (uint16_t) (top - leaving + coming + 128) >> 8;
 }
 
-/* Two neighbours, each as an integer. */
 CF_INLINE void
-fetch_pair (const uint8_t *from, uint32_t pair[2], int bytes, int step)
+mix_plain (
+    const Row taps[4], const int32_t *columns, const int32_t *rows, uint32_t *texels, int bytes)
 {
-  if (bytes == 4) {
-    memcpy (pair, from, 2 * sizeof *pair);
-  } else {
-    pair[0] = cf_texel_get (from, bytes);
-    pair[1] = cf_texel_get (from + step, bytes);
-  }
-}
-
-CF_INLINE void
-filter_row (Area source, Steps u, Steps v, int y, uint32_t *restrict texels, int bytes, int step)
-{
-  _Alignas(CACHE_LINE) uint32_t upper[TILE][2], lower[TILE][2];
-  Row offset, across, down, taps[4], out;
+  Row across, down, out;
 
   for (int x = 0; x < TILE; x++) {
-    uint32_t column = u.corner + y * u.per_y + x * u.per_x + (1 << (POINT - 9));
-    uint32_t row = v.corner + y * v.per_y + x * v.per_x;
-    uint32_t right = column >> (POINT - 8) & 0xff, below = row >> (POINT - 16) & 0xffff;
+    uint32_t right = ((columns[x] & FRACTION) + 128) >> 8, below = rows[x] & FRACTION;
 
-    offset.whole[x] = (row >> POINT) * (uint32_t) source.stride + (column >> POINT) * step;
     across.whole[x] = right | right << 16;
     down.whole[x] = below | below << 16;
-  }
-#pragma GCC unroll 8
-  for (int x = 0; x < TILE; x++) {
-    fetch_pair (source.first + offset.whole[x], upper[x], bytes, step);
-    fetch_pair (source.first + source.stride + offset.whole[x], lower[x], bytes, step);
-  }
-  for (int x = 0; x < TILE; x++) {
-    taps[0].whole[x] = upper[x][0];
-    taps[1].whole[x] = upper[x][1];
-    taps[2].whole[x] = lower[x][0];
-    taps[3].whole[x] = lower[x][1];
   }
   for (int i = 0; i < 2 * TILE; i++) {
     uint16_t a = taps[0].halves[i], b = taps[1].halves[i];
@@ -97,6 +78,127 @@ filter_row (Area source, Steps u, Steps v, int y, uint32_t *restrict texels, int
   memcpy (texels, &out, sizeof out);
 }
 
+/* Weights that add up to one, each times its tap's alpha. Short loops keep the CPU's queue of
+ * instructions from filling while it waits for a division. */
+CF_INLINE void
+mix_by_alpha (const Row taps[4], const int32_t *columns, const int32_t *rows,
+    uint32_t *restrict texels, int alpha_shift)
+{
+  _Alignas(CACHE_LINE) float shares[4][TILE], totals[TILE], scales[TILE];
+  Row weights[4], out;
+
+  for (int x = 0; x < TILE; x++) {
+    float right = (float) (columns[x] & FRACTION) / (1 << POINT);
+    float below = (float) (rows[x] & FRACTION) / (1 << POINT), both = right * below;
+    const float plain[] = { 1 - right - (below - both), right - both, below - both, both };
+
+    for (int i = 0; i < 4; i++)
+      shares[i][x] =
+          plain[i] * ((float) (int) (taps[i].whole[x] >> alpha_shift & 0xff) + CF_LEAST_ALPHA);
+    totals[x] = (shares[0][x] + shares[1][x]) + (shares[2][x] + shares[3][x]);
+  }
+  for (int x = 0; x < TILE; x++)
+    scales[x] = 65535 / totals[x];
+  for (int x = 0; x < TILE; x++) {
+    for (int i = 0; i < 4; i++) {
+      uint32_t weight = (int) (shares[i][x] * scales[x]);
+
+      weights[i].whole[x] = weight | weight << 16;
+    }
+  }
+  for (int x = 0; x < 2 * TILE; x++) {
+    uint16_t low = 130, high = 130;
+
+    for (int i = 0; i < 4; i++) {
+      low += (uint32_t) (uint16_t) (taps[i].halves[x] << 8) * weights[i].halves[x] >> 16;
+      high += (uint32_t) (uint16_t) (taps[i].halves[x] & 0xff00) * weights[i].halves[x] >> 16;
+    }
+    out.halves[x] = low >> 8 | (high & 0xff00);
+  }
+  for (int x = 0; x < TILE; x++)
+    texels[x] = (out.whole[x] & ~(0xffu << alpha_shift)) |
+        (uint32_t) (int) (totals[x] + 0.5f) << alpha_shift;
+}
+
+/* Two neighbours, each in a half. */
+CF_INLINE uint64_t
+fetch_pair (const uint8_t *from, int bytes, int step)
+{
+  uint64_t pair;
+
+  if (step != 4 || bytes != 4)
+    return cf_texel_get (from, bytes) | (uint64_t) cf_texel_get (from + step, bytes) << 32;
+  memcpy (&pair, from, sizeof pair);
+  return pair;
+}
+
+/* Eight pairs. Wide ones go in an order that lets them part within the halves of a vector. */
+CF_INLINE void
+fetch_eight (
+    const uint8_t *corner, const uint32_t *offsets, Eight *left, Eight *right, int bytes, int step)
+{
+  if (bytes == step && bytes <= 2) {
+#define BOTH(i) cf_texel_get (corner + offsets[i], 2 * bytes)
+    Eight both = { BOTH (0), BOTH (1), BOTH (2), BOTH (3), BOTH (4), BOTH (5), BOTH (6), BOTH (7) };
+#undef BOTH
+
+    *left = both & (bytes == 1 ? 0xff : 0xffff);
+    *right = both >> 8 * bytes;
+    return;
+  }
+
+#define PAIR(i) fetch_pair (corner + offsets[i], bytes, step)
+  EightFloats one = (EightFloats) (FourPairs){ PAIR (0), PAIR (1), PAIR (4), PAIR (5) };
+  EightFloats other = (EightFloats) (FourPairs){ PAIR (2), PAIR (3), PAIR (6), PAIR (7) };
+#undef PAIR
+
+  *left = (Eight) __builtin_shufflevector (one, other, 0, 2, 8, 10, 4, 6, 12, 14);
+  *right = (Eight) __builtin_shufflevector (one, other, 1, 3, 9, 11, 5, 7, 13, 15);
+}
+
+CF_INLINE bool
+is_opaque (const Row taps[4], int alpha_shift)
+{
+  uint32_t all = taps[0].whole[0];
+
+  if ((all >> alpha_shift & 0xff) != 0xff)
+    return false;
+  for (int x = 0; x < TILE; x++)
+    all &= taps[0].whole[x] & taps[1].whole[x] & taps[2].whole[x] & taps[3].whole[x];
+  return (all >> alpha_shift & 0xff) == 0xff;
+}
+
+/* @columns and @rows have POINT bits of fraction. */
+CF_INLINE void
+filter_row (Area source, const int32_t *columns, const int32_t *rows, uint32_t *texels,
+    int alpha_channel, int bytes, int step)
+{
+  int alpha_shift = 8 * alpha_channel;
+  Row offset, taps[4];
+
+  for (int x = 0; x < TILE; x++)
+    offset.whole[x] = (rows[x] >> POINT) * (uint32_t) source.stride + (columns[x] >> POINT) * step;
+#pragma GCC unroll 1
+  for (int i = 0; i < TILE / 8; i++) {
+    fetch_eight (
+        source.first, &offset.whole[8 * i], &taps[0].eights[i], &taps[1].eights[i], bytes, step);
+    fetch_eight (source.first + source.stride, &offset.whole[8 * i], &taps[2].eights[i],
+        &taps[3].eights[i], bytes, step);
+  }
+  if (bytes < 4 || step > 4 || alpha_channel < 0 || is_opaque (taps, alpha_shift))
+    mix_plain (taps, columns, rows, texels, bytes);
+  else
+    mix_by_alpha (taps, columns, rows, texels, alpha_shift);
+}
+
+CF_VECTORISED void
+cf_resample_bilinear_row (
+    const CfTexelGroup *group, const int32_t x[TILE], const int32_t y[TILE], uint32_t texels[TILE])
+{
+  CF_WITH_TEXEL_LAYOUT (group, filter_row, (Area){ group->src.data, group->src.stride }, x, y,
+      texels, group->alpha_channel);
+}
+
 /* One row's share of @area. The hardware does not foresee a slanting walk. */
 CF_INLINE void
 prefetch_share (Area area, int y)
@@ -108,13 +210,20 @@ prefetch_share (Area area, int y)
 }
 
 CF_INLINE void
-filter_tile (
-    Area source, Steps u, Steps v, const Area coming[2], uint32_t *texels, int bytes, int step)
+filter_tile (Area source, Steps u, Steps v, const Area coming[2], uint32_t *texels,
+    int alpha_channel, int bytes, int step)
 {
   for (int y = 0; y < TILE; y++) {
     prefetch_share (coming[0], y);
     prefetch_share (coming[1], y);
-    filter_row (source, u, v, y, texels + y * TILE, bytes, step);
+
+    _Alignas(CACHE_LINE) int32_t columns[TILE], rows[TILE];
+
+    for (int x = 0; x < TILE; x++) {
+      columns[x] = (u.corner + y * u.per_y + x * u.per_x) >> (STEP_POINT - POINT);
+      rows[x] = (v.corner + y * v.per_y + x * v.per_x) >> (STEP_POINT - POINT);
+    }
+    filter_row (source, columns, rows, texels + y * TILE, alpha_channel, bytes, step);
   }
 }
 
@@ -145,8 +254,8 @@ suits (const CfFilterAxis *axis)
 CF_VECTORISED bool
 cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels)
 {
-  if (group->sample_bytes > 1 || group->alpha_channel >= 0 || !suits (&group->across) ||
-      !suits (&group->down) || group->src.stride > G_MAXINT / PATCH_SIDE)
+  if (group->sample_bytes > 1 || !suits (&group->across) || !suits (&group->down) ||
+      group->src.stride > G_MAXINT / PATCH_SIDE)
     return false;
 
   CfFootprint x = cf_footprint (&group->across, tile.x, tile.y, TILE);
@@ -161,11 +270,12 @@ cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *tex
   uint32_t patch[PATCH_SIDE][PATCH_SIDE];
 
   if (source.first) {
-    CF_WITH_TEXEL_LAYOUT (group, filter_tile, source, u, v, coming, texels);
+    CF_WITH_TEXEL_LAYOUT (group, filter_tile, source, u, v, coming, texels, group->alpha_channel);
     return true;
   }
   for (int row = 0; row < y.count; row++)
     cf_resample_load_row (group, x.first, y.first + row, x.count, patch[row]);
-  filter_tile ((Area){ (const uint8_t *) patch, sizeof *patch }, u, v, coming, texels, 4, 4);
+  filter_tile ((Area){ (const uint8_t *) patch, sizeof *patch }, u, v, coming, texels,
+      group->alpha_channel, 4, 4);
   return true;
 }

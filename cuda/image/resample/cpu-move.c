@@ -32,8 +32,12 @@ copy_texels (Cursor cursor, ptrdiff_t from_right, int width, int height, int byt
     uint8_t *restrict to = cursor.to + y * cursor.to_down;
     const uint8_t *restrict from = cursor.from + y * cursor.from_down;
 
-    for (ptrdiff_t x = 0; x < width; x++)
-      cf_texel_put (to + x * step, cf_texel_get (from + x * from_right, bytes), bytes);
+    for (ptrdiff_t x = 0; x < width; x++) {
+      if (bytes > 4)
+        memcpy (to + x * step, from + x * from_right, bytes);
+      else
+        cf_texel_put (to + x * step, cf_texel_get (from + x * from_right, bytes), bytes);
+    }
   }
 }
 
@@ -73,7 +77,7 @@ CF_INLINE void
 turn_block (Cursor block, int width, int next_width, int height, int bytes, int step)
 {
   int side = CF_SQUARE_BYTES / bytes;
-  bool has_squares = bytes == step && bytes != 3 && MIN (width, height) >= side;
+  bool has_squares = bytes == step && bytes != 3 && bytes <= 4 && MIN (width, height) >= side;
 
   for (int top = 0; top < height; top += side) {
     int bottom = MIN (top + side, height);
@@ -113,9 +117,12 @@ move_rows (const void *data, int begin, int end, int worker)
     cf_texel_address (group, &group->src, (int) x->origin, (int) y->origin), group->dst.stride,
     (ptrdiff_t) x->per_x * group->step + (ptrdiff_t) y->per_x * group->src.stride,
     (ptrdiff_t) x->per_y * group->step + (ptrdiff_t) y->per_y * group->src.stride };
+  Cursor band = advance (origin, 0, begin, 0);
 
-  CF_WITH_TEXEL_LAYOUT (group, move_band, advance (origin, 0, begin, 0), x->per_x == 0,
-      group->dst.width, end - begin);
+  if (cf_texel_words (group) == 2)
+    move_band (band, x->per_x == 0, group->dst.width, end - begin, 8, 8);
+  else
+    CF_WITH_TEXEL_LAYOUT (group, move_band, band, x->per_x == 0, group->dst.width, end - begin);
 }
 
 void

@@ -1,14 +1,20 @@
 /* Scaling on the CPU. Columns and lines are the output's, named as they lie in the source: a
  * quarter turn swaps them only as they are stored.
  *
- * A band of lines is filtered down, along the source's rows. It is then transposed, so that the
- * filter across also runs on whole vectors, one texel of every line in each. */
+ * A band of lines is filtered down, a chunk of the source's rows at a time, each channel by itself.
+ * It is then transposed, so that the filter across also runs on whole vectors, one texel of every
+ * line in each. */
 #include "image/resample/cpu.h"
 
 #define LINES 16
 #define MAX_COLUMNS 256
-/* Samples of a row for each tile, so that both copies of it stay in the first cache. */
-#define SPAN 512
+/* Samples of a row for each tile, so that they stay near the first cache. */
+#define SPAN 1024
+#define CHUNK 64 /* texels */
+#define LANES 8
+#define CACHE_LINE 64
+
+typedef float Vector __attribute__ ((vector_size (LANES * sizeof (float))));
 
 typedef struct {
   int count;  /* weights for each */
@@ -20,11 +26,17 @@ typedef struct {
   const CfTexelGroup *group;
   const CfOutline *outline;
   bool turned;
-  int columns, tile_columns, max_span;
+  int columns, tile_columns;
+  int max_span, max_rows; /* source texels that a tile reads */
   Filters across, down;
 } Scaler;
 
-typedef float Lines __attribute__ ((vector_size (LINES / 2 * sizeof (float)), aligned (4)));
+/* One thread's. */
+typedef struct {
+  float *chunk; /* by channel, row and texel */
+  float *band;  /* by texel, channel and line */
+  uint32_t by_column[2][MAX_COLUMNS][LINES], by_line[2][LINES][MAX_COLUMNS];
+} Scratch;
 
 static Filters
 filters_new (const CfFilterAxis *axis, int length)
@@ -51,136 +63,242 @@ filters_free (Filters *filters)
   g_free (filters->weights);
 }
 
-/* Two rows at a time halve the passes over @sums. */
+/* The source texels that @count filters from @index span. They may run backwards. */
 CF_INLINE void
-add_rows (float *restrict sums, bool is_first, const uint8_t *upper, const uint8_t *lower,
-    float upper_weight, float lower_weight, int samples, int bytes, int shift, int mask)
+filters_span (const Filters *filters, int index, int count, int *first, int *length)
 {
-  for (ptrdiff_t i = 0; i < samples; i++) {
-    int a = (int) cf_texel_get (upper + i * bytes, bytes) >> shift & mask;
-    int b = (int) cf_texel_get (lower + i * bytes, bytes) >> shift & mask;
+  int one_end = filters->first[index], other_end = filters->first[index + count - 1];
 
-    sums[i] = (is_first ? 0 : sums[i]) + upper_weight * (float) a + lower_weight * (float) b;
-  }
+  *first = MIN (one_end, other_end);
+  *length = ABS (one_end - other_end) + filters->count;
 }
 
+/* A chunk of one row. Where @alpha is a channel, the others are multiplied by it. */
 CF_INLINE void
-filter_down (const Scaler *scaler, int line, int left, int samples, float *sums)
+unpack_row (const CfTexelGroup *restrict group, const uint8_t *restrict from, float *restrict to,
+    ptrdiff_t pitch, CfTexelKind kind, int step, int alpha)
 {
-  const CfTexelGroup *group = scaler->group;
-  int count = scaler->down.count;
-  const float *weights = scaler->down.weights + (gsize) line * count;
-
-  for (int tap = 0; tap < count; tap += 2) {
-    const uint8_t *upper =
-        cf_texel_address (group, &group->src, left, scaler->down.first[line] + tap);
-    const uint8_t *lower = tap + 1 < count ? upper + group->src.stride : upper;
-    float lower_weight = tap + 1 < count ? weights[tap + 1] : 0;
-
-    if (group->sample_bytes == 1)
-      add_rows (sums, tap == 0, upper, lower, weights[tap], lower_weight, samples, 1, 0, 255);
-    else
-      add_rows (sums, tap == 0, upper, lower, weights[tap], lower_weight, samples, 2, group->shift,
-          group->max_value);
-  }
-}
-
-/* Of 32-bit elements. Both sizes are rounded up to a multiple of four. */
-CF_INLINE void
-transpose (
-    void *to, ptrdiff_t to_pitch, const void *from, ptrdiff_t from_pitch, int width, int height)
-{
-  for (int x = 0; x < width; x += 4) {
-    for (int y = 0; y < height; y += 4)
-      cf_transpose_square ((uint32_t *) to + x * to_pitch + y, to_pitch * 4,
-          (const uint32_t *) from + y * from_pitch + x, from_pitch * 4, 4);
-  }
-}
-
-/* @samples holds LINES values for each sample, from the column's first tap on. */
-CF_INLINE void
-filter_across (const CfTexelGroup *group, const float *samples, const float *weights, int count,
-    uint32_t *restrict texels)
-{
-  ptrdiff_t pitch = (ptrdiff_t) (group->step / group->sample_bytes) * LINES;
-
-  memset (texels, 0, LINES * sizeof *texels);
-  for (int c = 0; c < group->channels; c++) {
-    Lines halves[2] = { 0 };
-    float sums[LINES];
-
-    for (int tap = 0; tap < count; tap++) {
-      const Lines *values = (const Lines *) (samples + tap * pitch + c * LINES);
-
-      halves[0] += weights[tap] * values[0];
-      halves[1] += weights[tap] * values[1];
-    }
-    memcpy (sums, halves, sizeof sums);
+#pragma GCC ivdep
 #pragma GCC unroll 1
-    for (int i = 0; i < LINES; i++)
-      texels[i] |= cf_texel_from_sample (group, cf_texel_kind_of (group), c, sums[i]);
+  for (ptrdiff_t i = 0; i < CHUNK; i++) {
+    uint32_t words[2] = { cf_texel_get (from + i * step, MIN (step, 4)),
+      step > 4 ? cf_texel_get (from + i * step + 4, 4) : 0 };
+    float share = alpha < 0 ? 1 : cf_words_sample (group, kind, alpha, words) + CF_LEAST_ALPHA;
+
+#pragma GCC unroll 4
+    for (int c = 0; c < kind.channels; c++)
+      to[c * pitch + i] = c == alpha ? share : share * cf_words_sample (group, kind, c, words);
   }
 }
 
-/* @rows and @transposed each have room for LINES times the longest span. */
+/* @area is a chunk wide, and may reach past the picture. */
 CF_INLINE void
-scale_tile (const Scaler *scaler, CfRect area, float *rows, float *transposed,
-    uint32_t texels[MAX_COLUMNS][LINES])
+unpack_chunk (
+    const CfTexelGroup *group, CfRect area, float *chunk, CfTexelKind kind, int step, int alpha)
 {
-  const CfTexelGroup group = *scaler->group;
-  const Filters *across = &scaler->across;
-  int one_end = across->first[area.x], other_end = across->first[area.x + area.width - 1];
-  int left = MIN (one_end, other_end), step = group.step / group.sample_bytes;
-  int samples = (ABS (one_end - other_end) + across->count - 1) * step + group.channels;
+  int width = CHUNK, left_over = group->src.width - area.x;
+  uint8_t last[CHUNK * sizeof (CfTexel)];
 
-  for (int line = 0; line < area.height; line++)
-    filter_down (scaler, area.y + line, left, samples, rows + (gsize) line * scaler->max_span);
-  transpose (transposed, LINES, rows, scaler->max_span, samples, LINES);
+  if (left_over <= width)
+    memset (last, 0, sizeof last);
+  for (int y = 0; y < area.height; y++) {
+    const uint8_t *from = cf_texel_address (group, &group->src, area.x, area.y + y);
+
+    /* The hardware does not follow so many rows. */
+    for (int i = 0; i < width * step; i += CACHE_LINE)
+      __builtin_prefetch (from + 2 * width * step + i, 0, 2);
+    if (left_over <= width)
+      from = memcpy (last, from, (gsize) (left_over - 1) * step + cf_texel_bytes (group));
+    unpack_row (group, from, chunk + (ptrdiff_t) y * width, (ptrdiff_t) area.height * width, kind,
+        step, alpha);
+  }
+}
+
+CF_INLINE void
+unpack_any_chunk (const CfTexelGroup *group, CfRect area, float *chunk, CfTexelKind kind)
+{
+  int bytes = kind.channels * kind.sample_bytes;
+
+  if (kind.channels == 4 && cf_weighs_by_alpha (group)) {
+    if (group->alpha_channel == 0)
+      unpack_chunk (group, area, chunk, kind, bytes, 0);
+    else
+      unpack_chunk (group, area, chunk, kind, bytes, 3);
+  } else if (bytes > 1 || group->step == 1) {
+    unpack_chunk (group, area, chunk, kind, bytes, -1);
+  } else if (group->step == 2) {
+    unpack_chunk (group, area, chunk, kind, 2, -1);
+  } else {
+    unpack_chunk (group, area, chunk, kind, 4, -1);
+  }
+}
+
+/* Sums of vectors that stay in registers. Each tap's are @vectors after the last's. */
+CF_INLINE void
+filter_vectors (
+    Vector *restrict sums, const Vector *from, const float *weights, int taps, int vectors)
+{
+#pragma GCC unroll 8
+  for (int i = 0; i < vectors; i++)
+    sums[i] = weights[0] * from[i];
+  for (ptrdiff_t tap = 1; tap < taps; tap++) {
+#pragma GCC unroll 8
+    for (int i = 0; i < vectors; i++)
+      sums[i] += weights[tap] * from[tap * vectors + i];
+  }
+}
+
+/* LANES by LANES. The pitches are in vectors. */
+CF_INLINE void
+transpose_vectors (Vector *to, ptrdiff_t to_pitch, const Vector *from, ptrdiff_t from_pitch)
+{
+  Vector pairs[LANES], fours[LANES];
+
+#pragma GCC unroll 4
+  for (int i = 0; i < LANES; i += 2) {
+    Vector a = from[i * from_pitch], b = from[(i + 1) * from_pitch];
+
+    pairs[i] = __builtin_shufflevector (a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+    pairs[i + 1] = __builtin_shufflevector (a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < LANES; i += 2) {
+    Vector a = pairs[(i & 4) + i % 4 / 2], b = pairs[(i & 4) + i % 4 / 2 + 2];
+
+    fours[i] = __builtin_shufflevector (a, b, 0, 1, 8, 9, 4, 5, 12, 13);
+    fours[i + 1] = __builtin_shufflevector (a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < LANES / 2; i++) {
+    Vector a = fours[i], b = fours[i + 4];
+
+    to[i * to_pitch] = __builtin_shufflevector (a, b, 0, 1, 2, 3, 8, 9, 10, 11);
+    to[(i + 4) * to_pitch] = __builtin_shufflevector (a, b, 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+}
+
+/* One channel of a chunk, whose first row is @top, into its place in the band. */
+CF_INLINE void
+filter_down (
+    const Filters *down, CfRect area, const float *chunk, int top, float *band, int channels)
+{
+  const int vectors = CHUNK / LANES, pitch = channels * LINES / LANES;
+  Vector lines[LINES][CHUNK / LANES];
+
+  for (int i = 0; i < LINES; i++) {
+    int line = area.y + MIN (i, area.height - 1);
+    Vector sums[CHUNK / LANES];
+
+    filter_vectors (sums, (const Vector *) chunk + (ptrdiff_t) (down->first[line] - top) * vectors,
+        down->weights + (gsize) line * down->count, down->count, vectors);
+#pragma GCC unroll 8
+    for (int x = 0; x < vectors; x++)
+      lines[i][x] = sums[x];
+  }
+  for (int x = 0; x < vectors; x++) {
+    for (int i = 0; i < LINES; i += LANES)
+      transpose_vectors (
+          (Vector *) band + x * LANES * pitch + i / LANES, pitch, &lines[i][x], CHUNK / LANES);
+  }
+}
+
+/* @band starts at the column's first tap. */
+CF_INLINE void
+filter_across (const CfTexelGroup *restrict group, const float *band, const float *weights,
+    int taps, uint32_t *restrict low, uint32_t *restrict high, CfTexelKind kind)
+{
+  const int vectors = kind.channels * LINES / LANES;
+  Vector sums[CF_TEXEL_CHANNELS * LINES / LANES];
+  union {
+    Vector vectors[CF_TEXEL_CHANNELS * LINES / LANES];
+    float values[CF_TEXEL_CHANNELS * LINES];
+  } result;
+
+  filter_vectors (sums, (const Vector *) band, weights, taps, vectors);
+#pragma GCC unroll 8
+  for (int i = 0; i < vectors; i++)
+    result.vectors[i] = sums[i];
+  cf_pack_sums (group, result.values, NULL, LINES, low, high, kind);
+}
+
+CF_INLINE void
+scale_tile (const Scaler *scaler, const CfTexelGroup *group, CfRect area, Scratch *scratch,
+    CfTexelKind kind)
+{
+  const Filters *across = &scaler->across;
+  const ptrdiff_t width = CHUNK, pitch = (ptrdiff_t) kind.channels * LINES;
+  CfRect source;
+
+  filters_span (across, area.x, area.width, &source.x, &source.width);
+  filters_span (&scaler->down, area.y, area.height, &source.y, &source.height);
+  for (int x = 0; x < source.width; x += (int) width) {
+    unpack_any_chunk (
+        group, (CfRect){ source.x + x, source.y, 0, source.height }, scratch->chunk, kind);
+    for (ptrdiff_t c = 0; c < kind.channels; c++)
+      filter_down (&scaler->down, area, scratch->chunk + c * source.height * width, source.y,
+          scratch->band + x * pitch + c * LINES, kind.channels);
+  }
   for (int i = 0; i < area.width; i++)
-    filter_across (&group, transposed + (gsize) (across->first[area.x + i] - left) * step * LINES,
-        across->weights + (gsize) (area.x + i) * across->count, across->count, texels[i]);
+    filter_across (group, scratch->band + (across->first[area.x + i] - source.x) * pitch,
+        across->weights + (gsize) (area.x + i) * across->count, across->count,
+        scratch->by_column[0][i], scratch->by_column[1][i], kind);
+}
+
+/* The number of columns is rounded up to a multiple of four. */
+CF_INLINE void
+turn_into_lines (Scratch *scratch, int word, int columns)
+{
+  for (int x = 0; x < columns; x += 4) {
+    for (int y = 0; y < LINES; y += 4)
+      cf_transpose_square (&scratch->by_line[word][y][x], sizeof scratch->by_line[0][0],
+          &scratch->by_column[word][x][y], sizeof scratch->by_column[0][0], 4);
+  }
 }
 
 CF_VECTORISED static void
 scale_band (const void *data, int begin, int end, int worker)
 {
   const Scaler *scaler = data;
-  const CfTexelGroup *group = scaler->group;
-  g_autofree float *rows = g_new0 (float, (gsize) 2 * LINES * scaler->max_span);
-  uint32_t by_column[MAX_COLUMNS][LINES], by_line[LINES][MAX_COLUMNS];
+  const CfTexelGroup group = *scaler->group;
+  gsize chunk_size = (gsize) scaler->max_rows * group.channels * CHUNK;
+  gsize band_size = (gsize) (scaler->max_span + CHUNK) * group.channels * LINES;
+  g_autofree float *memory = g_new (float, chunk_size + band_size + CACHE_LINE / sizeof (float));
+  Scratch scratch;
 
+  scratch.chunk = memory + -(uintptr_t) memory % CACHE_LINE / sizeof (float);
+  scratch.band = scratch.chunk + chunk_size;
   for (int x = 0; x < scaler->columns; x += scaler->tile_columns) {
     CfRect area = { x, begin, MIN (scaler->tile_columns, scaler->columns - x), end - begin };
     CfRect tile = scaler->turned ? (CfRect){ area.y, area.x, area.height, area.width } : area;
-    CfCoverage coverage = cf_outline_classify (scaler->outline, group, tile);
+    CfCoverage coverage = cf_outline_classify (scaler->outline, &group, tile);
 
     if (coverage != CF_COVERAGE_NONE) {
-      scale_tile (scaler, area, rows, rows + (gsize) LINES * scaler->max_span, by_column);
-      if (!scaler->turned)
-        transpose (by_line, MAX_COLUMNS, by_column, LINES, LINES, area.width);
+      CF_WITH_TEXEL_KIND (&group, scale_tile, scaler, &group, area, &scratch);
+      for (int word = 0; !scaler->turned && word < cf_texel_words (&group); word++)
+        turn_into_lines (&scratch, word, area.width);
     }
-    if (scaler->turned)
-      cf_resample_store_tile (group, scaler->outline, tile, coverage, &by_column[0][0], LINES);
-    else
-      cf_resample_store_tile (group, scaler->outline, tile, coverage, &by_line[0][0], MAX_COLUMNS);
+    cf_resample_store_tile (&group, scaler->outline, tile, coverage,
+        scaler->turned
+            ? (CfTileWords){ { *scratch.by_column[0], *scratch.by_column[1] }, LINES }
+            : (CfTileWords){ { *scratch.by_line[0], *scratch.by_line[1] }, MAX_COLUMNS });
   }
 }
 
 void
 cf_resample_scale_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
 {
-  const CfFilterAxis *axis = &group->across;
-  bool turned = axis->position.per_x == 0;
+  const CfFilterAxis *across = &group->across, *down = &group->down;
+  bool turned = across->position.per_x == 0;
   int columns = turned ? group->dst.height : group->dst.width;
   int lines = turned ? group->dst.width : group->dst.height;
-  int step = group->step / group->sample_bytes;
-  double pace = fabs (axis->position.per_x + axis->position.per_y);
-  int tile_columns = (int) CLAMP (SPAN / (pace * step), 4, MAX_COLUMNS) & ~3;
-  int span = (int) MIN (cf_footprint_limit (axis, tile_columns), axis->length) * step;
-  /* An odd number of cache lines keeps the rows out of each other's cache sets. */
+  double pace = fabs (across->position.per_x + across->position.per_y);
+  /* Its span just fills whole chunks. */
+  double fitting = ((double) SPAN / MAX (group->channels, 2) - across->taps) / pace;
+  int tile_columns = (int) CLAMP (fitting, 4, MAX_COLUMNS) & ~3;
   Scaler scaler = { group, outline, turned, columns, tile_columns,
-    (cf_divide_up (span, 16) | 1) * 16, filters_new (axis, columns),
-    filters_new (&group->down, lines) };
+    (int) MIN (cf_footprint_limit (across, tile_columns), across->length),
+    (int) MIN (cf_footprint_limit (down, LINES), down->length), filters_new (across, columns),
+    filters_new (down, lines) };
 
   cf_workers_run (workers, lines, LINES, scale_band, &scaler);
   filters_free (&scaler.across);

@@ -65,77 +65,116 @@ find_any_taps (Taps *taps, const CfFilterAxis *axis, float corner, int top)
   }
 }
 
-/* Taps are fetched two at a time with plain loads: gather instructions are slow on most CPUs. */
+/* What a run has added up, and its next two taps. */
+typedef struct {
+  _Alignas(64) float channel[CF_TEXEL_CHANNELS * RUN];
+  uint32_t pairs[2][RUN][2]; /* for each word */
+} Sums;
+
+/* Where @alpha is a channel, its sum is of the others' weights. */
 CF_INLINE void
-filter_run (const CfTexelGroup *restrict group, const uint32_t *patch, int pitch,
-    const Taps *across, const Taps *down, uint32_t *restrict texels, CfTexelKind kind)
+add_pairs (const CfTexelGroup *restrict group, Sums *restrict sums, const float *down,
+    const float *left, const float *right, CfTexelKind kind, int alpha)
 {
-  static const float no_weight[RUN];
-  _Alignas(64) float sums[CF_TEXEL_CHANNELS][RUN];
-  _Alignas(64) uint32_t pairs[RUN][2];
-  int corner[RUN];
-
   for (int i = 0; i < RUN; i++) {
-    corner[i] = down->first[i] * pitch + across->first[i];
-    for (int c = 0; c < kind.channels; c++)
-      sums[c][i] = 0;
-  }
-  for (int row = 0; row < group->down.taps; row++) {
-    for (int tap = 0; tap < group->across.taps; tap += 2) {
-      const uint32_t *from = patch + (ptrdiff_t) row * pitch + tap;
-      const float *right = tap + 1 < group->across.taps ? across->weight[tap + 1] : no_weight;
+    const uint32_t one[] = { sums->pairs[0][i][0], sums->pairs[1][i][0] };
+    const uint32_t other[] = { sums->pairs[0][i][1], sums->pairs[1][i][1] };
+    float a = down[i] * left[i], b = down[i] * right[i];
 
-#pragma GCC unroll 8
-      for (int i = 0; i < RUN; i++)
-        memcpy (pairs[i], from + corner[i], sizeof pairs[i]);
-      for (int i = 0; i < RUN; i++) {
-        for (int c = 0; c < kind.channels; c++)
-          sums[c][i] += down->weight[row][i] *
-              (across->weight[tap][i] * cf_texel_sample (group, kind, c, pairs[i][0]) +
-                  right[i] * cf_texel_sample (group, kind, c, pairs[i][1]));
-      }
+    if (alpha >= 0) {
+      a *= cf_words_sample (group, kind, alpha, one) + CF_LEAST_ALPHA;
+      b *= cf_words_sample (group, kind, alpha, other) + CF_LEAST_ALPHA;
     }
-  }
-  for (int i = 0; i < RUN; i++) {
-    float scale = 1 / (across->total[i] * down->total[i]);
-    uint32_t texel = 0;
-
+#pragma GCC unroll 4
     for (int c = 0; c < kind.channels; c++)
-      texel |= cf_texel_from_sample (group, kind, c, sums[c][i] * scale);
-    texels[i] = texel;
+      sums->channel[c * RUN + i] = sums->channel[c * RUN + i] +
+          a * (c == alpha ? 1 : cf_words_sample (group, kind, c, one)) +
+          b * (c == alpha ? 1 : cf_words_sample (group, kind, c, other));
   }
 }
 
+/* Taps are fetched two at a time with plain loads: gather instructions are slow on most CPUs. */
+CF_INLINE void
+filter_run (const CfTexelGroup *restrict group, CfTileWords patch, const Taps *across,
+    const Taps *down, uint32_t *restrict low, uint32_t *restrict high, CfTexelKind kind)
+{
+  static const float no_weight[RUN];
+  int n_words = kind.channels * kind.sample_bytes > 4 ? 2 : 1;
+  int alpha = kind.channels == 4 && cf_weighs_by_alpha (group) ? group->alpha_channel : -1;
+  int corner[RUN];
+  float totals[RUN];
+  Sums sums;
+
+  for (int i = 0; i < RUN; i++) {
+    corner[i] = down->first[i] * (int) patch.pitch + across->first[i];
+    totals[i] = across->total[i] * down->total[i];
+    for (int c = 0; c < kind.channels; c++)
+      sums.channel[c * RUN + i] = 0;
+  }
+  for (int row = 0; row < group->down.taps; row++) {
+    for (int tap = 0; tap < group->across.taps; tap += 2) {
+      const float *right = tap + 1 < group->across.taps ? across->weight[tap + 1] : no_weight;
+
+      for (int word = 0; word < n_words; word++) {
+        const uint32_t *from = patch.word[word] + row * patch.pitch + tap;
+
+#pragma GCC unroll 8
+        for (int i = 0; i < RUN; i++)
+          memcpy (sums.pairs[word][i], from + corner[i], sizeof sums.pairs[word][i]);
+      }
+      if (alpha < 0)
+        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, -1);
+      else if (alpha == 0)
+        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, 0);
+      else
+        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, 3);
+    }
+  }
+  cf_pack_sums (group, sums.channel, totals, RUN, low, high, kind);
+}
+
 CF_VECTORISED static void
-warp_through_patch (const Warp *warp, CfRect tile, uint32_t *patch, uint32_t *texels)
+warp_through_patch (const Warp *warp, CfRect tile, CfTileWords patch, CfTileWords texels)
 {
   const CfTexelGroup group = *warp->group;
   CfFootprint x = cf_footprint (&group.across, tile.x, tile.y, TILE);
   CfFootprint y = cf_footprint (&group.down, tile.x, tile.y, TILE);
-  int pitch = warp->patch_width;
   Taps across, down;
 
-  for (int row = 0; row < y.count; row++)
-    cf_resample_load_row (&group, x.first, y.first + row, pitch, patch + (ptrdiff_t) row * pitch);
-  for (int top = 0; top < tile.height; top += RUN / TILE, texels += RUN) {
+  for (int word = 0; word < cf_texel_words (&group); word++) {
+    const CfTexelGroup part = cf_word_group (&group, word);
+
+    for (int row = 0; row < y.count; row++)
+      cf_resample_load_row (
+          &part, x.first, y.first + row, warp->patch_width, patch.word[word] + row * patch.pitch);
+  }
+  for (int top = 0; top < tile.height; top += RUN / TILE) {
     find_any_taps (&across, &group.across, x.corner, top);
     find_any_taps (&down, &group.down, y.corner, top);
-    CF_WITH_TEXEL_KIND (&group, filter_run, &group, patch, pitch, &across, &down, texels);
+    CF_WITH_TEXEL_KIND (&group, filter_run, &group, patch, &across, &down,
+        texels.word[0] + top * texels.pitch, texels.word[1] + top * texels.pitch);
   }
 }
 
-static void
-warp_from_source (const Warp *warp, CfRect tile, uint32_t *texels)
+CF_INLINE void
+warp_from_source (const Warp *warp, CfRect tile, CfTileWords texels, CfTexelKind kind)
 {
   const CfTexelGroup *group = warp->group;
+  CfEdges edges = cf_outline_edges (warp->outline, group, tile);
 
   for (int y = 0; y < tile.height; y++) {
     for (int x = 0; x < tile.width; x++) {
-      CfTexelSum sum = { .weight = 1 };
+      CfTexel texel = group->background;
 
-      if (cf_outline_cover_texel (warp->outline, group, tile.x + x, tile.y + y) > 0)
-        sum = cf_gather (group, cf_texel_kind_of (group), tile.x + x, tile.y + y, 0, 1);
-      texels[y * TILE + x] = cf_sum_mean (&sum, group, cf_texel_kind_of (group));
+      if (group->across.filter == CF_INTERPOLATION_NEAREST) {
+        texel = cf_gather_nearest (group, kind, tile.x + x, tile.y + y);
+      } else if (cf_edges_cover (warp->outline, &edges, group, x, y) > 0) {
+        CfTexelSum sum = cf_gather (group, kind, tile.x + x, tile.y + y, 0, 1);
+
+        texel = cf_sum_mean (&sum, group, kind);
+      }
+      texels.word[0][y * texels.pitch + x] = (uint32_t) texel;
+      texels.word[1][y * texels.pitch + x] = (uint32_t) (texel >> 32);
     }
   }
 }
@@ -145,20 +184,23 @@ warp_band (const void *data, int begin, int end, int worker)
 {
   const Warp *warp = data;
   const CfTexelGroup *group = warp->group;
-  g_autofree uint32_t *patch = g_new (uint32_t, (gsize) warp->patch_width * warp->patch_height);
-  _Alignas(64) uint32_t texels[TILE * TILE];
+  gsize patch_size = (gsize) warp->patch_width * warp->patch_height;
+  g_autofree uint32_t *patch = g_new (uint32_t, patch_size * cf_texel_words (group));
+  _Alignas(64) uint32_t words[2][TILE * TILE];
+  CfTileWords texels = { { words[0], words[1] }, TILE };
 
   for (int x = 0; x < group->dst.width; x += TILE) {
     CfRect tile = { x, begin, MIN (TILE, group->dst.width - x), end - begin };
     CfCoverage coverage = cf_outline_classify (warp->outline, group, tile);
 
-    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
+    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, words[0])) {
       if (patch)
-        warp_through_patch (warp, tile, patch, texels);
+        warp_through_patch (
+            warp, tile, (CfTileWords){ { patch, patch + patch_size }, warp->patch_width }, texels);
       else
-        warp_from_source (warp, tile, texels);
+        CF_WITH_TEXEL_KIND (group, warp_from_source, warp, tile, texels);
     }
-    cf_resample_store_tile (group, warp->outline, tile, coverage, texels, TILE);
+    cf_resample_store_tile (group, warp->outline, tile, coverage, texels);
   }
 }
 
@@ -169,7 +211,7 @@ cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWor
   double height = cf_footprint_limit (&group->down, TILE);
   Warp warp = { group, outline };
 
-  if (group->method != CF_RESAMPLE_GATHER && MAX (width, height) <= MAX_PATCH_SIDE &&
+  if (MAX (width, height) <= MAX_PATCH_SIDE &&
       MAX (group->across.taps, group->down.taps) <= MAX_TAPS) {
     /* Whole vectors, with room for the second of a last pair. */
     warp.patch_width = cf_divide_up ((int) width + 1, 16) * 16;

@@ -23,8 +23,8 @@ cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32
 }
 
 CF_INLINE void
-pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, int pitch, int bytes,
-    int step)
+pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, ptrdiff_t pitch,
+    int bytes, int step)
 {
   for (int y = 0; y < tile.height; y++) {
     uint8_t *restrict to = cf_texel_address (group, &group->dst, tile.x, tile.y + y);
@@ -34,30 +34,49 @@ pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, i
   }
 }
 
-CF_INLINE void
-blend_edge (
-    const CfTexelGroup *group, const CfOutline *outline, CfRect tile, uint32_t *texels, int pitch)
+CF_VECTORISED void
+cf_resample_store_row (const CfTexelGroup *group, int x, int y, int count, const uint32_t *texels)
 {
-  for (int y = 0; y < tile.height; y++) {
-    for (int x = 0; x < tile.width; x++)
-      texels[y * pitch + x] = cf_outline_blend (
-          outline, group, cf_texel_kind_of (group), tile.x + x, tile.y + y, texels[y * pitch + x]);
+  CF_WITH_TEXEL_LAYOUT (group, pack, group, (CfRect){ x, y, count, 1 }, texels, 0);
+}
+
+CF_INLINE void
+blend_edge (const CfTexelGroup *group, const CfOutline *outline, CfRect patch, CfTileWords texels,
+    ptrdiff_t corner, CfTexelKind kind)
+{
+  CfEdges edges = cf_outline_edges (outline, group, patch);
+  bool is_long = kind.channels * kind.sample_bytes > 4;
+
+  for (int y = 0; y < patch.height; y++) {
+    for (int x = 0; x < patch.width; x++) {
+      ptrdiff_t at = corner + y * texels.pitch + x;
+      CfTexel texel = cf_texel_over_background (group, kind,
+          texels.word[0][at] | (is_long ? (CfTexel) texels.word[1][at] << 32 : 0),
+          cf_edges_cover (outline, &edges, group, x, y));
+
+      texels.word[0][at] = (uint32_t) texel;
+      if (is_long)
+        texels.word[1][at] = (uint32_t) (texel >> 32);
+    }
   }
 }
 
 CF_INLINE void
-fill (uint32_t *texels, int pitch, int width, int height, uint32_t texel)
+fill (const CfTexelGroup *group, CfTileWords texels, ptrdiff_t corner, int width, int height)
 {
-  for (int y = 0; y < height; y++) {
-    for (int x = 0; x < width; x++)
-      texels[y * pitch + x] = texel;
+  for (int word = 0; word < cf_texel_words (group); word++) {
+    uint32_t background = (uint32_t) (group->background >> 32 * word);
+
+    for (int y = 0; y < height; y++) {
+      for (int x = 0; x < width; x++)
+        texels.word[word][corner + y * texels.pitch + x] = background;
+    }
   }
 }
 
 /* Most of a tile on the edge is still all picture or all background, so it is taken in patches. */
 CF_INLINE void
-blend_tile (
-    const CfTexelGroup *group, const CfOutline *outline, CfRect tile, uint32_t *texels, int pitch)
+blend_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile, CfTileWords texels)
 {
   const int side = 4;
 
@@ -68,24 +87,28 @@ blend_tile (
       CfCoverage coverage = cf_outline_classify (outline, group, patch);
 
       if (coverage == CF_COVERAGE_NONE)
-        fill (&texels[y * pitch + x], pitch, patch.width, patch.height, group->background);
+        fill (group, texels, y * texels.pitch + x, patch.width, patch.height);
       else if (coverage == CF_COVERAGE_PARTIAL)
-        blend_edge (group, outline, patch, &texels[y * pitch + x], pitch);
+        CF_WITH_TEXEL_KIND (group, blend_edge, group, outline, patch, texels, y * texels.pitch + x);
     }
   }
 }
 
 CF_VECTORISED void
 cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile,
-    CfCoverage coverage, uint32_t *texels, int pitch)
+    CfCoverage coverage, CfTileWords texels)
 {
   if (coverage == CF_COVERAGE_NONE) {
-    fill (texels, pitch, tile.width, 1, group->background);
-    pitch = 0;
+    fill (group, texels, 0, tile.width, 1);
+    texels.pitch = 0;
   } else if (coverage == CF_COVERAGE_PARTIAL) {
-    blend_tile (group, outline, tile, texels, pitch);
+    blend_tile (group, outline, tile, texels);
   }
-  CF_WITH_TEXEL_LAYOUT (group, pack, group, tile, texels, pitch);
+  for (int word = 0; word < cf_texel_words (group); word++) {
+    const CfTexelGroup part = cf_word_group (group, word);
+
+    CF_WITH_TEXEL_LAYOUT (&part, pack, &part, tile, texels.word[word], texels.pitch);
+  }
 }
 
 static void

@@ -12,15 +12,91 @@ void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, 
 
 #define CF_WARP_TILE 32
 
+/* For 8-bit samples. @x and @y are indices with 16 bits of fraction. All four taps of each must lie
+ * inside the source, and within 2 GiB of its start. */
+void cf_resample_bilinear_row (const CfTexelGroup *group, const int32_t x[CF_WARP_TILE],
+    const int32_t y[CF_WARP_TILE], uint32_t texels[CF_WARP_TILE]);
 /* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
 bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels);
 
-/* Reads @count texels of a row. Those outside the picture repeat its edge. */
+/* Vector loops hold a texel as 32-bit words: one, or two for 64-bit formats. */
+CF_INLINE int
+cf_texel_words (const CfTexelGroup *group)
+{
+  return cf_texel_bytes (group) > 4 ? 2 : 1;
+}
+
+/* The group that one @word of each texel makes, for code that only moves them. */
+CF_INLINE CfTexelGroup
+cf_word_group (const CfTexelGroup *group, int word)
+{
+  CfTexelGroup part = *group;
+
+  part.channels /= cf_texel_words (group);
+  part.src.data += word * sizeof (uint32_t);
+  part.dst.data += word * sizeof (uint32_t);
+  part.background = (uint32_t) (group->background >> 32 * word);
+  return part;
+}
+
+CF_INLINE float
+cf_words_sample (const CfTexelGroup *group, CfTexelKind kind, int channel, const uint32_t words[2])
+{
+  int per_word = 4 / kind.sample_bytes;
+
+  return cf_texel_sample (group, kind, channel % per_word, words[channel / per_word]);
+}
+
+CF_INLINE void
+cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums,
+    const float *restrict totals, int count, uint32_t *restrict low, uint32_t *restrict high,
+    CfTexelKind kind, int alpha)
+{
+  int per_word = 4 / kind.sample_bytes;
+
+#pragma GCC unroll 1
+  for (int i = 0; i < count; i++) {
+    float scale = totals ? 1 / totals[i] : 1;
+    float colour_scale = alpha < 0 ? scale : 1 / (fabsf (sums[alpha * count + i]) + CF_LEAST_SHARE);
+    uint32_t words[2] = { 0, 0 };
+
+#pragma GCC unroll 4
+    for (int c = 0; c < kind.channels; c++)
+      words[c / per_word] |= (uint32_t) cf_texel_from_sample (
+          group, kind, c % per_word, sums[c * count + i] * (c == alpha ? scale : colour_scale));
+    low[i] = words[0];
+    if (kind.channels > per_word)
+      high[i] = words[1];
+  }
+}
+
+/* Turns @count sums of each channel into words. @totals are of their weights, or NULL for 1. */
+CF_INLINE void
+cf_pack_sums (const CfTexelGroup *group, const float *sums, const float *totals, int count,
+    uint32_t *low, uint32_t *high, CfTexelKind kind)
+{
+  if (kind.channels < 4 || !cf_weighs_by_alpha (group))
+    cf_pack_sums_as (group, sums, totals, count, low, high, kind, -1);
+  else if (group->alpha_channel == 0)
+    cf_pack_sums_as (group, sums, totals, count, low, high, kind, 0);
+  else
+    cf_pack_sums_as (group, sums, totals, count, low, high, kind, 3);
+}
+
+/* The texels of a tile, each word in an array of its own. */
+typedef struct {
+  uint32_t *word[2];
+  ptrdiff_t pitch;
+} CfTileWords;
+
+/* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */
 void cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels);
+void cf_resample_store_row (
+    const CfTexelGroup *group, int x, int y, int count, const uint32_t *texels);
 /* Lays @texels, which it may change, over the background and writes them. They need not be set
  * where @coverage is none. */
 void cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile,
-    CfCoverage coverage, uint32_t *texels, int pitch);
+    CfCoverage coverage, CfTileWords texels);
 
 #define CF_SQUARE_BYTES 16
 
@@ -70,11 +146,13 @@ cf_transpose_square (
     memcpy ((uint8_t *) to + i * to_stride, &rows[i], CF_SQUARE_BYTES);
 }
 
-/* Calls function (..., bytes, step) with constants, for each layout that a group can have. */
+/* Calls function (..., bytes, step) with constants, for each layout of a group of words. */
 #define CF_WITH_TEXEL_LAYOUT(group, function, ...) \
   do { \
     int bytes = cf_texel_bytes (group); \
-    if (bytes == 4) \
+    if ((group)->step == 8) \
+      function (__VA_ARGS__, 4, 8); \
+    else if (bytes == 4) \
       function (__VA_ARGS__, 4, 4); \
     else if (bytes == 3) \
       function (__VA_ARGS__, 3, 3); \

@@ -3,9 +3,6 @@
 
 #include "image/affine.h"
 
-/* Lets a position on the line between two texels pick the same one whatever the rounding. */
-#define CF_TIE_BREAK 1e-7
-
 /* The value of a smooth filter is its radius. */
 typedef enum {
   CF_INTERPOLATION_NEAREST,

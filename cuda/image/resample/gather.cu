@@ -19,7 +19,8 @@ gather_texel (const CfOutline &outline, const CfTexelGroup &group, int x, int y,
 {
   bool shared = warps_share_texels (group);
   int lane = threadIdx.x % 32;
-  float cover = cf_outline_cover_texel (&outline, &group, x, y);
+  CfEdges edges = cf_outline_edges (&outline, &group, { x, y, 1, 1 });
+  float cover = cf_edges_cover (&outline, &edges, &group, 0, 0);
   CfTexel texel = 0;
 
   if (cover > 0 && group.across.filter == CF_INTERPOLATION_NEAREST) {

@@ -1,5 +1,8 @@
 #include "image/resample/resample.h"
 
+/* Lets a position halfway between two texels pick the same one whatever the rounding. */
+#define TIE_BREAK 1e-7
+
 static void
 set_filter (CfFilterAxis *axis, CfInterpolation filter)
 {
@@ -12,7 +15,7 @@ set_filter (CfFilterAxis *axis, CfInterpolation filter)
   axis->reach = filter == CF_INTERPOLATION_NEAREST ? 0.5f : (float) (filter * stretch);
   axis->taps = (int) ceilf (2 * axis->reach);
   if (filter == CF_INTERPOLATION_NEAREST)
-    axis->position.origin += CF_TIE_BREAK;
+    axis->position.origin += TIE_BREAK;
 }
 
 /* From a position in pixels to the index of a source texel. */
@@ -68,8 +71,6 @@ choose_method (const CfTexelGroup *group, const CfFrame *dst, const CfResampling
       starts_alike (group->src.x, how->crop.x, group->dst.x) &&
       starts_alike (group->src.y, how->crop.y, group->dst.y))
     return CF_RESAMPLE_MOVE;
-  if (group->alpha_channel >= 0 && how->interpolation != CF_INTERPOLATION_NEAREST)
-    return CF_RESAMPLE_GATHER;
   return straight || swapped ? CF_RESAMPLE_SCALE : CF_RESAMPLE_WARP;
 }
 
@@ -77,19 +78,21 @@ static void
 place_group (CfTexelGroup *group, const CfFrame *dst, const CfResampling *how)
 {
   const CfAffine *map = &how->to_input;
+  CfInterpolation filter = how->interpolation;
 
   group->across.length = group->src.width;
   group->down.length = group->src.height;
   group->method = choose_method (group, dst, how);
   if (group->method == CF_RESAMPLE_MOVE) {
+    filter = CF_INTERPOLATION_NEAREST;
     group->across.position = in_moved_texels (map->x, group->src.width);
     group->down.position = in_moved_texels (map->y, group->src.height);
   } else {
     group->across.position = in_texels (map->x, group->src.x, &group->dst);
     group->down.position = in_texels (map->y, group->src.y, &group->dst);
   }
-  set_filter (&group->across, how->interpolation);
-  set_filter (&group->down, how->interpolation);
+  set_filter (&group->across, filter);
+  set_filter (&group->down, filter);
 }
 
 static CfOutlineBand

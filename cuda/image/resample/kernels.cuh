@@ -4,7 +4,6 @@
 #include "image/resample/outline.h"
 #include "runtime/launch.cuh"
 
-#include <cuda_pipeline.h>
 #include <type_traits>
 
 /* The groups that one launch handles. Their rows of blocks are stacked in the grid. */
@@ -66,8 +65,9 @@ template <typename Sample, int Channels>
 struct CfTexelType {
   static constexpr int CHANNELS = Channels, BYTES = Channels * sizeof (Sample);
   static constexpr bool NARROW = sizeof (Sample) == 1;
+  using Register = std::conditional_t<BYTES == 8, uint64_t, uint32_t>;
   using Word =
-      std::conditional_t<BYTES == 1, uint8_t, std::conditional_t<BYTES == 2, uint16_t, uint32_t>>;
+      std::conditional_t<BYTES == 1, uint8_t, std::conditional_t<BYTES == 2, uint16_t, Register>>;
 
   static __device__ __forceinline__ CfTexelKind kind ()
   {
@@ -107,21 +107,6 @@ cf_dot_pair (uint32_t weights, uint32_t bytes, int sum)
   return sum;
 }
 
-/* Adds each of the first bytes of @first and @second, by their two @weights, to its sum. */
-template <int Count>
-static __device__ __forceinline__ void
-cf_add_weighted_bytes (int *sums, uint32_t first, uint32_t second, uint32_t weights)
-{
-#pragma unroll
-  for (int i = 0; i < Count; i += 2) {
-    uint32_t pairs = __byte_perm (first, second, i ? 0x7362 : 0x5140);
-
-    sums[i] = cf_dot_pair<false> (weights, pairs, sums[i]);
-    if constexpr (Count > 1)
-      sums[i + 1] = cf_dot_pair<true> (weights, pairs, sums[i + 1]);
-  }
-}
-
 /* Clips integers to bytes, and packs them. */
 template <int Count>
 static __device__ __forceinline__ uint32_t
@@ -137,18 +122,25 @@ cf_pack_bytes (const int (&values)[Count])
   return packed;
 }
 
-/* For small values. Adding a large one rounds them into its low bits, faster than a conversion. */
+/* Adding this rounds a small value into a float's low bits, faster than a conversion. */
+constexpr float CF_ROUNDER = 3 << 22;
+
 static __device__ __forceinline__ int
 cf_round (float value)
 {
-  constexpr float ROUNDER = 3 << 22;
+  return __float_as_int (value + CF_ROUNDER) - __float_as_int (CF_ROUNDER);
+}
 
-  return __float_as_int (value + ROUNDER) - __float_as_int (ROUNDER);
+/* Filters that weigh colour by alpha hold it as the last of four bytes. */
+static __device__ __forceinline__ uint32_t
+cf_put_alpha_back (const CfTexelGroup &group, uint32_t texel)
+{
+  return __byte_perm (texel, 0, group.alpha_channel ? 0x3210 : 0x2103);
 }
 
 /* Rounds and clips. */
 template <typename Texel>
-static __device__ __forceinline__ uint32_t
+static __device__ __forceinline__ typename Texel::Register
 cf_pack_samples (const CfTexelGroup &group, const float (&samples)[Texel::CHANNELS])
 {
   if constexpr (Texel::NARROW) {
@@ -159,7 +151,7 @@ cf_pack_samples (const CfTexelGroup &group, const float (&samples)[Texel::CHANNE
       rounded[c] = cf_round (samples[c]);
     return cf_pack_bytes (rounded);
   } else {
-    uint32_t texel = 0;
+    typename Texel::Register texel = 0;
 
 #pragma unroll
     for (int c = 0; c < Texel::CHANNELS; c++)
@@ -168,10 +160,16 @@ cf_pack_samples (const CfTexelGroup &group, const float (&samples)[Texel::CHANNE
   }
 }
 
-static __device__ __noinline__ uint32_t
-cf_blend_edge (const CfOutline &outline, const CfTexelGroup &group, int x, int y, uint32_t texel)
+/* Lays a texel of a tile over the background. */
+template <typename Texel, typename Word>
+static __device__ __forceinline__ void
+cf_blend_edge (const CfOutline &outline, const CfEdges &edges, const CfTexelGroup &group, int x,
+    int y, Word &texel)
 {
-  return cf_outline_blend (&outline, &group, cf_texel_kind_of (&group), x, y, texel);
+  float cover = cf_edges_cover (&outline, &edges, &group, x, y);
+
+  if (cover < 1)
+    texel = (Word) cf_texel_over_background (&group, Texel::kind (), texel, cover);
 }
 
 constexpr int CF_VECTOR_BYTES = sizeof (uint4);
@@ -185,107 +183,42 @@ cf_suits_vectors (const CfTexelGroup &group, const CfTexels &texels)
       ((uintptr_t) texels.data | (uintptr_t) texels.stride) % CF_VECTOR_BYTES == 0;
 }
 
-/* Part of the source in shared memory, with the picture's edge repeated. Pitch is in bytes. */
-template <typename Word, int MaxWidth, int MaxHeight, int Pitch, int Threads>
-struct CfTexelCache {
-  static constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word);
-  static constexpr int VECTORS = (MaxWidth + 2 * (PER_VECTOR - 1)) / PER_VECTOR;
-  static_assert (VECTORS * CF_VECTOR_BYTES <= Pitch);
-
-  /* Returns where the first texel of @area lies in @patch, in bytes. The block must then sync. */
-  static __device__ __forceinline__ int load (
-      uint8_t *patch, const CfTexelGroup &group, CfRect area)
-  {
-    int left = area.x & -PER_VECTOR, vectors = (area.x + area.width - left - 1) / PER_VECTOR + 1;
-
-    if (cf_suits_vectors<Word> (group, group.src) && left >= 0 &&
-        left + vectors * PER_VECTOR <= group.src.width)
-      load_vectors (patch, group.src, { left, area.y, vectors, area.height });
-    else
-      load_texels (patch + (area.x - left) * sizeof (Word), group, area);
-    return (area.x - left) * sizeof (Word);
-  }
-
-private:
-  static __device__ __forceinline__ const uint4 *locate (const CfTexels &src, CfRect area, int y)
-  {
-    int row = min (max (area.y + y, 0), src.height - 1);
-
-    return (const uint4 *) (src.data + row * src.stride + area.x * sizeof (Word));
-  }
-
-  static __device__ __forceinline__ void load_vectors (
-      uint8_t *patch, const CfTexels &src, CfRect area)
-  {
-    constexpr int ROWS = Threads / VECTORS, ROUNDS = (MaxHeight + ROWS - 1) / ROWS;
-    int x = threadIdx.x % VECTORS, top = threadIdx.x / VECTORS;
-
-    if (x >= area.width || top >= ROWS)
-      return;
-    patch += x * CF_VECTOR_BYTES;
-    if constexpr (Pitch % CF_VECTOR_BYTES == 0) {
-#pragma unroll 2
-      for (int y = top; y < area.height; y += ROWS)
-        __pipeline_memcpy_async (patch + y * Pitch, locate (src, area, y) + x, CF_VECTOR_BYTES);
-      __pipeline_commit ();
-      __pipeline_wait_prior (0);
-    } else {
-      /* All loads are in flight before the first is used. */
-      uint4 held[ROUNDS];
+/* fetch (i) gives its texels. */
+template <typename Word, typename Fetch>
+static __device__ __forceinline__ uint4
+cf_pack_vector (Fetch fetch)
+{
+  using Part = std::conditional_t<sizeof (Word) == 8, uint64_t, uint32_t>;
+  constexpr int PER_PART = sizeof (Part) / sizeof (Word);
+  union {
+    Part parts[CF_VECTOR_BYTES / sizeof (Part)];
+    uint4 vector;
+  } out = {};
 
 #pragma unroll
-      for (int round = 0, y = top; round < ROUNDS; round++, y += ROWS) {
-        if (y < area.height)
-          held[round] = __ldg (locate (src, area, y) + x);
-      }
-#pragma unroll
-      for (int round = 0, y = top; round < ROUNDS && y < area.height; round++, y += ROWS) {
-        auto *to = (uint32_t *) (patch + y * Pitch);
+  for (int i = 0; i < (int) (CF_VECTOR_BYTES / sizeof (Word)); i++)
+    out.parts[i / PER_PART] |= (Part) (Word) fetch (i) << i % PER_PART * 8 * sizeof (Word);
+  return out.vector;
+}
 
-        to[0] = held[round].x;
-        to[1] = held[round].y;
-        to[2] = held[round].z;
-        to[3] = held[round].w;
-      }
-    }
-  }
+template <typename Word>
+static __device__ __forceinline__ uint4
+cf_repeat_texel (Word texel)
+{
+  return cf_pack_vector<Word> ([=] (int) { return texel; });
+}
 
-  static __device__ __forceinline__ void load_texels (
-      uint8_t *patch, const CfTexelGroup &group, CfRect area)
-  {
-    constexpr int COLUMNS = 64, ROWS = Threads / COLUMNS, HELD = 4;
-
-    for (int x = threadIdx.x % COLUMNS; x < area.width; x += COLUMNS) {
-      int column = min (max (area.x + x, 0), group.src.width - 1);
-
-#pragma unroll 1
-      for (int top = threadIdx.x / COLUMNS; top < area.height; top += ROWS * HELD) {
-        uint32_t held[HELD];
-
-#pragma unroll
-        for (int i = 0; i < HELD; i++)
-          held[i] = cf_texel_read (&group, cf_word_kind<Word> (group), column,
-              min (max (area.y + top + i * ROWS, 0), group.src.height - 1));
-#pragma unroll
-        for (int i = 0; i < HELD; i++) {
-          if (top + i * ROWS < area.height)
-            ((Word *) (patch + (top + i * ROWS) * Pitch))[x] = held[i];
-        }
-      }
-    }
-  }
-};
-
-/* Has the block write @tile, which lies inside the frame. fetch (x, y) gives its texels. */
-template <typename Word, int Threads, typename Fetch>
+/* Has the block write @tile, which lies inside the frame. fetch (x, y) gives its texels, and
+ * fetch_vector (x, y) as many of them as fill a vector. */
+template <typename Word, int Threads, typename Fetch, typename FetchVector>
 static __device__ __forceinline__ void
-cf_store_tile (const CfTexelGroup &group, CfRect tile, Fetch fetch)
+cf_store_tile (const CfTexelGroup &group, CfRect tile, Fetch fetch, FetchVector fetch_vector)
 {
   /* A warp writes 64 bytes of 8 rows, which keeps a turn's reads in different banks. */
-  constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word), PER_INTEGER = PER_VECTOR / 4,
-                LANES = 4;
+  constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word), LANES = 4;
 
   if (!cf_suits_vectors<Word> (group, group.dst) || (tile.x | tile.width) % PER_VECTOR) {
+#pragma unroll 1
     for (int y = threadIdx.x / 32; y < tile.height; y += Threads / 32) {
 #pragma unroll 1
       for (int x = threadIdx.x % 32; x < tile.width; x += 32)
@@ -298,22 +231,23 @@ cf_store_tile (const CfTexelGroup &group, CfRect tile, Fetch fetch)
     auto *row = (Word *) (group.dst.data + (tile.y + y) * group.dst.stride) + tile.x;
 
 #pragma unroll 1
-    for (int x = threadIdx.x % LANES * PER_VECTOR; x < tile.width; x += LANES * PER_VECTOR) {
-      uint32_t out[4] = {};
-
-#pragma unroll
-      for (int i = 0; i < PER_VECTOR; i++)
-        out[i / PER_INTEGER] |= (uint32_t) (Word) fetch (x + i, y)
-            << i % PER_INTEGER * 8 * sizeof (Word);
-      *(uint4 *) (row + x) = make_uint4 (out[0], out[1], out[2], out[3]);
-    }
+    for (int x = threadIdx.x % LANES * PER_VECTOR; x < tile.width; x += LANES * PER_VECTOR)
+      *(uint4 *) (row + x) = fetch_vector (x, y);
   }
+}
+
+template <typename Word, int Threads, typename Fetch>
+static __device__ __forceinline__ void
+cf_store_tile (const CfTexelGroup &group, CfRect tile, Fetch fetch)
+{
+  cf_store_tile<Word, Threads> (group, tile, fetch, [&] (int x, int y) {
+    return cf_pack_vector<Word> ([&] (int i) { return fetch (x + i, y); });
+  });
 }
 
 template <typename Word, int Threads>
 static __device__ __forceinline__ void
 cf_store_background (const CfTexelGroup &group, CfRect tile)
 {
-  cf_store_tile<Word, Threads> (
-      group, tile, [&] (int, int) { return (uint32_t) group.background; });
+  cf_store_tile<Word, Threads> (group, tile, [&] (int, int) { return (Word) group.background; });
 }

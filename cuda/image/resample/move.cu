@@ -1,6 +1,6 @@
 /* Flips and quarter turns. A tile passes through shared memory, so that both sides of it are read
  * and written along their rows. */
-#include "image/resample/kernels.cuh"
+#include "image/resample/patch.cuh"
 
 constexpr int TILE = 64, THREADS = 128;
 
@@ -9,6 +9,47 @@ static constexpr __host__ __device__ int
 pitch (int word_bytes)
 {
   return TILE * word_bytes + CF_VECTOR_BYTES + 4;
+}
+
+/* As cf_load_patch(), whose copies cannot fill rows that are an odd number of banks apart. */
+template <typename Word>
+static __device__ __forceinline__ int
+load_tile (uint8_t *patch, const CfTexelGroup &group, CfRect area)
+{
+  constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word), VECTORS = TILE / PER_VECTOR + 1;
+  constexpr int ROWS = THREADS / VECTORS, ROUNDS = (TILE + ROWS - 1) / ROWS;
+  int lead = cf_vector_lead<Word> (group, area.x), top = threadIdx.x / VECTORS;
+  int along = threadIdx.x % VECTORS * PER_VECTOR, x = area.x - lead + along;
+  auto put = [&] (int y, uint4 vector) {
+    auto *to = (uint32_t *) (patch + y * pitch (sizeof (Word)) + along * sizeof (Word));
+
+    to[0] = vector.x;
+    to[1] = vector.y;
+    to[2] = vector.z;
+    to[3] = vector.w;
+  };
+
+  if (along >= lead + area.width || top >= ROWS)
+    return lead * sizeof (Word);
+  if (cf_has_vector<Word> (group, x)) {
+    /* All loads are in flight before the first is used. */
+    const uint8_t *corner = group.src.data + area.y * group.src.stride + x * sizeof (Word);
+    uint4 held[ROUNDS];
+
+#pragma unroll
+    for (int round = 0, y = top; round < ROUNDS; round++, y += ROWS) {
+      if (y < area.height)
+        held[round] = __ldg ((const uint4 *) (corner + y * group.src.stride));
+    }
+#pragma unroll
+    for (int round = 0, y = top; round < ROUNDS && y < area.height; round++, y += ROWS)
+      put (y, held[round]);
+  } else {
+#pragma unroll 1
+    for (int y = top; y < area.height; y += ROWS)
+      put (y, cf_assemble_vector<Word> (group, x, area.y + y));
+  }
+  return lead * sizeof (Word);
 }
 
 template <typename Word>
@@ -26,8 +67,7 @@ move_tile (const CfTexelGroup &group, CfRect tile, uint8_t *patch)
   if (upwards)
     area.y = group.src.height - area.y - area.height;
 
-  const uint8_t *corner = patch +
-      CfTexelCache<Word, TILE, TILE, PITCH, THREADS>::load (patch, group, area) +
+  const uint8_t *corner = patch + load_tile<Word> (patch, group, area) +
       (backwards ? (area.width - 1) * sizeof (Word) : 0) +
       (upwards ? (area.height - 1) * PITCH : 0);
   int column_step = (backwards ? -1 : 1) * (int) sizeof (Word), row_step = upwards ? -PITCH : PITCH;
@@ -65,7 +105,7 @@ cf_resample_move_cuda (
   int widest = 0;
 
   for (int i = 0; i < job.n_groups; i++) {
-    if (job.group[i].method == CF_RESAMPLE_MOVE) {
+    if (job.group[i].method == CF_RESAMPLE_MOVE && cf_texel_bytes (&job.group[i]) <= 4) {
       batch.add_tiles (job.group[i], TILE, TILE);
       widest = MAX (widest, cf_texel_bytes (&job.group[i]));
       pending &= ~(1u << i);

@@ -68,8 +68,8 @@ cf_sum_add (
 CF_INLINE CfTexel
 cf_sum_mean (const CfTexelSum *sum, const CfTexelGroup *group, CfTexelKind kind)
 {
-  /* A filter's negative lobes can leave no alpha at all. */
-  float scale = cf_reciprocal (kind.channels == 4 ? cf_max (sum->share, 1e-9f) : sum->weight);
+  float scale =
+      cf_reciprocal (kind.channels == 4 ? cf_max (sum->share, CF_LEAST_SHARE) : sum->weight);
   CfTexel texel = 0;
 
   for (int c = 0; c < kind.channels; c++) {

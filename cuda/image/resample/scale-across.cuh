@@ -7,12 +7,12 @@ constexpr int CF_STAGE_PITCH = CF_LINES + 1;
 
 /* A texel of a line. Three channels are not aligned as four. */
 template <typename Value, int Channels>
-struct alignas (Channels == 3 ? sizeof (Value) : Channels * sizeof (Value)) CfLineTexel {
+struct alignas (Channels == 3 ? sizeof (Value) : MIN (Channels * sizeof (Value), 8)) CfLineTexel {
   Value channel[Channels];
 };
 
 /* A warp multiplies all lines, a channel at a time, by the weights of eight columns. */
-template <typename Texel, int Channels>
+template <typename Texel, int Channels, bool Weighted>
 static __device__ __forceinline__ void
 cf_filter_columns (const CfTexelGroup &group, const CfFilters &across, const CfLines &lines,
     int left, uint32_t *stage)
@@ -44,18 +44,23 @@ cf_filter_columns (const CfTexelGroup &group, const CfFilters &across, const CfL
 #pragma unroll
   for (int i = 0; i < 4; i++) {
     int column = left + 2 * t + i % 2;
-    float samples[Texel::CHANNELS];
+    float samples[Texel::CHANNELS], scale = 1 / CF_LEVEL_AFTER_BOTH_PASSES;
 
+    if constexpr (Weighted)
+      scale = cf_reciprocal (cf_max (sums[3][i], CF_LEAST_SHARE));
 #pragma unroll
     for (int c = 0; c < Texel::CHANNELS; c++)
-      samples[c] = sums[c][i] * (1 / CF_LEVEL_AFTER_BOTH_PASSES);
+      samples[c] = sums[c][i] * (Weighted && c == 3 ? 1 / CF_HALF_ALPHA_LEVEL : scale);
+
+    uint32_t texel = cf_pack_samples<Texel> (group, samples);
     if (column < right)
-      stage[column * CF_STAGE_PITCH + g + i / 2 * 8] = cf_pack_samples<Texel> (group, samples);
+      stage[column * CF_STAGE_PITCH + g + i / 2 * 8] =
+          Weighted ? cf_put_alpha_back (group, texel) : texel;
   }
 }
 
-template <typename Texel>
-static __device__ __forceinline__ uint32_t
+template <typename Texel, bool Weighted>
+static __device__ __forceinline__ typename Texel::Register
 cf_filter_wide_texel (
     const CfTexelGroup &group, const CfFilters &across, const uint8_t *line, int column)
 {
@@ -69,29 +74,37 @@ cf_filter_wide_texel (
     for (int c = 0; c < Texel::CHANNELS; c++)
       sums[c] += weights[tap] * texels[tap].channel[c];
   }
+  if constexpr (Weighted) {
+    float scale = cf_reciprocal (cf_max (group.alpha_channel ? sums[3] : sums[0], CF_LEAST_SHARE));
+
+#pragma unroll
+    for (int c = 0; c < Texel::CHANNELS; c++)
+      sums[c] *= c == group.alpha_channel ? 1 : scale;
+  }
   return cf_pack_samples<Texel> (group, sums);
 }
 
 /* The whole block calls this. Lines past the tile's last give texels that nobody reads. */
-template <typename Texel, int Threads>
+template <typename Texel, bool Weighted, int Threads>
 static __device__ __forceinline__ void
-cf_filter_across (
-    const CfTexelGroup &group, const CfFilters &across, const CfLines &lines, uint32_t *stage)
+cf_filter_across (const CfTexelGroup &group, const CfFilters &across, const CfLines &lines,
+    typename Texel::Register *stage)
 {
   if constexpr (Texel::NARROW) {
 #pragma unroll 1
     for (int left = threadIdx.x / 32 * 8; left < across.count; left += Threads / 32 * 8) {
-      if (Texel::CHANNELS == 4 && group.channels == 3)
-        cf_filter_columns<Texel, MIN (Texel::CHANNELS, 3)> (group, across, lines, left, stage);
+      if (Texel::CHANNELS == 4 && !Weighted && group.channels == 3)
+        cf_filter_columns<Texel, MIN (Texel::CHANNELS, 3), false> (
+            group, across, lines, left, stage);
       else
-        cf_filter_columns<Texel, Texel::CHANNELS> (group, across, lines, left, stage);
+        cf_filter_columns<Texel, Texel::CHANNELS, Weighted> (group, across, lines, left, stage);
     }
   } else {
     int line = threadIdx.x % CF_LINES;
 
 #pragma unroll 1
     for (int column = threadIdx.x / CF_LINES; column < across.count; column += Threads / CF_LINES)
-      stage[column * CF_STAGE_PITCH + line] =
-          cf_filter_wide_texel<Texel> (group, across, lines.data + line * lines.pitch, column);
+      stage[column * CF_STAGE_PITCH + line] = cf_filter_wide_texel<Texel, Weighted> (
+          group, across, lines.data + line * lines.pitch, column);
   }
 }

@@ -12,6 +12,10 @@ constexpr int CF_LINES = 16;
 constexpr float CF_HALF_WEIGHT_ONE = 1 << 15;
 constexpr float CF_LEVEL_AFTER_BOTH_PASSES = CF_HALF_WEIGHT_ONE * CF_HALF_WEIGHT_ONE / (1 << 24);
 
+/* Colour that is weighted by alpha is a product that halves hold well, so its weights are plain.
+ * This much for a level of alpha keeps that product in their range. */
+constexpr float CF_HALF_ALPHA_LEVEL = 0.25f;
+
 /* Between the passes. A line takes twice the source's bytes: 8-bit samples become halves, 16-bit
  * ones floats. */
 struct CfLines {

@@ -35,12 +35,12 @@ plan_tiling (const CfTexelGroup &group, int columns, int stack)
   tiling.down_weights = columns * tiling.across_taps * sizeof (float);
   tiling.lines = tiling.down_weights + stack * LINES * tiling.down_taps * sizeof (float);
   tiling.stage = tiling.lines + LINES * tiling.line_pitch;
-  tiling.size = tiling.stage + columns * CF_STAGE_PITCH * sizeof (uint32_t);
+  tiling.size = tiling.stage + columns * CF_STAGE_PITCH * MAX (cf_texel_bytes (&group), 4);
   return tiling;
 }
 
 /* Returns the first source texel. */
-template <typename Sample>
+template <typename Sample, bool Weighted>
 static __device__ __forceinline__ int
 find_weights (const CfFilterAxis &axis, int index, float *weights, int taps)
 {
@@ -48,7 +48,8 @@ find_weights (const CfFilterAxis &axis, int index, float *weights, int taps)
   float scale = cf_window_weights (&axis, &window, weights);
 
   if constexpr (sizeof (Sample) == 1) {
-    cf_pair_up_weights (weights, taps, window.first, window.count, scale * CF_HALF_WEIGHT_ONE);
+    cf_pair_up_weights (
+        weights, taps, window.first, window.count, Weighted ? scale : scale * CF_HALF_WEIGHT_ONE);
   } else {
 #pragma unroll 1
     for (int i = 0; i < taps; i++)
@@ -67,19 +68,22 @@ is_turned (const CfTexelGroup &group)
 template <typename Texel>
 static __device__ __forceinline__ void
 store_stage (const CfOutline &outline, const CfTexelGroup &group, CfRect tile, CfCoverage coverage,
-    uint32_t *stage)
+    typename Texel::Register *stage)
 {
   int per_x = is_turned (group) ? 1 : CF_STAGE_PITCH, per_y = CF_STAGE_PITCH + 1 - per_x;
 
-  if (coverage != CF_COVERAGE_FULL) {
+  if (coverage == CF_COVERAGE_NONE) {
+    cf_store_background<typename Texel::Word, THREADS> (group, tile);
+    return;
+  }
+  if (coverage == CF_COVERAGE_PARTIAL) {
+    const CfEdges edges = cf_outline_edges (&outline, &group, tile);
+
 #pragma unroll 1
     for (int i = threadIdx.x; i < tile.width * tile.height; i += THREADS) {
       int x = i % tile.width, y = i / tile.width;
-      uint32_t &texel = stage[x * per_x + y * per_y];
 
-      texel = coverage == CF_COVERAGE_NONE
-          ? group.background
-          : cf_blend_edge (outline, group, tile.x + x, tile.y + y, texel);
+      cf_blend_edge<Texel> (outline, edges, group, x, y, stage[x * per_x + y * per_y]);
     }
     __syncthreads ();
   }
@@ -87,7 +91,7 @@ store_stage (const CfOutline &outline, const CfTexelGroup &group, CfRect tile, C
       group, tile, [&] (int x, int y) { return stage[x * per_x + y * per_y]; });
 }
 
-template <typename Sample>
+template <typename Sample, bool Weighted>
 static __global__ void
 __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
     scale (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
@@ -103,7 +107,6 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
   int all_lines = min (tiling.stack * LINES, (turned ? group.dst.width : group.dst.height) - top);
   auto *across_weights = (float *) shared;
   auto *down_weights = (float *) (shared + tiling.down_weights);
-  auto *stage = (uint32_t *) (shared + tiling.stage);
   auto tile_from = [&] (int line) {
     int lines = min (LINES, all_lines - line);
 
@@ -114,10 +117,10 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
   if (columns <= 0)
     return;
   if (int i = threadIdx.x; i < columns)
-    first_column[i] = find_weights<Sample> (
+    first_column[i] = find_weights<Sample, Weighted> (
         group.across, left + i, across_weights + i * tiling.across_taps, tiling.across_taps);
   else if (i -= MAX_COLUMNS; i >= 0 && i < all_lines)
-    first_row[i] = find_weights<Sample> (
+    first_row[i] = find_weights<Sample, Weighted> (
         group.down, top + i, down_weights + i * tiling.down_taps, tiling.down_taps);
   else if (i -= MAX_STACK * LINES; i >= 0 && i * LINES < all_lines)
     coverages[i] = cf_outline_classify (&batch.job.outline, &group, tile_from (i * LINES));
@@ -135,16 +138,22 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
     CfCoverage coverage = coverages[line / LINES];
 
     if (coverage != CF_COVERAGE_NONE)
-      cf_filter_down<Sample, THREADS> (group, down, lines);
+      cf_filter_down<Sample, Weighted, THREADS> (group, down, lines);
     __syncthreads ();
-    cf_with_texel<Sample> (group, [&] (auto kind) {
-      using Texel = decltype (kind);
+
+    auto finish = [&] (auto type) {
+      using Texel = decltype (type);
+      auto *stage = (typename Texel::Register *) (shared + tiling.stage);
 
       if (coverage != CF_COVERAGE_NONE)
-        cf_filter_across<Texel, THREADS> (group, across, lines, stage);
+        cf_filter_across<Texel, Weighted, THREADS> (group, across, lines, stage);
       __syncthreads ();
       store_stage<Texel> (batch.job.outline, group, tile_from (line), coverage, stage);
-    });
+    };
+    if constexpr (Weighted)
+      finish (CfTexelType<Sample, 4> ());
+    else
+      cf_with_texel<Sample> (group, finish);
   }
 }
 
@@ -194,7 +203,8 @@ cf_resample_scale_cuda (
   int processors;
 
   for (int i = 0; i < job.n_groups; i++) {
-    if (job.group[i].method == CF_RESAMPLE_SCALE)
+    if (job.group[i].method == CF_RESAMPLE_SCALE &&
+        (cf_texel_bytes (&job.group[i]) <= 4 || cf_weighs_by_alpha (&job.group[i])))
       single.of[i] = choose_tiling (job.group[i]);
     if (single.of[i].columns > 0)
       pending &= ~(1u << i);
@@ -214,7 +224,11 @@ cf_resample_scale_cuda (
   CfLaunch shape = { batch.grid, THREADS };
   for (const Tiling &tiling : tilings.of)
     shape.shared_bytes = MAX (shape.shared_bytes, (size_t) tiling.size);
+  if (cf_texel_bytes (&job.group[0]) == 8)
+    return cf_launch<scale<uint16_t, true>> (shape, stream, error, batch, tilings);
+  if (cf_weighs_by_alpha (&job.group[0]))
+    return cf_launch<scale<uint8_t, true>> (shape, stream, error, batch, tilings);
   if (job.group[0].sample_bytes == 1)
-    return cf_launch<scale<uint8_t>> (shape, stream, error, batch, tilings);
-  return cf_launch<scale<uint16_t>> (shape, stream, error, batch, tilings);
+    return cf_launch<scale<uint8_t, false>> (shape, stream, error, batch, tilings);
+  return cf_launch<scale<uint16_t, false>> (shape, stream, error, batch, tilings);
 }

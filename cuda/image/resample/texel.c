@@ -61,6 +61,7 @@ find_group (int component, const CfFrame *src, CfRect crop, const CfFrame *dst, 
     .channels = count_channels (format, component),
     .sample_bytes = format->sample_bytes,
     .step = format->component[component].step,
+    .big_endian = format->big_endian,
     .shift = format->shift,
     .max_value = cf_format_max_value (format),
     .alpha_channel = format->has_alpha ? format->component[3].offset / format->sample_bytes : -1 };

@@ -35,7 +35,6 @@ typedef enum {
   CF_RESAMPLE_MOVE,  /* each texel is a copy of one */
   CF_RESAMPLE_SCALE, /* rows and columns stay upright, so they are filtered one after the other */
   CF_RESAMPLE_WARP,
-  CF_RESAMPLE_GATHER,
 } CfResampleMethod;
 
 typedef struct {
@@ -173,8 +172,10 @@ CF_INLINE CfTexel
 cf_texel_from_sample (const CfTexelGroup *group, CfTexelKind kind, int channel, float value)
 {
   int bit = channel * 8 * kind.sample_bytes;
-  float max = kind.sample_bytes == 1 ? 255 : (float) group->max_value;
-  uint32_t bits = (uint32_t) (int) (cf_clamp (value, 0, max) + 0.5f);
+  /* gcc makes a branch of a limit that is a constant float. */
+  float max = (float) group->max_value;
+  int rounded = (int) cf_clamp (value + 0.5f, -max, max);
+  uint32_t bits = (uint32_t) MAX (rounded, 0);
 
   if (kind.sample_bytes == 2)
     bits = cf_texel_order (group, bits << group->shift);
@@ -184,11 +185,20 @@ cf_texel_from_sample (const CfTexelGroup *group, CfTexelKind kind, int channel, 
 /* Alpha counts as this much more than it is, in levels, so that an area with none keeps its
  * colour. Beside anything that can be seen, that is less than half a level of colour. */
 #define CF_LEAST_ALPHA (1.0f / 2048)
+/* What colour is divided by where a filter's negative lobes leave no alpha at all. */
+#define CF_LEAST_SHARE 1e-9f
 
 CF_INLINE bool
 cf_texel_has_alpha (const CfTexelGroup *group, CfTexelKind kind)
 {
   return kind.channels == 4 && group->alpha_channel >= 0;
+}
+
+/* In a CfResampleJob. A single tap needs no weighing. */
+CF_INLINE bool
+cf_weighs_by_alpha (const CfTexelGroup *group)
+{
+  return group->alpha_channel >= 0 && group->across.filter != CF_INTERPOLATION_NEAREST;
 }
 
 CF_INLINE float

@@ -1,218 +1,35 @@
-/* Rotation by any angle. A block copies the source under its tile to a patch in shared memory. */
-#include "image/resample/kernels.cuh"
+/* Rotation by any angle. A block copies the source under its tile to a patch in shared memory,
+ * filters the tile into a stage there, and writes that along its rows. */
+#include "image/resample/patch.cuh"
+#include "image/resample/warp-filters.cuh"
 
-constexpr int TILE = 32, THREADS = 128;
-/* For a filter that shrinking has widened, and for nearest. Its tiles may be smaller. */
-constexpr int ANY_TAPS = 0;
-
+constexpr int THREADS = 128, COLUMNS = THREADS / CF_WARP_HEIGHT;
+/* For a tile of COLUMNS by COLUMNS it holds the footprint of every CfFixedFilter. */
+constexpr int MAX_PATCH_SIDE = 96;
 /* Positions within a patch are fixed-point, with as many bits of fraction as a float. */
 constexpr int POINT = 23;
-/* 8-bit samples take integer weights. Two such factors and an overshooting sample fit an int. */
-constexpr int WEIGHT_BITS = 11;
 
-/* The side of the patch under a tile at 45 degrees. */
-static constexpr __host__ __device__ int
-patch_side (int taps)
-{
-  return taps == ANY_TAPS ? 96 : 46 + taps;
-}
+/* A group's square tile, and its parts of shared memory, which starts with the stage. */
+struct Tiling {
+  int side;
+  int stage_pitch, patch_pitch, size; /* in bytes */
+};
 
-/* Rows are 12 or 20 banks apart, which spreads a compact set of texels best. */
-static constexpr __host__ __device__ int
-patch_pitch (int taps, int texel_bytes)
-{
-  if (taps == ANY_TAPS)
-    return texel_bytes > 2 ? 432 : texel_bytes == 2 ? 304 : 176;
-  return texel_bytes > 2 ? 304 : texel_bytes == 2 ? 176 : 80;
-}
-
-static __device__ __forceinline__ float
-fraction_of (int position)
-{
-  return __int_as_float ((position & ((1 << POINT) - 1)) | 0x3f800000) - 1;
-}
-
-static __device__ __forceinline__ int
-to_fixed_point (float weight)
-{
-  return cf_round (weight * (1 << WEIGHT_BITS));
-}
-
-template <int Taps>
-static __device__ __forceinline__ void
-find_weights (int position, float (&weights)[Taps])
-{
-  float fraction = fraction_of (position);
-
-  if constexpr (Taps == 2) {
-    weights[0] = 1 - fraction;
-    weights[1] = fraction;
-  } else if constexpr (Taps == 4) {
-    weights[0] = cf_cubic_far (1 + fraction);
-    weights[1] = cf_cubic_near (fraction);
-    weights[2] = cf_cubic_near (1 - fraction);
-    weights[3] = cf_cubic_far (2 - fraction);
-  } else {
-    constexpr int taps_before = Taps / 2 - 1;
-    float sum = 0;
-
-#pragma unroll
-    for (int i = 0; i < Taps; i++)
-      sum += weights[i] = cf_lanczos (i - taps_before - fraction);
-#pragma unroll
-    for (float &weight : weights)
-      weight *= cf_divide (1, sum);
-  }
-}
-
-/* They add up to exactly one, so that flat areas and opaque alpha stay as they are. */
-template <int Taps>
-static __device__ __forceinline__ void
-find_weights (int position, int (&weights)[Taps])
-{
-  constexpr int ONE = 1 << WEIGHT_BITS;
-
-  if constexpr (Taps == 2) {
-    weights[1] = position >> (POINT - WEIGHT_BITS) & (ONE - 1);
-  } else {
-    float exact[Taps];
-
-    find_weights (position, exact);
-#pragma unroll
-    for (int i = 1; i < Taps; i++)
-      weights[i] = to_fixed_point (exact[i]);
-  }
-  weights[0] = ONE;
-#pragma unroll
-  for (int i = 1; i < Taps; i++)
-    weights[0] -= weights[i];
-}
-
-/* Integers for 8-bit samples. */
-template <typename Texel>
-using Number = std::conditional_t<Texel::NARROW, int, float>;
-
-template <typename Texel, int Taps>
-static __device__ __forceinline__ void
-filter_row (const CfTexelGroup &group, const uint8_t *from, const Number<Texel> (&weights)[Taps],
-    Number<Texel> (&line)[Texel::CHANNELS])
-{
-  const auto *row = (const typename Texel::Word *) from;
-
-#pragma unroll
-  for (int i = 0; i < Taps; i += 2) {
-    if constexpr (Texel::NARROW) {
-      cf_add_weighted_bytes<Texel::CHANNELS> (
-          line, row[i], row[i + 1], __byte_perm (weights[i], weights[i + 1], 0x5410));
-    } else {
-#pragma unroll
-      for (int c = 0; c < Texel::CHANNELS; c++)
-        line[c] += weights[i] * cf_texel_sample (&group, Texel::kind (), c, row[i]) +
-            weights[i + 1] * cf_texel_sample (&group, Texel::kind (), c, row[i + 1]);
-    }
-  }
-}
-
-/* @corner is the first tap; only the fractions of @x and @y count. */
-template <typename Texel, int Taps>
-static __device__ __forceinline__ uint32_t
-filter_plain (const CfTexelGroup &group, const uint8_t *corner, int x, int y)
-{
-  Number<Texel> across[Taps], down[Taps], sums[Texel::CHANNELS];
-
-  find_weights (x, across);
-  find_weights (y, down);
-#pragma unroll
-  for (auto &sum : sums)
-    sum = Texel::NARROW ? 1 << (2 * WEIGHT_BITS - 1) : 0;
-#pragma unroll
-  for (int j = 0; j < Taps; j++) {
-    Number<Texel> line[Texel::CHANNELS] = {};
-
-    filter_row<Texel> (group, corner + j * patch_pitch (Taps, Texel::BYTES), across, line);
-#pragma unroll
-    for (int c = 0; c < Texel::CHANNELS; c++)
-      sums[c] += down[j] * line[c];
-  }
-
-  if constexpr (Texel::NARROW) {
-#pragma unroll
-    for (int &sum : sums)
-      sum >>= 2 * WEIGHT_BITS;
-    return cf_pack_bytes (sums);
-  } else {
-    return cf_pack_samples<Texel> (group, sums);
-  }
-}
-
-/* Takes four columns at a time. Those past the filter have no weight, whatever the patch holds. */
-template <typename Texel, CfInterpolation Filter>
-static __device__ __forceinline__ uint32_t
-filter_widened (const CfTexelGroup &group, const uint8_t *corner, int x, int y)
-{
-  constexpr int COLUMNS = 4;
-  const CfFilterAxis &across = group.across, &down = group.down;
-  float left = (1 - across.reach - fraction_of (x)) * across.narrowing;
-  float top = (1 - down.reach - fraction_of (y)) * down.narrowing;
-  float sums[Texel::CHANNELS] = {}, total = 0;
-
-#pragma unroll 1
-  for (int column = 0; column < across.taps; column += COLUMNS) {
-    const uint8_t *row = corner + column * Texel::BYTES;
-    Number<Texel> weights[COLUMNS], row_total = 0;
-    float distance = top, column_total = 0;
-
-#pragma unroll
-    for (auto &weight : weights) {
-      float exact = cf_filter_weight (Filter, left);
-
-      row_total += weight = Texel::NARROW ? to_fixed_point (exact) : (Number<Texel>) exact;
-      left += across.narrowing;
-    }
-#pragma unroll 1
-    for (int j = 0; j < down.taps; j++, row += patch_pitch (ANY_TAPS, Texel::BYTES)) {
-      Number<Texel> line[Texel::CHANNELS] = {};
-      float weight = cf_filter_weight (Filter, distance);
-
-      filter_row<Texel> (group, row, weights, line);
-#pragma unroll
-      for (int c = 0; c < Texel::CHANNELS; c++)
-        sums[c] += weight * (float) line[c];
-      column_total += weight;
-      distance += down.narrowing;
-    }
-    total += column_total * (float) row_total;
-  }
-#pragma unroll
-  for (float &sum : sums)
-    sum *= cf_divide (1, total);
-  return cf_pack_samples<Texel> (group, sums);
-}
-
-/* @x and @y are the position of the first tap, plus the fraction. */
-template <typename Texel, int Taps>
-static __device__ __forceinline__ uint32_t
-filter_patch (const CfTexelGroup &group, const uint8_t *patch, int x, int y)
-{
-  const uint8_t *corner =
-      patch + (y >> POINT) * patch_pitch (Taps, Texel::BYTES) + (x >> POINT) * Texel::BYTES;
-
-  if constexpr (Taps != ANY_TAPS)
-    return filter_plain<Texel, Taps> (group, corner, x, y);
-  else if (group.across.filter == CF_INTERPOLATION_BILINEAR)
-    return filter_widened<Texel, CF_INTERPOLATION_BILINEAR> (group, corner, x, y);
-  else if (group.across.filter == CF_INTERPOLATION_BICUBIC)
-    return filter_widened<Texel, CF_INTERPOLATION_BICUBIC> (group, corner, x, y);
-  else if (group.across.filter == CF_INTERPOLATION_LANCZOS)
-    return filter_widened<Texel, CF_INTERPOLATION_LANCZOS> (group, corner, x, y);
-  else
-    return *(const typename Texel::Word *) corner;
-}
+struct Tilings {
+  Tiling of[CF_MAX_TEXEL_GROUPS];
+};
 
 /* One axis of a tile's patch. */
 struct Span {
   int first, count;
-  int corner, per_x, per_y; /* fixed-point */
+  int corner, per_x, per_y; /* fixed-point: the first tap, plus the fraction */
+};
+
+/* What takes doubles. They are slow on most GPUs, so each part is worked out by one thread. */
+struct Place {
+  Span across, down;
+  CfCoverage coverage;
+  CfEdges edges;
 };
 
 static __device__ __forceinline__ Span
@@ -226,156 +43,248 @@ find_span (const CfFilterAxis &axis, CfRect tile, int side)
     __double2int_rn (axis.position.per_x * UNIT), __double2int_rn (axis.position.per_y * UNIT) };
 }
 
-template <typename Texel, int Taps>
-static __device__ __forceinline__ void
-warp_tile (const CfOutline &outline, const CfTexelGroup &group, CfRect tile, int side,
-    CfCoverage coverage, Span across, Span down, uint8_t *patch)
+static __device__ __forceinline__ float
+fraction_of (int position)
 {
-  using Word = typename Texel::Word;
-  using Patch = CfTexelCache<Word, patch_side (Taps), patch_side (Taps),
-      patch_pitch (Taps, Texel::BYTES), THREADS>;
+  return __int_as_float ((position & ((1 << POINT) - 1)) | 0x3f800000) - 1;
+}
 
-  if (coverage == CF_COVERAGE_NONE) {
-    cf_store_background<Word, THREADS> (group, tile);
-    return;
+/* A thread's texels: every `rows`th from its first, in every COLUMNSth column. */
+struct Share {
+  int x, y, rows;
+
+  __device__ __forceinline__ explicit Share (int side)
+  {
+    int shift = __ffs (min (side, COLUMNS)) - 1;
+    int along = threadIdx.x / 32 * CF_WARP_WIDTH + threadIdx.x % CF_WARP_WIDTH;
+
+    x = along & ((1 << shift) - 1);
+    y = (along >> shift) * CF_WARP_HEIGHT + threadIdx.x % 32 / CF_WARP_WIDTH;
+    rows = THREADS >> shift;
   }
-  patch += Patch::load (patch, group, { across.first, down.first, across.count, down.count });
-  __syncthreads ();
+};
 
-  unsigned along = threadIdx.x / 32 * CF_WARP_WIDTH + threadIdx.x % CF_WARP_WIDTH;
-  int x = along % side, y = along / side * CF_WARP_HEIGHT + threadIdx.x % 32 / CF_WARP_WIDTH;
-  int rows = THREADS / side;
-  int u = across.corner + x * across.per_x + y * across.per_y;
-  int v = down.corner + x * down.per_x + y * down.per_y;
-  auto next = [&] {
-    uint32_t texel = filter_patch<Texel, Taps> (group, patch, u, v);
+/* Calls keep (place in the stage, texel) for each of the thread's. */
+template <typename Filter, typename Sum, typename Keep>
+static __device__ __forceinline__ void
+filter_share (const CfTexelGroup &group, const Tiling &tiling, const Place &place, Share share,
+    const uint8_t *patch, uint8_t *stage, Keep keep)
+{
+  using Word = typename Sum::Word;
+  /* A write to the stage would hold back the reads after it. */
+  constexpr int AT_ONCE = Filter::TAPS == 2 ? 4 : Filter::TAPS == 3 ? 2 : 1;
+  const Span across = place.across, down = place.down;
 
-    u += rows * across.per_y;
-    v += rows * down.per_y;
-    return texel;
-  };
-
-  if (x >= tile.width)
-    return;
-  if (Taps != ANY_TAPS && coverage == CF_COVERAGE_FULL && group.whole && tile.height == TILE) {
-    uint8_t *to = cf_texel_address (&group, &group.dst, tile.x + x, tile.y + y);
-    ptrdiff_t stride = rows * group.dst.stride;
-
-#pragma unroll(Taps == 2 ? 4 : Taps == 4 ? 2 : 1)
-    for (int i = 0; i < TILE / CF_WARP_HEIGHT; i++, to += stride)
-      *(Word *) to = next ();
-    return;
-  }
 #pragma unroll 1
-  for (; y < tile.height; y += rows) {
-    uint32_t texel = next ();
+  for (int x = share.x; x < tiling.side; x += COLUMNS) {
+    int u = across.corner + x * across.per_x + share.y * across.per_y;
+    int v = down.corner + x * down.per_x + share.y * down.per_y;
+    uint8_t *to = stage + share.y * tiling.stage_pitch + x * sizeof (Word);
 
-    if (coverage == CF_COVERAGE_PARTIAL)
-      texel = cf_blend_edge (outline, group, tile.x + x, tile.y + y, texel);
-    cf_texel_write (&group, cf_word_kind<Word> (group), tile.x + x, tile.y + y, texel);
+#pragma unroll 1
+    for (int y = share.y; y < tiling.side; y += AT_ONCE * share.rows) {
+      uint32_t texels[AT_ONCE];
+
+#pragma unroll
+      for (uint32_t &texel : texels) {
+        texel = Filter::template apply<Sum> (group,
+            patch + (v >> POINT) * tiling.patch_pitch + (u >> POINT) * sizeof (Word),
+            tiling.patch_pitch, fraction_of (u), fraction_of (v));
+        u += share.rows * across.per_y;
+        v += share.rows * down.per_y;
+      }
+#pragma unroll
+      for (uint32_t texel : texels) {
+        keep (*(Word *) to, texel);
+        to += share.rows * tiling.stage_pitch;
+      }
+    }
   }
 }
 
-template <typename Sample, int Taps>
-static __global__ void
-__launch_bounds__ (THREADS) warp (const __grid_constant__ CfResampleBatch batch, int any_side)
+template <typename Filter, typename Texel>
+static __device__ __forceinline__ void
+filter_tile (const CfTexelGroup &group, const Tiling &tiling, const Place &place, Share share,
+    const uint8_t *patch, uint8_t *stage)
 {
-  extern __shared__ __align__ (16) uint8_t patch[];
-  __shared__ Span spans[2];
-  __shared__ CfCoverage coverage;
+  using Word = typename Texel::Word;
+  bool is_weighted = Texel::CHANNELS == 4 && cf_weighs_by_alpha (&group), lacks_colour = false;
+
+  if constexpr (Texel::CHANNELS == 4) {
+    if (is_weighted)
+      filter_share<Filter, CfPatchSum<Texel, true>> (
+          group, tiling, place, share, patch, stage, [&] (Word &staged, uint32_t texel) {
+            staged = texel;
+            lacks_colour |= texel == 0;
+          });
+  }
+  /* An area with no alpha keeps its colour. */
+  if (!is_weighted || lacks_colour)
+    filter_share<Filter, CfPatchSum<Texel, false>> (
+        group, tiling, place, share, patch, stage, [&] (Word &staged, uint32_t texel) {
+          if (!is_weighted || staged == 0)
+            staged = texel;
+        });
+}
+
+template <typename Word>
+static __device__ __forceinline__ void
+store_stage (const CfTexelGroup &group, CfRect tile, const uint8_t *stage, int pitch)
+{
+  auto at = [&] (int x, int y) { return stage + y * pitch + x * sizeof (Word); };
+
+  cf_store_tile<Word, THREADS> (
+      group, tile, [&] (int x, int y) { return *(const Word *) at (x, y); },
+      [&] (int x, int y) { return *(const uint4 *) at (x, y); });
+}
+
+template <typename Filter, typename Texel>
+static __device__ __forceinline__ void
+warp_tile (const CfOutline &outline, const CfTexelGroup &group, const Tiling &tiling, CfRect tile,
+    const Place &place, uint8_t *stage)
+{
+  using Word = typename Texel::Word;
+  uint8_t *patch = stage + tiling.side * tiling.stage_pitch;
+  Share share (Filter::TAPS ? COLUMNS : tiling.side);
+
+  if (place.coverage == CF_COVERAGE_NONE) {
+    cf_store_background<Word, THREADS> (group, tile);
+    return;
+  }
+  patch += cf_load_patch<Word, THREADS> (patch, tiling.patch_pitch, group,
+      { place.across.first, place.down.first, place.across.count, place.down.count });
+  __syncthreads ();
+  filter_tile<Filter, Texel> (group, tiling, place, share, patch, stage);
+  if (place.coverage == CF_COVERAGE_PARTIAL) {
+    const CfEdges edges = place.edges;
+
+#pragma unroll 1
+    for (int x = share.x; x < tile.width; x += COLUMNS) {
+#pragma unroll 1
+      for (int y = share.y; y < tile.height; y += share.rows)
+        cf_blend_edge<Texel> (
+            outline, edges, group, x, y, ((Word *) (stage + y * tiling.stage_pitch))[x]);
+    }
+  }
+  __syncthreads ();
+  store_stage<Word> (group, tile, stage, tiling.stage_pitch);
+}
+
+template <typename Sample, typename Filter>
+static __global__ void
+__launch_bounds__ (THREADS)
+    warp (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
+{
+  extern __shared__ __align__ (16) uint8_t shared[];
+  __shared__ Place place;
   const CfTexelGroup &group = batch.group ();
-  int side = Taps == ANY_TAPS ? any_side : TILE;
-  int x = blockIdx.x * side, y = batch.block_row () * side;
+  const Tiling &tiling = tilings.of[batch.index ()];
+  int side = tiling.side, x = blockIdx.x * side, y = batch.block_row () * side;
   CfRect tile = { x, y, min (side, group.dst.width - x), min (side, group.dst.height - y) };
 
   if (tile.width <= 0)
     return;
-  /* Doubles are slow on most GPUs, so each is worked out once. */
   if (threadIdx.x == 0)
-    spans[0] = find_span (group.across, tile, side);
+    place.across = find_span (group.across, tile, side);
   else if (threadIdx.x == 32)
-    spans[1] = find_span (group.down, tile, side);
+    place.down = find_span (group.down, tile, side);
   else if (threadIdx.x == 64)
-    coverage = cf_outline_classify (&batch.job.outline, &group, tile);
+    place.coverage = cf_outline_classify (&batch.job.outline, &group, tile);
+  else if (threadIdx.x == 96)
+    place.edges = cf_outline_edges (&batch.job.outline, &group, tile);
   __syncthreads ();
-  cf_with_texel<Sample> (group, [&] (auto kind) {
-    warp_tile<decltype (kind), Taps> (
-        batch.job.outline, group, tile, side, coverage, spans[0], spans[1], patch);
+  cf_with_texel<Sample> (group, [&] (auto type) {
+    warp_tile<Filter, decltype (type)> (batch.job.outline, group, tiling, tile, place, shared);
   });
 }
 
-/* The largest tile whose patch fits, or 0. */
-static int
-choose_tile_side (const CfTexelGroup &group)
+/* The largest tile whose patch fits, or one of no size. */
+static Tiling
+choose_tiling (const CfTexelGroup &group)
 {
-  for (int side = TILE; side >= CF_WARP_WIDTH; side /= 2) {
-    if (MAX (cf_footprint_limit (&group.across, side), cf_footprint_limit (&group.down, side)) <=
-        patch_side (ANY_TAPS))
-      return side;
+  int bytes = group.channels == 3 ? 4 : cf_texel_bytes (&group);
+
+  for (int side = bytes == 1 ? 2 * COLUMNS : COLUMNS; side >= CF_WARP_WIDTH; side /= 2) {
+    double width = cf_footprint_limit (&group.across, side);
+    double height = cf_footprint_limit (&group.down, side);
+
+    if (MAX (width, height) > MAX_PATCH_SIDE)
+      continue;
+
+    /* The padding keeps the rows of a warp in different banks. */
+    Tiling tiling = { side,
+      MAX (side * bytes, CF_VECTOR_BYTES) + MAX (CF_WARP_WIDTH * bytes, CF_VECTOR_BYTES),
+      cf_patch_pitch ((int) width, bytes) };
+
+    tiling.size = side * tiling.stage_pitch + (int) height * tiling.patch_pitch + CF_VECTOR_BYTES;
+    return tiling;
   }
-  return 0;
+  return {};
 }
 
-static bool
-has_plain_filter (const CfFilterAxis &axis)
-{
-  return axis.filter != CF_INTERPOLATION_NEAREST && axis.narrowing == 1 &&
-      hypot (axis.position.per_x, axis.position.per_y) < 1.001;
-}
-
-template <int Taps>
+template <typename Filter>
 static gboolean
-launch (const CfResampleBatch &batch, int side, CfStream *stream, GError **error)
+launch (const CfResampleJob &job, unsigned groups, CfStream *stream, GError **error)
 {
-  CfLaunch shape = { batch.grid, THREADS };
+  CfResampleBatch batch (job.outline);
+  Tilings tilings = {};
+  size_t shared_bytes = 0;
 
-  for (int i = 0; i < batch.job.n_groups; i++) {
-    const CfTexelGroup &group = batch.job.group[i];
-    size_t rows = (size_t) cf_footprint_limit (&group.down, side);
+  for (int i = 0; i < job.n_groups; i++) {
+    CfTexelGroup group = job.group[i];
 
-    shape.shared_bytes =
-        MAX (shape.shared_bytes, rows * patch_pitch (Taps, cf_texel_bytes (&group)));
+    if (!(groups >> i & 1))
+      continue;
+    if (Filter::TAPS)
+      group.across.taps = group.down.taps = Filter::TAPS;
+
+    const Tiling &tiling = tilings.of[batch.job.n_groups] = choose_tiling (group);
+
+    batch.add_tiles (group, tiling.side, tiling.side);
+    shared_bytes = MAX (shared_bytes, (size_t) tiling.size);
   }
-  if (batch.job.group[0].sample_bytes == 1)
-    return cf_launch<warp<uint8_t, Taps>> (shape, stream, error, batch, side);
-  return cf_launch<warp<uint16_t, Taps>> (shape, stream, error, batch, side);
+
+  CfLaunch shape = { batch.grid, THREADS, shared_bytes };
+  if (job.group[0].sample_bytes == 1)
+    return cf_launch<warp<uint8_t, Filter>> (shape, stream, error, batch, tilings);
+  return cf_launch<warp<uint16_t, Filter>> (shape, stream, error, batch, tilings);
 }
 
 gboolean
 cf_resample_warp_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
-  CfResampleBatch batch (job.outline);
+  CfInterpolation filter = job.group[0].across.filter;
   unsigned taken = 0;
-  int side = TILE;
-  bool is_plain = true;
+  double pace = 0;
+  bool is_widened = false;
 
   for (int i = 0; i < job.n_groups; i++) {
     const CfTexelGroup &group = job.group[i];
 
-    if (int fitting =
-            pending >> i & 1 && group.method != CF_RESAMPLE_GATHER ? choose_tile_side (group) : 0) {
-      taken |= 1u << i;
-      side = MIN (side, fitting);
-      is_plain = is_plain && has_plain_filter (group.across) && has_plain_filter (group.down);
+    if (!(pending >> i & 1) || cf_texel_bytes (&group) > 4 || choose_tiling (group).side == 0)
+      continue;
+    taken |= 1u << i;
+    filter = group.across.filter;
+    for (const CfFilterAxis *axis : { &group.across, &group.down }) {
+      pace = MAX (pace, hypot (axis->position.per_x, axis->position.per_y));
+      is_widened = is_widened || axis->narrowing < 1;
     }
   }
   if (!taken)
     return TRUE;
-  for (int i = 0; i < job.n_groups; i++) {
-    if (taken >> i & 1)
-      batch.add_tiles (job.group[i], side, side);
-  }
   pending &= ~taken;
 
-  switch (is_plain ? batch.job.group[0].across.taps : ANY_TAPS) {
-    case 2:
-      return launch<2> (batch, side, stream, error);
-    case 4:
-      return launch<4> (batch, side, stream, error);
-    case 6:
-      return launch<6> (batch, side, stream, error);
-    default:
-      return launch<ANY_TAPS> (batch, side, stream, error);
-  }
+  if (filter == CF_INTERPOLATION_NEAREST || (float) pace > 2)
+    return launch<CfAnyFilter> (job, taken, stream, error);
+  if (filter == CF_INTERPOLATION_BILINEAR && is_widened)
+    return pace <= 1.5 ? launch<CfFixedFilter<3, true>> (job, taken, stream, error)
+                       : launch<CfFixedFilter<4, true>> (job, taken, stream, error);
+  if (is_widened)
+    return launch<CfAnyFilter> (job, taken, stream, error);
+  if (filter == CF_INTERPOLATION_BILINEAR)
+    return launch<CfFixedFilter<2, false>> (job, taken, stream, error);
+  if (filter == CF_INTERPOLATION_BICUBIC)
+    return launch<CfFixedFilter<4, false>> (job, taken, stream, error);
+  return launch<CfFixedFilter<6, false>> (job, taken, stream, error);
 }

@@ -1,7 +1,8 @@
 element_tests += {
   'rotate': files('rotate.c'),
   'rotate-caps': files('rotate-caps.c'),
+  'rotate-edges': files('rotate-edges.c'),
   'rotate-metadata': files('rotate-metadata.c'),
 }
-references += ['rotate']
+references += ['rotate', 'rotate-rig']
 benchmarks += ['rotate']

@@ -1,87 +1,10 @@
 /* cudarotate's pixels. */
-#include "reference/rotate.h"
+#include "reference/rotate-rig.h"
 #include "support/support.h"
 
 #include <math.h>
 
 #define N_DIRECTIONS 8
-#define TOLERANCE 2
-
-static const gchar *const filter_names[] = { "nearest", "bilinear", "bicubic", "lanczos" };
-
-static void
-ask_for_size (GstHarness *harness, int width, int height)
-{
-  g_autofree gchar *caps =
-      g_strdup_printf ("video/x-raw,width=%d,height=%d,pixel-aspect-ratio=1/1", width, height);
-
-  gst_harness_set_sink_caps_str (harness, caps);
-}
-
-static Picture *
-noise (GstVideoFormat format, int width, int height)
-{
-  GstVideoInfo info = cf_test_info (format, width, height);
-
-  return picture_new_noise (&info, width + height);
-}
-
-/* Colour is a quotient by alpha, which no alpha near zero settles to a level. So below a quarter of
- * full alpha, an error counts for as much less as it shows. */
-static void
-discount_faint_colour (Picture *expected, const Picture *actual)
-{
-  if (!GST_VIDEO_INFO_HAS_ALPHA (&expected->info))
-    return;
-  for (int i = 0; i < expected->width[3] * expected->height[3]; i++) {
-    double share = fmin (4 * expected->samples[3][i] / (1 << expected->info.finfo->depth[3]), 1);
-
-    for (int c = 0; c < 3; c++)
-      expected->samples[c][i] += (1 - share) * (actual->samples[c][i] - expected->samples[c][i]);
-  }
-}
-
-/* A @width of 0 leaves the size to the element. */
-static Picture *
-rotate (const RotateSettings *settings, const Picture *input, CfTestLayout layout, int width,
-    int height)
-{
-  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate");
-  GstBuffer *buffer = cf_test_buffer (input, layout);
-
-  rotate_settings_apply (settings, harness->element);
-  if (width)
-    ask_for_size (harness, width, height);
-  if (settings->crop.w)
-    rotate_add_crop (buffer, settings->crop);
-  cf_test_harness_set_info (harness, &input->info);
-
-  g_autoptr (GstBuffer) result = cf_test_harness_process (harness, buffer);
-  GstVideoInfo info = cf_test_harness_output_info (harness);
-  GstVideoInfo natural = rotate_reference_info (settings, &input->info);
-
-  ck_assert_int_eq (info.width, width ? width : natural.width);
-  ck_assert_int_eq (info.height, width ? height : natural.height);
-  return picture_new_from_buffer (&info, result);
-}
-
-static void
-check (const RotateSettings *settings, const Picture *input, CfTestLayout layout, int width,
-    int height, double levels)
-{
-  g_autoptr (Picture) actual = rotate (settings, input, layout, width, height);
-  g_autoptr (Picture) expected = rotate_reference (settings, input, &actual->info, actual);
-
-  if (levels > 0 && settings->filter != ROTATE_NEAREST)
-    discount_faint_colour (expected, actual);
-  if (picture_difference (actual, expected) > levels)
-    g_printerr (
-        "From %dx%d in layout %d: direction %d, angle %g, zoom %g, fit %d, %s, crop %dx%d\n",
-        input->info.width, input->info.height, layout, settings->direction, settings->angle,
-        settings->zoom, settings->fit, filter_names[settings->filter], settings->crop.w,
-        settings->crop.h);
-  picture_assert_close (actual, expected, levels);
-}
 
 GST_START_TEST (directions_equal_videoflip)
 {
@@ -91,7 +14,7 @@ GST_START_TEST (directions_equal_videoflip)
 
   CF_TEST_SKIP_UNLESS (cf_test_has_element ("videoflip"), "videoflip is not installed");
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    g_autoptr (Picture) input = noise (formats[i], 160, 134);
+    g_autoptr (Picture) input = rotate_noise (formats[i], 160, 134);
     g_autoptr (GstHarness) ours = cf_test_harness ("cudarotate video-direction=%d", __i__);
     g_autoptr (GstHarness) stock = cf_test_harness ("videoflip video-direction=%d", __i__);
     g_autoptr (Picture) actual = cf_test_filter (ours, input, CF_TEST_LAYOUT_DEFAULT);
@@ -109,24 +32,24 @@ GST_START_TEST (directions_are_exact_at_any_size)
 
   for (int i = 0; i < N_DIRECTIONS * (int) G_N_ELEMENTS (sizes); i++) {
     const int *size = sizes[i / N_DIRECTIONS];
-    g_autoptr (Picture) input = noise (cf_test_formats[__i__], size[0], size[1]);
+    g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], size[0], size[1]);
     const GstVideoFormatInfo *format = input->info.finfo;
     CfTestLayout layout = size[0] == 160 ? CF_TEST_LAYOUT_DEFAULT : (i + __i__) % CF_TEST_N_LAYOUTS;
 
     settings.direction = i % N_DIRECTIONS;
-    check (&settings, input, layout, 0, 0, format->w_sub[1] == format->h_sub[1] ? 0 : 0.7);
+    rotate_check (&settings, input, layout, 0, 0, format->w_sub[1] == format->h_sub[1] ? 0 : 0.7);
   }
 }
 GST_END_TEST
 
 GST_START_TEST (angles_match_the_reference)
 {
-  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 160, 112);
+  g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], 160, 112);
   RotateSettings settings = ROTATE_DEFAULTS;
 
   for (settings.filter = ROTATE_NEAREST; settings.filter <= ROTATE_LANCZOS; settings.filter++) {
     settings.angle = (__i__ + settings.filter) % 2 ? 30 : -135;
-    check (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0, TOLERANCE);
+    rotate_check (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0, ROTATE_TOLERANCE);
   }
 }
 GST_END_TEST
@@ -134,7 +57,7 @@ GST_END_TEST
 GST_START_TEST (scaling_matches_the_reference)
 {
   static const int sizes[][2] = { { 160, 48 }, { 37, 11 }, { 400, 34 }, { 48, 144 } };
-  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 320, 96);
+  g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], 320, 96);
   RotateSettings settings = ROTATE_DEFAULTS;
 
   settings.add_borders = FALSE;
@@ -143,7 +66,7 @@ GST_START_TEST (scaling_matches_the_reference)
 
     settings.direction =
         size[0] < size[1] ? GST_VIDEO_ORIENTATION_90L : GST_VIDEO_ORIENTATION_IDENTITY;
-    check (&settings, input, CF_TEST_LAYOUT_DEFAULT, size[0], size[1], 1);
+    rotate_check (&settings, input, CF_TEST_LAYOUT_DEFAULT, size[0], size[1], 1);
   }
 }
 GST_END_TEST
@@ -191,7 +114,35 @@ GST_START_TEST (random_cases_match_the_reference)
 
     g_autoptr (Picture) input = picture_new_noise (&info, i);
 
-    check (&settings, input, pick (rand, CF_TEST_N_LAYOUTS), width, height, TOLERANCE);
+    rotate_check (
+        &settings, input, pick (rand, CF_TEST_N_LAYOUTS), width, height, ROTATE_TOLERANCE);
+  }
+}
+GST_END_TEST
+
+/* Wide enough for whole vectors, which such a crop does not start on. */
+GST_START_TEST (odd_crops_match_the_reference)
+{
+  static const GstVideoRectangle crops[] = { { 3, 5, 121, 41 }, { 17, 2, 128, 48 },
+    { 6, 1, 99, 50 } };
+  g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], 160, 56);
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  for (int i = 0; i < 6; i++) {
+    settings.crop = crops[(i + __i__) % G_N_ELEMENTS (crops)];
+    settings.direction = i < 2 ? i : GST_VIDEO_ORIENTATION_IDENTITY;
+    settings.angle = i < 4 ? 0 : 12;
+    settings.zoom = i % 2 && i > 2 ? 0.8 : 1;
+
+    gboolean is_turned = settings.direction == GST_VIDEO_ORIENTATION_90R;
+    gboolean only_moves = i < 3 && input->info.finfo->w_sub[1] == 0;
+
+    rotate_check (&settings, input, CF_TEST_LAYOUT_DEFAULT,
+        is_turned ? settings.crop.h : settings.crop.w,
+        is_turned ? settings.crop.w : settings.crop.h,
+        only_moves  ? 0
+            : i < 4 ? 1
+                    : ROTATE_TOLERANCE);
   }
 }
 GST_END_TEST
@@ -211,28 +162,29 @@ GST_START_TEST (extreme_sizes_match_the_reference)
     { { 400, 300 }, { 400, 300 }, 20, 0.01 },
     { { 40, 30 }, { 40, 30 }, 20, 100 },
   };
-  g_autoptr (Picture) input = noise (__i__ % 2 ? GST_VIDEO_FORMAT_NV12 : GST_VIDEO_FORMAT_BGRx,
-      cases[__i__ / 2].from[0], cases[__i__ / 2].from[1]);
+  g_autoptr (Picture) input =
+      rotate_noise (__i__ % 2 ? GST_VIDEO_FORMAT_NV12 : GST_VIDEO_FORMAT_BGRx,
+          cases[__i__ / 2].from[0], cases[__i__ / 2].from[1]);
   RotateSettings settings = ROTATE_DEFAULTS;
 
   settings.angle = cases[__i__ / 2].angle;
   settings.zoom = cases[__i__ / 2].zoom;
   settings.fit = settings.angle == 90 ? ROTATE_EXPAND : ROTATE_KEEP;
   settings.add_borders = FALSE;
-  check (&settings, input, CF_TEST_LAYOUT_DEFAULT, cases[__i__ / 2].to[0], cases[__i__ / 2].to[1],
-      TOLERANCE);
+  rotate_check (&settings, input, CF_TEST_LAYOUT_DEFAULT, cases[__i__ / 2].to[0],
+      cases[__i__ / 2].to[1], ROTATE_TOLERANCE);
 }
 GST_END_TEST
 
 GST_START_TEST (doubling_with_nearest_repeats_each_pixel)
 {
-  g_autoptr (Picture) input = noise (cf_test_formats[__i__], 50, 22);
+  g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], 50, 22);
   RotateSettings settings = ROTATE_DEFAULTS;
 
   settings.filter = ROTATE_NEAREST;
   input->info.chroma_site = __i__ % 2 ? GST_VIDEO_CHROMA_SITE_JPEG : GST_VIDEO_CHROMA_SITE_MPEG2;
 
-  g_autoptr (Picture) actual = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 100, 44);
+  g_autoptr (Picture) actual = rotate_run (&settings, input, CF_TEST_LAYOUT_DEFAULT, 100, 44);
   g_autoptr (Picture) expected = picture_new (&actual->info);
 
   for (int c = 0; c < expected->n_components; c++) {
@@ -269,7 +221,7 @@ ring_contrast (RotateFilter filter, double angle)
   settings.filter = filter;
   settings.angle = angle;
 
-  g_autoptr (Picture) shrunk = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, side, side);
+  g_autoptr (Picture) shrunk = rotate_run (&settings, input, CF_TEST_LAYOUT_DEFAULT, side, side);
 
   for (int y = 0; y < side; y++) {
     for (int x = 0; x < side; x++) {
@@ -294,70 +246,6 @@ GST_START_TEST (a_shrunk_zone_plate_shows_no_rings)
 }
 GST_END_TEST
 
-static void
-flat (int x, int y, double rgb[3], gpointer data)
-{
-  rgb[0] = 1;
-  rgb[1] = 0.6;
-  rgb[2] = 0.2;
-}
-
-static void
-assert_flat (const Picture *picture)
-{
-  g_autoptr (Picture) expected = picture_new_from_rgb (&picture->info, flat, NULL);
-
-  picture_assert_close (picture, expected, 0);
-}
-
-GST_START_TEST (cover_and_scaling_show_no_background)
-{
-  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 121, 67);
-  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
-  RotateSettings settings = ROTATE_DEFAULTS;
-
-  settings.fit = ROTATE_COVER;
-  settings.add_borders = FALSE;
-  settings.background = 0x000000ff;
-  for (int i = 0; i < 8; i++) {
-    settings.filter = i % 4;
-    settings.angle = i < 4 ? 7 + 41 * i : 0;
-
-    g_autoptr (Picture) result =
-        rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, i < 4 ? 0 : 17 * i, 31 + 9 * i);
-
-    assert_flat (result);
-  }
-}
-GST_END_TEST
-
-GST_START_TEST (a_transparent_background_leaves_no_fringe)
-{
-  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_ARGB, 80, 50);
-  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
-  RotateSettings settings = ROTATE_DEFAULTS;
-  double area = 0;
-  int soft = 0;
-
-  settings.angle = 20;
-  settings.fit = ROTATE_EXPAND;
-  settings.background = 0;
-
-  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
-
-  for (int i = 0; i < result->width[0] * result->height[0]; i++) {
-    double alpha = result->samples[3][i];
-
-    area += alpha / 255;
-    soft += alpha > 0 && alpha < 255;
-    if (alpha > 0 && (result->samples[0][i] != 255 || result->samples[2][i] != 51))
-      ck_abort_msg ("Pixel %d has changed colour", i);
-  }
-  ck_assert (fabs (area - 80 * 50) < 2);
-  ck_assert_int_gt (soft, 200);
-}
-GST_END_TEST
-
 /* Round on the screen when pixels are twice as wide as they are high. */
 static void
 blob (int x, int y, double rgb[3], gpointer data)
@@ -377,9 +265,9 @@ GST_START_TEST (wide_pixels_rotate_without_shear)
   settings.angle = 40;
 
   g_autoptr (Picture) input = picture_new_from_rgb (&info, blob, NULL);
-  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
+  g_autoptr (Picture) result = rotate_run (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
 
-  picture_assert_close (result, input, TOLERANCE);
+  picture_assert_close (result, input, ROTATE_TOLERANCE);
 }
 GST_END_TEST
 
@@ -406,7 +294,7 @@ GST_START_TEST (chroma_stays_on_its_sites)
     }
   }
 
-  g_autoptr (Picture) result = rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
+  g_autoptr (Picture) result = rotate_run (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
 
   for (int y = 0; y < 32; y += 2) {
     for (int x = 0; x < 32; x += 2) {
@@ -417,27 +305,6 @@ GST_START_TEST (chroma_stays_on_its_sites)
         ck_abort_msg ("Chroma is off its site at %d,%d", x, y);
     }
   }
-}
-GST_END_TEST
-
-GST_START_TEST (borders_lie_where_videoscale_puts_them)
-{
-  static const int sizes[][2] = { { 100, 100 }, { 121, 30 }, { 50, 77 } };
-  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBA, 64, 36);
-  g_autoptr (Picture) input = picture_new_from_rgb (&info, flat, NULL);
-  RotateSettings settings = ROTATE_DEFAULTS;
-
-  CF_TEST_SKIP_UNLESS (cf_test_has_element ("videoscale"), "videoscale is not installed");
-
-  g_autoptr (GstHarness) stock = cf_test_harness ("videoscale method=nearest-neighbour");
-
-  ask_for_size (stock, sizes[__i__][0], sizes[__i__][1]);
-
-  g_autoptr (Picture) expected = cf_test_filter (stock, input, CF_TEST_LAYOUT_DEFAULT);
-  g_autoptr (Picture) actual =
-      rotate (&settings, input, CF_TEST_LAYOUT_DEFAULT, sizes[__i__][0], sizes[__i__][1]);
-
-  picture_assert_close (actual, expected, 0);
 }
 GST_END_TEST
 
@@ -452,14 +319,12 @@ rotate_suite (void)
   tcase_add_loop_test (cases, angles_match_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, scaling_matches_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, random_cases_match_the_reference, 0, 20);
+  tcase_add_loop_test (cases, odd_crops_match_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, extreme_sizes_match_the_reference, 0, 16);
   tcase_add_loop_test (cases, doubling_with_nearest_repeats_each_pixel, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, a_shrunk_zone_plate_shows_no_rings, 0, 2);
-  tcase_add_loop_test (cases, cover_and_scaling_show_no_background, 0, CF_TEST_N_FORMATS);
-  tcase_add_test (cases, a_transparent_background_leaves_no_fringe);
   tcase_add_test (cases, wide_pixels_rotate_without_shear);
   tcase_add_loop_test (cases, chroma_stays_on_its_sites, 0, 6);
-  tcase_add_loop_test (cases, borders_lie_where_videoscale_puts_them, 0, 3);
   return suite;
 }
 
