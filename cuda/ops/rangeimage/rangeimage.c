@@ -5,6 +5,9 @@
 #define POINTS_PER_TASK 16384
 #define PIXELS_PER_TASK 65536
 #define BATCH 256
+/* In turns. A lidar's rays often lie on the edges of pixels, where a float's rounding would scatter
+ * them to either side. This near to an edge counts as on it. */
+#define EDGE_SLACK 1e-6
 
 gsize
 cf_range_image_scratch_size (const CfFrame *dst)
@@ -23,9 +26,11 @@ cf_range_image_job (
     .cloud = cloud,
     .dst = *dst,
     .nearest = scratch,
-    .top = (float) (settings->fov_up / 360),
-    .bottom = (float) (settings->fov_down / 360),
-    .horizon = (float) (settings->fov_up * rows_per_degree),
+    .top = (float) (settings->fov_up / 360 + EDGE_SLACK),
+    .bottom = (float) (settings->fov_down / 360 - EDGE_SLACK),
+    .ahead = (float) (dst->width * (0.5 + EDGE_SLACK)),
+    .horizon = (float) (settings->fov_up * rows_per_degree +
+        MIN (EDGE_SLACK * 360 * rows_per_degree, 0.25)),
     .rows_per_turn = (float) (360 * rows_per_degree),
     .range_scale = (float) settings->range_scale,
     .colouring = settings->colouring,

@@ -31,7 +31,8 @@ typedef struct {
   CfFrame dst;                 /* GRAY16_LE or RGBA */
   unsigned long long *nearest; /* a key for each pixel; zeros before the job, and after it */
   float top, bottom;           /* elevations in turns */
-  float horizon, rows_per_turn;
+  float ahead, horizon;        /* the column and the row of the x axis */
+  float rows_per_turn;
   float range_scale;
   CfRangeImageColouring colouring;
   float colour_scale;

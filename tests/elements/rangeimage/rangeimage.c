@@ -85,7 +85,7 @@ static const struct {
   { { -1, -1, 0 }, 80, 240, 362 },
   { { 1, 0, 1 }, 320, 120, 362 },
   /* The seam and the poles. */
-  { { -2, 0, 0 }, 639, 240, 512 },
+  { { -2, 0, 0 }, 0, 240, 512 },
   { { -2, -0.0f, 0 }, 0, 240, 512 },
   { { 0, 0, 2 }, 320, 0, 512 },
   { { 0, 0, -2 }, 320, 479, 512 },
@@ -121,7 +121,7 @@ typedef struct {
 static gboolean
 is_near_an_edge (double position, double size)
 {
-  return fabs (position - round (position)) < 3e-7 * size;
+  return fabs (position - round (position)) < 2.6e-6 * size;
 }
 
 /* Draws @point by the formulas, unless it is too close to an edge for floats to decide. */
@@ -135,7 +135,7 @@ draw (Picture *image, const View *view, Point point)
   double steps = CLAMP (range * view->range_scale, 1, 65535);
 
   if (is_near_an_edge (u, view->width) || is_near_an_edge (v, 180 * rows_per_degree) ||
-      is_near_an_edge (steps + 0.5, steps))
+      is_near_an_edge (steps + 0.5, steps / 8))
     return FALSE;
   if (v >= 0 && v < view->height) {
     double *pixel = &PICTURE_AT (image, 0, (int) u, (int) v);
@@ -213,6 +213,35 @@ GST_START_TEST (the_view_includes_its_edges_and_no_more)
   ck_assert_int_eq (count_lit (image), 2);
   assert_pixel (image, 320, 0, 362);
   assert_pixel (image, 480, 479, 256);
+}
+GST_END_TEST
+
+/* The beams either reach from one edge of the view to the other, or lie on each row's upper edge.
+ */
+GST_START_TEST (rays_on_the_edges_of_pixels_fill_the_image)
+{
+  static const View views[] = { { 360, 16, 15, -15 }, { 1800, 32, 10.67, -30.67 },
+    { 1024, 64, 22.5, -22.5 }, { 2083, 64, 2, -24.8 }, { 2048, 128, 45, -45 } };
+  const View *view = &views[__i__ / 2];
+  int count = view->width * view->height, steps = view->height - __i__ % 2;
+  g_autofree gchar *caps = g_strdup_printf (GRAY ",width=%d,height=%d", view->width, view->height);
+  g_autoptr (GstHarness) harness = projector ("", "XYZI", caps);
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  g_autofree Point *points = g_new (Point, count);
+
+  for (int i = 0; i < count; i++) {
+    int beam = i / view->width;
+    double elevation = (view->fov_up + (view->fov_down - view->fov_up) * beam / steps) * G_PI / 180;
+    double azimuth = (i % view->width * 2.0 / view->width + 1) * G_PI;
+    double range = g_rand_double_range (rand, 0.5, 120);
+
+    points[i] = (Point){ (float) (range * cos (elevation) * cos (azimuth)),
+      (float) (range * cos (elevation) * sin (azimuth)), (float) (range * sin (elevation)) };
+  }
+  g_object_set (harness->element, "fov-up", view->fov_up, "fov-down", view->fov_down, NULL);
+
+  g_autoptr (Picture) image = render (harness, points, count);
+  ck_assert_int_eq (count_lit (image), count);
 }
 GST_END_TEST
 
@@ -432,6 +461,7 @@ rangeimage_suite (void)
   tcase_add_test (cases, random_clouds_match_the_formulas);
   tcase_add_loop_test (cases, large_clouds_match_at_extreme_sizes, 0, 4);
   tcase_add_test (cases, the_view_includes_its_edges_and_no_more);
+  tcase_add_loop_test (cases, rays_on_the_edges_of_pixels_fill_the_image, 0, 10);
   tcase_add_loop_test (cases, invalid_points_and_empty_clouds_leave_nothing, 0, 2);
   tcase_add_test (cases, colours_show_range_or_intensity);
   tcase_add_test (cases, the_first_of_the_nearest_points_wins);
