@@ -155,6 +155,13 @@ time_opencv (const Work *work, Content content)
   return *(const double *) g_bytes_get_data (answer, NULL);
 }
 
+static double
+time_count (Work *work, Bench *bench, GstVideoFormat format, CfChannelSet set, Content content)
+{
+  prepare (work, bench, format, content, set);
+  return bench_time (bench, run_frame, work);
+}
+
 /* @speedup is how many times as fast as its peer the count must be, or 0 if it has none. */
 static void
 report_count (
@@ -169,15 +176,17 @@ report_count (
     return;
 
   g_autoptr (Bench) bench = on_gpu ? bench_new_gpu () : bench_new_cpu (1);
-
-  prepare (&work, bench, format, content, set);
-
-  double time = bench_time (bench, run_frame, &work), peer = 0;
+  double time = time_count (&work, bench, format, set, content), peer = 0;
 
   if (speedup > 0)
     peer = on_gpu ? time_npp (bench, &work) : time_opencv (&work, content);
   if (peer > 0)
     bench_report (name, time, on_gpu ? "NPP" : "OpenCV calcHist", peer, 1 / speedup);
+  else if (on_gpu && format == GST_VIDEO_FORMAT_GRAY16_LE)
+    bench_report_budget (name, time, 25);
+  else if (!on_gpu && format == GST_VIDEO_FORMAT_NV12 && set == CF_CHANNELS_RGB)
+    bench_report (name, time, "its luma histogram",
+        time_count (&work, bench, format, CF_CHANNELS_LUMA, content), 4);
   else
     bench_report (name, time, NULL, 0, 0);
 }
@@ -243,6 +252,7 @@ report_engine (gboolean on_gpu)
   report_count (on_gpu, GST_VIDEO_FORMAT_NV12, CF_CHANNELS_RGB, NOISE, 0);
   report_count (on_gpu, GST_VIDEO_FORMAT_P010_10LE, CF_CHANNELS_LUMA, NOISE, 0);
   report_count (on_gpu, GST_VIDEO_FORMAT_GRAY16_LE, CF_CHANNELS_LUMA, NOISE, 0);
+  report_count (on_gpu, GST_VIDEO_FORMAT_GRAY16_LE, CF_CHANNELS_LUMA, FLAT, 0);
   report_equalize (on_gpu, CF_EQUALIZE_GLOBAL, 0);
   report_equalize (on_gpu, CF_EQUALIZE_CLAHE, on_gpu ? 50 : 0);
   report_overlay (on_gpu, CF_CHANNELS_LUMA);

@@ -1,6 +1,7 @@
 #include "reference/histogram.h"
 
 #include <math.h>
+#include <string.h>
 
 static int
 count_levels (const Picture *picture)
@@ -75,7 +76,7 @@ channel_at (const Conversion *conversion, int channel, int x, int y)
     int sum = channel == 1 ? -1146 * stored[0] - 3854 * stored[1] + 5000 * stored[2]
                            : 5000 * stored[0] - 4542 * stored[1] - 458 * stored[2];
 
-    return MIN ((sum + 1285000) / 10000, max);
+    return MIN ((sum + 5000 + 5000 * (max + 1)) / 10000, max);
   }
 
   double sum = 5000;
@@ -202,6 +203,12 @@ histogram_difference (const GstStructure *actual, const GstStructure *expected)
   return NULL;
 }
 
+static gboolean
+is_visible (const Picture *picture, int x, int y)
+{
+  return !GST_VIDEO_INFO_HAS_ALPHA (&picture->info) || PICTURE_AT (picture, 3, x, y) > 0;
+}
+
 static void
 set_luma (Picture *result, const Picture *picture, int x, int y, double luma)
 {
@@ -219,21 +226,24 @@ histogram_reference_global (const Picture *picture)
   int width = picture->width[0], pixels = width * picture->height[0],
       levels = count_levels (picture);
   g_autofree double *up_to = g_new0 (double, levels);
-  double low, high, darkest = 0;
+  double low, high, darkest = 0, total;
 
   picture_nominal_range (&picture->info, 0, &low, &high);
   for (int i = 0; i < pixels; i++)
-    up_to[(int) CLAMP (luma_at (picture, i % width, i / width), low, high)]++;
+    up_to[(int) CLAMP (luma_at (picture, i % width, i / width), low, high)] +=
+        is_visible (picture, i % width, i / width);
   for (int level = 0; level < levels; level++) {
     darkest = darkest > 0 ? darkest : up_to[level];
     up_to[level] += level ? up_to[level - 1] : 0;
   }
+  total = up_to[levels - 1];
   for (int i = 0; i < pixels; i++) {
     int luma = (int) CLAMP (luma_at (picture, i % width, i / width), low, high);
 
     set_luma (result, picture, i % width, i / width,
-        darkest == pixels ? luma
-                          : low + (high - low) * (up_to[luma] - darkest) / (pixels - darkest));
+        darkest == total
+            ? luma
+            : low + (high - low) * fmax (up_to[luma] - darkest, 0) / (total - darkest));
   }
   return result;
 }
@@ -241,8 +251,7 @@ histogram_reference_global (const Picture *picture)
 typedef struct {
   const Picture *picture;
   int width, height;
-  int step; /* sample values to a level of a curve */
-  int first, last;
+  int low, high;
 } Tiling;
 
 static int
@@ -253,43 +262,45 @@ reflect (int position, int size)
   return size > 1 ? position : 0;
 }
 
-/* From 0 to 1, for each level from the tiling's first to its last. */
+/* From 0 to 1, for each level. OpenCV's curve over the bins of 8-bit video; within a bin, what it
+ * kept is shared by the levels' counts, and what it was dealt is shared evenly. */
 static void
 make_curve (const Tiling *tiling, int column, int row, double clip_limit, double *curve)
 {
   const Picture *picture = tiling->picture;
-  int levels = tiling->last - tiling->first + 1, area = tiling->width * tiling->height, excess = 0;
-  int limit = clip_limit > 0 ? MAX ((int) (clip_limit * area / levels), 1) : area;
+  int levels = count_levels (picture), step = levels / 256, area = tiling->width * tiling->height;
+  int first = tiling->low / step, bins = tiling->high / step - first + 1, visible = 0;
+  int counts[256] = { 0 }, kept[256] = { 0 }, dealt[256] = { 0 };
 
+  memset (curve, 0, levels * sizeof *curve);
   for (int i = 0; i < area; i++) {
-    int luma =
-        luma_at (picture, reflect (column * tiling->width + i % tiling->width, picture->width[0]),
-            reflect (row * tiling->height + i / tiling->width, picture->height[0]));
+    int x = reflect (column * tiling->width + i % tiling->width, picture->width[0]);
+    int y = reflect (row * tiling->height + i / tiling->width, picture->height[0]);
+    int luma = CLAMP (luma_at (picture, x, y), tiling->low, tiling->high);
 
-    curve[CLAMP (luma / tiling->step, tiling->first, tiling->last) - tiling->first]++;
+    curve[luma] += is_visible (picture, x, y);
+    counts[luma / step] += is_visible (picture, x, y);
+    visible += is_visible (picture, x, y);
   }
+
+  int weight = MAX (visible, MIN (area, 256)), excess = weight;
+  int limit = clip_limit > 0 ? MAX ((int) (clip_limit * weight / bins), 1) : weight;
+
+  for (int bin = 0; bin < 256; bin++)
+    excess -= kept[bin] = MIN (counts[bin], limit);
+  for (int bin = first; bin < first + bins; bin++)
+    dealt[bin] = excess / bins;
+  for (int i = 0; i < excess % bins; i++)
+    dealt[first + i * (bins / (excess % bins))]++;
+
+  double sum = 0;
+
   for (int level = 0; level < levels; level++) {
-    excess += MAX ((int) curve[level] - limit, 0);
-    curve[level] = MIN (curve[level], limit);
+    int bin = level / step;
+
+    sum += curve[level] * kept[bin] / MAX (counts[bin], 1) + (double) dealt[bin] / step;
+    curve[level] = level < tiling->high ? sum / weight : 1;
   }
-
-  int even = excess / levels, odd = excess % levels;
-
-  for (size_t i = 0; i < (size_t) odd; i++)
-    curve[i * (levels / odd)]++;
-  for (int level = 0; level < levels; level++)
-    curve[level] = (curve[level] + even) / area + (level ? curve[level - 1] : 0);
-}
-
-static double
-read_curve (const Tiling *tiling, const double *curve, int luma)
-{
-  int level = luma / tiling->step;
-  double part = (luma % tiling->step + 1.0) / tiling->step, value[2];
-
-  for (int i = 0; i < 2; i++)
-    value[i] = level - i < tiling->first ? 0 : curve[MIN (level - i, tiling->last) - tiling->first];
-  return value[0] * part + value[1] * (1 - part);
 }
 
 Picture *
@@ -298,32 +309,32 @@ histogram_reference_clahe (const Picture *picture, double clip_limit, int tiles)
   Picture *result = picture_copy (picture);
   int width = picture->width[0], height = picture->height[0];
   int extra = width % tiles != 0 || height % tiles != 0;
-  Tiling tiling = { picture, width / tiles + extra, height / tiles + extra,
-    MAX (count_levels (picture) / 1024, 1) };
-  double (*curves)[1024] = g_malloc0_n ((gsize) tiles * tiles, sizeof *curves), low, high;
+  g_autofree double *curve = g_new (double, count_levels (picture));
+  g_autofree double *shares = g_new0 (double, (gsize) width *height);
+  double low, high;
 
   picture_nominal_range (&picture->info, 0, &low, &high);
-  tiling.first = (int) low / tiling.step;
-  tiling.last = (int) high / tiling.step;
-  for (int tile = 0; tile < tiles * tiles; tile++)
-    make_curve (&tiling, tile % tiles, tile / tiles, clip_limit, curves[tile]);
 
-  for (int y = 0; y < height; y++) {
-    for (int x = 0; x < width; x++) {
-      double across = (double) x / tiling.width - 0.5, down = (double) y / tiling.height - 0.5;
-      double share = 0;
+  Tiling tiling = { picture, width / tiles + extra, height / tiles + extra, (int) low, (int) high };
 
-      for (int corner = 0; corner < 4; corner++) {
-        int column = (int) floor (across) + corner % 2, row = (int) floor (down) + corner / 2;
-        int tile = CLAMP (row, 0, tiles - 1) * tiles + CLAMP (column, 0, tiles - 1);
+  for (int tile = 0; tile < tiles * tiles; tile++) {
+    int column = tile % tiles, row = tile / tiles;
 
-        share += (1 - fabs (across - column)) * (1 - fabs (down - row)) *
-            read_curve (&tiling, curves[tile], luma_at (picture, x, y));
+    make_curve (&tiling, column, row, clip_limit, curve);
+    for (int y = MAX (row - 1, 0) * tiling.height; y < MIN ((row + 2) * tiling.height, height);
+         y++) {
+      for (int x = MAX (column - 1, 0) * tiling.width; x < MIN ((column + 2) * tiling.width, width);
+           x++) {
+        double across = CLAMP ((double) x / tiling.width - 0.5, 0, tiles - 1);
+        double down = CLAMP ((double) y / tiling.height - 0.5, 0, tiles - 1);
+
+        shares[y * width + x] += fmax (1 - fabs (across - column), 0) *
+            fmax (1 - fabs (down - row), 0) * curve[luma_at (picture, x, y)];
       }
-      set_luma (result, picture, x, y, low + (high - low) * share);
     }
   }
-  g_free (curves);
+  for (int i = 0; i < width * height; i++)
+    set_luma (result, picture, i % width, i / width, low + (high - low) * shares[i]);
   return result;
 }
 

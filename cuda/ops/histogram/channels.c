@@ -66,6 +66,15 @@ cf_channels_new (const CfFormat *format, CfChannelSet set)
   return channels;
 }
 
+CfChannels
+cf_channels_new_visible_luma (const CfFormat *format)
+{
+  CfChannels channels = cf_channels_new (format, CF_CHANNELS_LUMA);
+
+  channels.skips_transparent = format->has_alpha;
+  return channels;
+}
+
 CF_INLINE void
 gather (uint16_t *restrict to, const uint8_t *restrict from, size_t count, int step, int bytes,
     int shift, int max)
@@ -82,7 +91,13 @@ read_samples (uint16_t *to, const CfFrame *frame, int component, int x, int y, i
   const uint8_t *from = cf_frame_address (frame, component, x, y);
   int step = format->component[component].step;
 
-  if (format->sample_bytes == 2 && step == 2)
+  if (format->big_endian) {
+    gather (to, from, count, 2, 2, 0, 0xffff);
+    for (int i = 0; i < count; i++)
+      to[i] = (uint16_t) (to[i] << 8 | to[i] >> 8);
+  } else if (step == 8)
+    gather (to, from, count, 8, 2, 0, 0xffff);
+  else if (format->sample_bytes == 2 && step == 2)
     gather (to, from, count, 2, 2, format->shift, cf_format_max_value (format));
   else if (format->sample_bytes == 2)
     gather (to, from, count, 4, 2, format->shift, cf_format_max_value (format));
@@ -94,6 +109,12 @@ read_samples (uint16_t *to, const CfFrame *frame, int component, int x, int y, i
     gather (to, from, count, 3, 1, 0, 0);
   else
     gather (to, from, count, 4, 1, 0, 0);
+}
+
+void
+cf_samples_read (uint16_t *to, const CfFrame *frame, int component, int x, int y, int count)
+{
+  read_samples (to, frame, component, x, y, count);
 }
 
 CF_VECTORISED static void

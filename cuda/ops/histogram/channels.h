@@ -17,16 +17,29 @@ typedef struct {
   CfChannelSet set;
   int count;
   int depth;
-  int matrix[3][4];    /* from stored samples, over CF_CHANNEL_UNIT; the last column is added */
-  int low[3], high[3]; /* the nominal range */
+  int matrix[3][4];       /* from stored samples, over CF_CHANNEL_UNIT; the last column is added */
+  int low[3], high[3];    /* the nominal range */
+  bool skips_transparent; /* only for luma, and never for a report */
 } CfChannels;
 
 CfChannels cf_channels_new (const CfFormat *format, CfChannelSet set);
+
+/* Luma, of the pixels that can be seen. */
+CfChannels cf_channels_new_visible_luma (const CfFormat *format);
 
 /* For the CPU: the channels of @count pixels from @x, @y on. */
 #define CF_CHANNEL_SPAN 512
 void cf_channels_read (const CfChannels *channels, const CfFrame *frame, bool interlaced, int x,
     int y, int count, uint16_t values[][CF_CHANNEL_SPAN]);
+
+/* The same for one component as it is stored. @x and @y count its own samples. */
+void cf_samples_read (uint16_t *to, const CfFrame *frame, int component, int x, int y, int count);
+
+CF_INLINE bool
+cf_channels_skip (const CfChannels *channels, const CfFrame *frame, int x, int y)
+{
+  return channels->skips_transparent && cf_frame_get (frame, 3, x, y) == 0;
+}
 
 CF_INLINE int
 cf_channels_levels (const CfChannels *channels)
@@ -34,7 +47,7 @@ cf_channels_levels (const CfChannels *channels)
   return 1 << channels->depth;
 }
 
-/* Whether the channels are samples of the first plane, as they lie there. */
+/* Whether the channels are samples as they lie in the frame. */
 CF_INLINE bool
 cf_channels_are_stored (const CfChannels *channels, const CfFormat *format)
 {

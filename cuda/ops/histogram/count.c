@@ -64,10 +64,10 @@ run_cpu (const void *data, CfWorkers *workers)
   const CfCountJob *job = data;
   CfCumulativeCounts *tally = job->tally;
   size_t levels = cf_channels_levels (&job->channels);
-  uint32_t total = cf_rect_area (job->region), *counts = job->counters;
+  uint32_t total = 0, *counts = job->counters;
   bool is_scene_cut = false;
 
-  if (total > 0)
+  if (cf_rect_area (job->region) > 0)
     cf_workers_run (workers, job->region.height, cf_divide_up (PIXELS_PER_TASK, job->region.width),
         count_rows, job);
 
@@ -79,6 +79,8 @@ run_cpu (const void *data, CfWorkers *workers)
 
       cf_counters_drain (&counters, c, counts);
     }
+    for (size_t level = 0; c == 0 && level < levels; level++)
+      total += counts[level];
     for (size_t level = 0; level < levels; level++) {
       running += counts[level];
       is_scene_cut |= cf_is_scene_cut (running, total, up_to[level], tally->total);

@@ -1,5 +1,7 @@
 #include "ops/histogram/counters.h"
 
+#include "ops/histogram/rgb-bytes.h"
+
 #include <string.h>
 
 /* Keeps a counter's copies from lying a multiple of 4 KiB apart, which a CPU takes for a clash. */
@@ -60,14 +62,15 @@ add_stored_bytes (
 
   for (size_t c = 0; c < n_channels; c++)
     by_byte[is_reversed ? 2 - c : c] = counters->data + c * cf_counters_size (8);
-  if (n_channels == 3 && component[0].step == 4)
+  if (component[0].step == 1) {
+    for (size_t c = 0; c < n_channels; c++)
+      add_bytes (&by_byte[c], 1, cf_frame_address (frame, (int) c, x, y), 1, count);
+  } else if (n_channels == 3 && component[0].step == 4)
     add_bytes (by_byte, 3, bytes, 4, count);
   else if (n_channels == 3)
     add_bytes (by_byte, 3, bytes, 3, count);
-  else if (component[0].step == 2)
-    add_bytes (by_byte, 1, bytes, 2, count);
   else
-    add_bytes (by_byte, 1, bytes, 1, count);
+    add_bytes (by_byte, 1, bytes, 2, count);
 }
 
 static void
@@ -87,19 +90,77 @@ add_values (uint32_t *counters, int depth, const uint16_t *values, size_t count)
     counters[values[i]]++;
 }
 
+/* Moves the values of the pixels that can be seen to the front, and returns how many those are. */
+static int
+keep_visible (uint16_t *values, const CfFrame *frame, int x, int y, int count)
+{
+  uint16_t alpha[CF_CHANNEL_SPAN], least = UINT16_MAX;
+  int kept = 0;
+
+  cf_samples_read (alpha, frame, 3, x, y, count);
+  for (int i = 0; i < count; i++)
+    least = MIN (least, alpha[i]);
+  if (least > 0)
+    return count;
+  for (int i = 0; i < count; i++) {
+    values[kept] = values[i];
+    kept += alpha[i] > 0;
+  }
+  return kept;
+}
+
 static void
 add_span (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
     bool interlaced, int x, int y, int count)
 {
   uint16_t values[3][CF_CHANNEL_SPAN];
-  int dropped_bits = channels->depth - counters->depth;
 
   cf_channels_read (channels, frame, interlaced, x, y, count, values);
+  if (channels->skips_transparent)
+    count = keep_visible (values[0], frame, x, y, count);
   for (int c = 0; c < channels->count; c++) {
-    for (int i = 0; dropped_bits && i < count; i++)
-      values[c][i] >>= dropped_bits;
+    for (int i = 0; counters->places && i < count; i++)
+      values[c][i] = (uint16_t) (counters->places[values[c][i]] >> 16);
     add_values (counters->data + (size_t) c * cf_counters_size (counters->depth), counters->depth,
         values[c], count);
+  }
+}
+
+static void
+add_any (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
+    bool interlaced, CfRect rect)
+{
+  for (int y = rect.y; y < rect.y + rect.height; y++) {
+    for (int x = 0; x < rect.width; x += CF_CHANNEL_SPAN)
+      add_span (counters, channels, frame, interlaced, rect.x + x, y,
+          MIN (CF_CHANNEL_SPAN, rect.width - x));
+  }
+}
+
+/* @rect is made of whole pairs of pixels. */
+static void
+add_rgb_of_yuv (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
+    bool interlaced, CfRect rect)
+{
+  _Alignas(64) CfRgbBytes rgb;
+
+  for (int y = rect.y, rows; y < rect.y + rect.height; y += rows) {
+    int chroma_row = cf_frame_chroma_row (frame, interlaced, y);
+
+    rows =
+        y + 1 < rect.y + rect.height && cf_frame_chroma_row (frame, interlaced, y + 1) == chroma_row
+        ? 2
+        : 1;
+    for (int x = 0; x < rect.width; x += CF_RGB_BYTES_SPAN) {
+      int count = MIN (CF_RGB_BYTES_SPAN, rect.width - x);
+
+      cf_rgb_bytes_read (rgb, channels, frame, rect.x + x, y, chroma_row, count, rows);
+      for (size_t c = 0; c < 3; c++) {
+        uint32_t *channel[3] = { counters->data + c * cf_counters_size (8) };
+
+        add_bytes (channel, 1, (const uint8_t *) rgb[c], 1, (size_t) count * rows);
+      }
+    }
   }
 }
 
@@ -107,16 +168,21 @@ void
 cf_counters_add (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
     bool interlaced, CfRect rect)
 {
-  bool are_bytes = channels->depth == 8 && cf_channels_are_stored (channels, &frame->format);
+  int right = rect.x + rect.width;
 
-  for (int y = rect.y; y < rect.y + rect.height; y++) {
-    if (are_bytes) {
+  if (channels->depth == 8 && cf_channels_are_stored (channels, &frame->format)) {
+    for (int y = rect.y; y < rect.y + rect.height; y++)
       add_stored_bytes (counters, channels->count, frame, rect.x, y, rect.width);
-      continue;
-    }
-    for (int x = 0; x < rect.width; x += CF_CHANNEL_SPAN)
-      add_span (counters, channels, frame, interlaced, rect.x + x, y,
-          MIN (CF_CHANNEL_SPAN, rect.width - x));
+  } else if (cf_rgb_bytes_can_read (channels, &frame->format) && rect.width > 1) {
+    CfRect pairs = { rect.x + rect.x % 2, rect.y, (right / 2 - (rect.x + 1) / 2) * 2, rect.height };
+
+    add_rgb_of_yuv (counters, channels, frame, interlaced, pairs);
+    add_any (
+        counters, channels, frame, interlaced, (CfRect){ rect.x, rect.y, rect.x % 2, rect.height });
+    add_any (counters, channels, frame, interlaced,
+        (CfRect){ right - 1, rect.y, right % 2, rect.height });
+  } else {
+    add_any (counters, channels, frame, interlaced, rect);
   }
 }
 

@@ -3,6 +3,8 @@
 
 #include "image/maths.h"
 
+#include <cuda/atomic>
+
 constexpr int CF_COUNT_THREADS = 1024;
 
 /* All the shared memory that a block gets on every GPU. */
@@ -55,3 +57,20 @@ struct CfSharedCounters {
     return sum;
   }
 };
+
+/* The word at @finished counts the blocks, and is zero again after the last. */
+static __device__ __forceinline__ bool
+cf_finishes_last (uint32_t &finished)
+{
+  bool is_last = false;
+
+  __syncthreads ();
+  if (threadIdx.x == 0) {
+    cuda::atomic_ref<uint32_t, cuda::thread_scope_device> blocks (finished);
+
+    is_last = blocks.fetch_add (1, cuda::memory_order_acq_rel) == gridDim.x * gridDim.y - 1;
+    if (is_last)
+      finished = 0;
+  }
+  return __syncthreads_or (is_last);
+}

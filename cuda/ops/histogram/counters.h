@@ -11,7 +11,8 @@ G_BEGIN_DECLS
 
 typedef struct {
   uint32_t *data;
-  int depth; /* fewer bits than the channels have drops their lowest */
+  int depth;
+  const uint32_t *places; /* unless NULL, a value's counter is the high half of its entry here */
 } CfCounters;
 
 /* How many words `data` holds for each channel. */

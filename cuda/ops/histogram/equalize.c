@@ -1,5 +1,4 @@
-#include "ops/histogram/equalize.h"
-
+#include "ops/histogram/clahe.h"
 #include "ops/histogram/counters.h"
 
 #define PIXELS_PER_TASK 65536
@@ -7,7 +6,7 @@
 static void
 lay_out_tiles (CfEqualizeJob *job, const CfEqualizeSettings *settings)
 {
-  int tiles = (int) settings->tiles, levels = job->curve_high - job->curve_low + 1;
+  int tiles = (int) settings->tiles;
   /* As in OpenCV, both sides grow if either does not divide. */
   int growth = job->picture.width % tiles || job->picture.height % tiles;
 
@@ -16,22 +15,17 @@ lay_out_tiles (CfEqualizeJob *job, const CfEqualizeSettings *settings)
   job->tile_height = job->picture.height / tiles + growth;
   job->tiles_per_column = 1.0f / (float) job->tile_width;
   job->tiles_per_row = 1.0f / (float) job->tile_height;
-
-  double area = cf_tile_area (job), limit = settings->clip_limit * area / levels;
-
-  job->clip_count = (uint32_t) (settings->clip_limit > 0 ? CLAMP (limit, 1, area) : area);
+  job->clip_limit = settings->clip_limit;
 }
 
 CfEqualizeJob
 cf_equalize_job (const CfFrame *frame, CfRect picture, const CfEqualizeSettings *settings)
 {
-  CfEqualizeJob job = { *frame, picture, cf_channels_new (&frame->format, CF_CHANNELS_LUMA),
+  CfEqualizeJob job = { *frame, picture, cf_channels_new_visible_luma (&frame->format),
     settings->method, .tiles = 1 };
   bool is_tiled = settings->method == CF_EQUALIZE_CLAHE;
 
   job.curve_depth = is_tiled ? MIN (job.luma.depth, CF_MAX_TILE_DEPTH) : job.luma.depth;
-  job.curve_low = job.luma.low[0] >> (job.luma.depth - job.curve_depth);
-  job.curve_high = job.luma.high[0] >> (job.luma.depth - job.curve_depth);
   if (is_tiled)
     lay_out_tiles (&job, settings);
   return job;
@@ -68,23 +62,38 @@ make_global_curve (const CfEqualizeJob *job)
 static void
 make_tile_curve (const CfEqualizeJob *job, const CfCounters *counters, int column, int row)
 {
-  uint32_t up_to[1 << CF_MAX_TILE_DEPTH] = { 0 }, kept = 0, kept_up_to = 0;
+  uint32_t up_to[CF_MAX_POINTS] = { 0 }, kept_up_to[CF_CLIP_BINS];
+  float old_values[CF_MAX_POINTS];
   CfRect inside = cf_tile_inside (job, column, row);
-  int levels = 1 << job->curve_depth;
+  int points = 1 << job->curve_depth;
 
   cf_counters_add (counters, &job->luma, &job->frame, false, inside);
   cf_counters_drain (counters, 0, up_to);
-  for (int i = 0; i < cf_tile_area (job) - (int) cf_rect_area (inside); i++)
-    up_to[cf_tile_overhang_level (job, column, row, inside, i)]++;
+  for (int i = 0; i < cf_tile_area (job) - (int) cf_rect_area (inside); i++) {
+    int point = cf_tile_overhang_point (job, column, row, inside, i);
 
-  for (int level = 1; level < levels; level++)
-    up_to[level] += up_to[level - 1];
-  for (int level = 0; level < levels; level++)
-    kept += cf_tile_clipped_count (job, up_to, level);
-  for (int level = 0; level < levels; level++) {
-    kept_up_to += cf_tile_clipped_count (job, up_to, level);
-    cf_tile_set_level (job, column, row, level, kept_up_to, kept);
+    if (point >= 0)
+      up_to[point]++;
   }
+
+  for (int point = 0; point < points; point++) {
+    up_to[point] += cf_count_below (up_to, point);
+    old_values[point] = cf_tile_old_value (job, column, row, point);
+  }
+  for (int bin = 0; bin < CF_CLIP_BINS; bin++)
+    kept_up_to[bin] = cf_count_below (kept_up_to, bin) + cf_tile_clipped_count (job, up_to, bin);
+  for (int point = 0; point < points; point++)
+    cf_tile_set_point (
+        job, column, row, point, old_values[point], cf_tile_share (job, up_to, kept_up_to, point));
+}
+
+static void
+place_points (const CfEqualizeJob *job)
+{
+  for (int point = 0; point < CF_MAX_POINTS; point++)
+    cf_deep_set_point (job, point);
+  for (int level = 0; level < cf_channels_levels (&job->luma); level++)
+    cf_deep_set_place (job, level);
 }
 
 static void
@@ -92,7 +101,8 @@ make_tile_curves (const void *data, int begin, int end, int worker)
 {
   const CfEqualizeJob *job = data;
   uint32_t words[CF_COUNTERS_SMALL_SIZE] = { 0 };
-  CfCounters counters = { words, job->curve_depth };
+  CfCounters counters = { words, job->curve_depth,
+    cf_equalize_needs_points (job) ? job->points->places : NULL };
 
   for (int tile = begin; tile < end; tile++)
     make_tile_curve (job, &counters, tile % job->tiles, tile / job->tiles);
@@ -127,13 +137,35 @@ store_rgb (CfEqualizeJob job, uint8_t *restrict pixels, int step, int count, con
 }
 
 CF_INLINE void
-store_luma (uint8_t *restrict to, int step, int bytes, int shift, int count, const uint16_t *mapped)
+store_samples (
+    uint8_t *restrict to, int step, int bytes, CfFormat format, int count, const uint16_t *values)
 {
   for (ptrdiff_t i = 0; i < count; i++) {
     if (bytes == 1)
-      to[i * step] = (uint8_t) mapped[i];
+      to[i * step] = (uint8_t) values[i];
     else
-      ((uint16_t *) to)[i] = (uint16_t) (mapped[i] << shift);
+      *(uint16_t *) (to + i * step) =
+          (uint16_t) cf_format_order_bytes (&format, values[i] << format.shift);
+  }
+}
+
+/* For RGB in planes, or in 64 bits. @x and @y count from the frame's corner. */
+CF_INLINE void
+store_components (
+    CfEqualizeJob job, int x, int y, int count, const uint16_t *luma, const uint16_t *mapped)
+{
+  uint16_t samples[CF_CHANNEL_SPAN];
+
+  for (int c = 0; c < 3; c++) {
+    uint8_t *to = cf_frame_address (&job.frame, c, x, y);
+
+    cf_samples_read (samples, &job.frame, c, x, y, count);
+    for (int i = 0; i < count; i++)
+      samples[i] = (uint16_t) cf_equalize_rgb (&job, samples[i], mapped[i] - luma[i]);
+    if (job.frame.format.sample_bytes == 1)
+      store_samples (to, 1, 1, job.frame.format, count, samples);
+    else
+      store_samples (to, 8, 2, job.frame.format, count, samples);
   }
 }
 
@@ -157,12 +189,14 @@ equalize_span (const CfEqualizeJob *job, int x, int y, int count)
     map_tiled (*job, MIN (format->depth, CF_MAX_TILE_DEPTH), x, y, count, luma[0], mapped);
   }
 
-  if (format->sample_bytes == 2)
-    store_luma (samples, 2, 2, format->shift, count, mapped);
+  if (format->model == CF_MODEL_RGB && (step == 1 || step == 8))
+    store_components (*job, job->picture.x + x, job->picture.y + y, count, luma[0], mapped);
+  else if (format->sample_bytes == 2)
+    store_samples (samples, 2, 2, *format, count, mapped);
   else if (step == 1)
-    store_luma (samples, 1, 1, 0, count, mapped);
+    store_samples (samples, 1, 1, *format, count, mapped);
   else if (step == 2)
-    store_luma (samples, 2, 1, 0, count, mapped);
+    store_samples (samples, 2, 1, *format, count, mapped);
   else if (step == 3)
     store_rgb (*job, samples - format->component[0].offset, 3, count, luma[0], mapped);
   else
@@ -185,6 +219,8 @@ run_cpu (const void *data, CfWorkers *workers)
 {
   const CfEqualizeJob *job = data;
 
+  if (cf_equalize_needs_points (job))
+    place_points (job);
   if (job->method == CF_EQUALIZE_GLOBAL)
     make_global_curve (job);
   else

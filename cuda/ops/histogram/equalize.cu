@@ -1,6 +1,6 @@
+#include "ops/histogram/clahe.h"
 #include "ops/histogram/counters.cuh"
-#include "ops/histogram/equalize.h"
-#include "ops/histogram/pixels.cuh"
+#include "ops/histogram/walk.cuh"
 
 #include <cub/block/block_scan.cuh>
 
@@ -13,44 +13,70 @@ make_global_curve (const __grid_constant__ CfEqualizeJob job)
       &job, blockIdx.x * CURVE_THREADS + threadIdx.x, cf_global_darkest_count (&job));
 }
 
-/* A block counts a tile; then each thread takes a level of its curve. */
+static __global__ void
+set_points (const __grid_constant__ CfEqualizeJob job)
+{
+  cf_deep_set_point (&job, blockIdx.x * CURVE_THREADS + threadIdx.x);
+}
+
+static __global__ void
+set_places (const __grid_constant__ CfEqualizeJob job)
+{
+  cf_deep_set_place (&job, blockIdx.x * CURVE_THREADS + threadIdx.x);
+}
+
+/* A block counts a tile; then each thread takes a point of its curve. */
 template <typename Pixels>
 static __global__ void
 __launch_bounds__ (CF_COUNT_THREADS, 1) make_tile_curves (const __grid_constant__ CfEqualizeJob job)
 {
-  constexpr int LEVELS = Pixels::IS_WIDE ? 1 << CF_MAX_TILE_DEPTH : 256;
+  constexpr int POINTS = Pixels::IS_WIDE ? CF_MAX_POINTS : CF_CLIP_BINS;
   __shared__ __align__ (16) uint32_t shared[CF_SHARED_WORDS];
-  int column = blockIdx.x, row = blockIdx.y, level = threadIdx.x;
-  int fine_bits = Pixels::IS_WIDE ? job.luma.depth - job.curve_depth : 0;
+  const CfFormat &format = job.frame.format;
+  int column = blockIdx.x, row = blockIdx.y, point = threadIdx.x;
   CfRect inside = cf_tile_inside (&job, column, row);
   int overhang = cf_tile_area (&job) - cf_rect_area (inside);
-  CfSharedCounters<LEVELS> counters (shared);
+  float old_value = point < POINTS ? cf_tile_old_value (&job, column, row, point) : 0;
+  CfSharedCounters<POINTS> counters (shared);
+  auto add = [&] (int luma) {
+    counters.add (Pixels::IS_WIDE ? cf_point_of_level (&job, luma) : luma);
+  };
 
   cf_walk<Pixels, 4> (
       inside, threadIdx.x, CF_COUNT_THREADS,
-      [&] (Pixels &pixels, int x, int y) { pixels.load (job.frame.plane[0], x, y); },
+      [&] (Pixels &pixels, int x, int y) { pixels.load (job.frame.plane, x, y); },
       [&] { counters.clear (); },
       [&] (const Pixels &pixels, int i) {
-        counters.add (pixels.luma (job.frame.format, i) >> fine_bits);
+        if (!cf_pixels_skip (pixels, job.luma, format, i))
+          add (cf_pixels_luma (pixels, format, i));
       },
-      [&] (int x, int y) { counters.add (cf_frame_luma (&job.frame, x, y) >> fine_bits); });
+      [&] (int x, int y) {
+        if (!cf_channels_skip (&job.luma, &job.frame, x, y))
+          add (cf_frame_luma (&job.frame, x, y));
+      });
 #pragma unroll 1
-  for (int i = threadIdx.x; i < overhang; i += CF_COUNT_THREADS)
-    counters.add (cf_tile_overhang_level (&job, column, row, inside, i));
+  for (int i = threadIdx.x; i < overhang; i += CF_COUNT_THREADS) {
+    if (int mirrored = cf_tile_overhang_point (&job, column, row, inside, i); mirrored >= 0)
+      counters.add (mirrored);
+  }
   __syncthreads ();
 
   using Scan = cub::BlockScan<uint32_t, CF_COUNT_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
   /* The counters fill shared memory, so the sums take their place. */
-  uint32_t *up_to = shared;
-  Scan scan (*(Scan::TempStorage *) (shared + CF_COUNT_THREADS));
-  uint32_t count = level < LEVELS ? counters.total (level) : 0, kept, all_kept;
+  uint32_t *up_to = shared, *kept_up_to = up_to + CF_COUNT_THREADS;
+  Scan scan (*(Scan::TempStorage *) (kept_up_to + CF_COUNT_THREADS));
+  uint32_t count = point < POINTS ? counters.total (point) : 0;
 
   __syncthreads ();
-  scan.InclusiveSum (count, up_to[level]);
+  scan.InclusiveSum (count, up_to[point]);
   __syncthreads ();
-  scan.InclusiveSum (cf_tile_clipped_count (&job, up_to, level), kept, all_kept);
-  if (level < LEVELS)
-    cf_tile_set_level (&job, column, row, level, kept, all_kept);
+  scan.InclusiveSum (
+      threadIdx.x < CF_CLIP_BINS ? cf_tile_clipped_count (&job, up_to, threadIdx.x) : 0,
+      kept_up_to[threadIdx.x]);
+  __syncthreads ();
+  if (point < POINTS)
+    cf_tile_set_point (
+        &job, column, row, point, old_value, cf_tile_share (&job, up_to, kept_up_to, point));
 }
 
 template <typename Pixels, CfEqualizeMethod Method>
@@ -67,14 +93,14 @@ apply_curves (const __grid_constant__ CfEqualizeJob job)
 
   if (end <= 0 || row >= picture.height)
     return;
-  pixels.load (job.frame.plane[0], x, picture.y + row, end);
+  pixels.load (job.frame.plane, x, picture.y + row, end);
 
   CfTilePlace down = cf_tile_place (row, job.tiles_per_row, job.tiles);
   float column = x - picture.x;
 
 #pragma unroll
   for (int i = 0; i < WIDTH; i++) {
-    int luma = pixels.luma (format, i);
+    int luma = cf_pixels_luma (pixels, format, i);
     int mapped = Method == CF_EQUALIZE_GLOBAL
         ? ((const uint16_t *) job.table)[luma]
         : cf_clahe_luma (&job, Pixels::IS_WIDE ? format.depth : 8, column + i, down, luma);
@@ -87,7 +113,7 @@ apply_curves (const __grid_constant__ CfEqualizeJob job)
       pixels.set (format, i, 0, mapped);
     }
   }
-  pixels.store (job.frame.plane[0], x, picture.y + row, begin, end);
+  pixels.store (job.frame.plane, x, picture.y + row, begin, end);
 }
 
 gboolean
@@ -102,12 +128,17 @@ cf_equalize_run_cuda (const void *data, CfStream *stream, GError **error)
     CfLaunch runs = { dim3 (cf_divide_up (cf_runs_across (job.picture, Pixels::WIDTH), block.x),
                           cf_divide_up (job.picture.height, block.y)),
       block };
-    CfLaunch levels = { dim3 ((1 << job.curve_depth) / CURVE_THREADS), dim3 (CURVE_THREADS) };
+    CfLaunch levels = { dim3 ((1 << job.luma.depth) / CURVE_THREADS), dim3 (CURVE_THREADS) };
+    CfLaunch points = { dim3 (CF_MAX_POINTS / CURVE_THREADS), dim3 (CURVE_THREADS) };
     CfLaunch tiles = { dim3 (job.tiles, job.tiles), dim3 (CF_COUNT_THREADS) };
 
     if (job.method == CF_EQUALIZE_GLOBAL)
       return cf_launch<make_global_curve> (levels, stream, error, job) &&
           cf_launch<apply_curves<Pixels, CF_EQUALIZE_GLOBAL>> (runs, stream, error, job);
+    if (cf_equalize_needs_points (&job) &&
+        !(cf_launch<set_points> (points, stream, error, job) &&
+            cf_launch<set_places> (levels, stream, error, job)))
+      return false;
     return cf_launch<make_tile_curves<Pixels>> (tiles, stream, error, job) &&
         cf_launch<apply_curves<Pixels, CF_EQUALIZE_CLAHE>> (runs, stream, error, job);
   });

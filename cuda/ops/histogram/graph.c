@@ -1,6 +1,7 @@
 #include "ops/histogram/graph.h"
 
 #include "image/strip.h"
+#include "image/transfer.h"
 #include "ops/histogram/shade.h"
 #include "ops/histogram/trace.h"
 
@@ -44,6 +45,20 @@ lay_out (CfGraphJob *job)
   job->trace_pitch = MAX (width, 2 * 3);
 }
 
+/* On HDR video the graph's white is that of SDR, not the brightest that the curve can hold. */
+static CfMatrix
+paint_matrix (const CfFormat *format)
+{
+  CfMatrix matrix = cf_format_from_rgb (format);
+  float white = cf_transfer_is_hdr (format->transfer)
+      ? cf_rgb_from_light (format->transfer, (CfRgb){ 1, 1, 1 }).g
+      : 1;
+
+  for (int i = 0; i < 9; i++)
+    matrix.m[i / 3][i % 3] *= white;
+  return matrix;
+}
+
 CfGraphJob
 cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels *channels, int bins,
     const CfGraphSettings *settings)
@@ -53,8 +68,8 @@ cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels *channels, 
     [CF_CHANNELS_RGB] = { { 1, 0.2f, 0.18f }, { 0.15f, 0.92f, 0.28f }, { 0.2f, 0.42f, 1 } },
     [CF_CHANNELS_YUV] = { { 0.9f, 0.9f, 0.9f }, { 0.2f, 0.55f, 1 }, { 1, 0.3f, 0.35f } },
   };
-  CfGraphJob job = { *frame, cf_format_from_rgb (&frame->format), *channels,
-    .scale = settings->scale, .points = MIN (bins, cf_channels_levels (channels)),
+  CfGraphJob job = { *frame, paint_matrix (&frame->format), *channels, .scale = settings->scale,
+    .points = MIN (bins, cf_channels_levels (channels)),
     .panel = cf_graph_panel (settings, picture),
     .replaces_picture = settings->mode == CF_DRAW_GRAPH };
 
@@ -181,7 +196,8 @@ paint_strip (const void *data, CfStrip *strip, int worker)
     paint_chroma (&job, strip, paints, 1);
   if (job.replaces_picture && job.frame.format.has_alpha) {
     for (int i = 0; i < columns; i++)
-      strip->fourth[i] = cf_mix (strip->fourth[i], 255, paints[0].a[i]);
+      strip->fourth[i] = cf_mix (
+          strip->fourth[i], (float) cf_format_max_value (&job.frame.format), paints[0].a[i]);
   }
 }
 

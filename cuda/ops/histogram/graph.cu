@@ -85,7 +85,7 @@ paint (const __grid_constant__ CfGraphJob job)
   paint_sample (job, 1, chroma_x, chroma_y, mean);
   paint_sample (job, 2, chroma_x, chroma_y, mean);
   if (job.replaces_picture && format.has_alpha)
-    cf_frame_set (&frame, 3, left, top, 255);
+    cf_frame_set (&frame, 3, left, top, cf_format_max_value (&format));
 }
 
 gboolean

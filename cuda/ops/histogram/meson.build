@@ -1,2 +1,2 @@
-engine_sources += files('channels.c', 'count.c', 'counters.c', 'equalize.c', 'graph.c')
+engine_sources += files('channels.c', 'count.c', 'counters.c', 'equalize.c', 'graph.c', 'rgb-bytes.c')
 kernel_sources += files('count.cu', 'equalize.cu', 'graph.cu')

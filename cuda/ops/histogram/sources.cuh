@@ -3,32 +3,35 @@
 #pragma once
 
 #include "ops/histogram/count.h"
-#include "ops/histogram/pixels.cuh"
+#include "ops/histogram/counters.cuh"
+#include "ops/histogram/walk.cuh"
 
 /* Luma, or the three samples of an RGB pixel. */
 template <typename Pixels, int Channels>
-struct CfFirstPlane : Pixels {
+struct CfStoredPixels : Pixels {
   static constexpr int CHANNELS = Channels, BATCH = 4;
+  static constexpr bool IS_YUV = false;
 
   __device__ __forceinline__ void fetch (const CfCountJob &job, int x, int y)
   {
-    this->load (job.frame.plane[0], x, y);
+    this->load (job.frame.plane, x, y);
   }
 
   __device__ __forceinline__ int value (const CfCountJob &job, int i, int channel) const
   {
-    return Channels == 1 ? this->luma (job.frame.format, i)
+    return Channels == 1 ? cf_pixels_luma (*this, job.frame.format, i)
                          : this->get (job.frame.format, i, channel);
   }
 };
 
 /* Y, U and V. @Step is the samples from one U to the next, so only 1 means two chroma planes. */
 template <typename Sample, int Step, int XShift>
-struct CfYuvPlanes : CfFirstPlane<CfPixels<Sample, Step == 4 ? 2 : 1>, 3> {
-  using Luma = CfFirstPlane<CfPixels<Sample, Step == 4 ? 2 : 1>, 3>;
+struct CfYuvPlanes : CfStoredPixels<CfPixels<Sample, Step == 4 ? 2 : 1>, 3> {
+  using Luma = CfStoredPixels<CfPixels<Sample, Step == 4 ? 2 : 1>, 3>;
   static constexpr int PLANES = Step == 1 ? 2 : 1;
+  static constexpr bool IS_YUV = true;
 
-  CfPixels<Sample, Step, (Luma::WIDTH >> XShift)> chroma[PLANES];
+  CfPixels<Sample, Step, 1, (Luma::WIDTH >> XShift)> chroma[PLANES];
 
   __device__ __forceinline__ void fetch (const CfCountJob &job, int x, int y)
   {
@@ -37,7 +40,7 @@ struct CfYuvPlanes : CfFirstPlane<CfPixels<Sample, Step == 4 ? 2 : 1>, 3> {
     Luma::fetch (job, x, y);
 #pragma unroll
     for (int p = 0; p < PLANES; p++)
-      chroma[p].load (job.frame.plane[Step == 4 ? 0 : 1 + p], x >> XShift, row);
+      chroma[p].load (&job.frame.plane[Step == 4 ? 0 : 1 + p], x >> XShift, row);
   }
 
   __device__ __forceinline__ int value (const CfCountJob &job, int i, int channel) const
@@ -81,6 +84,40 @@ cf_pixel_value (const CfCountJob &job, int x, int y, int channel)
       &job.channels, channel, cf_frame_get (&frame, 0, x, y), other (1), other (2));
 }
 
+/* Calls @add with the channel and value of each pixel that is this thread's, and @prepare before.
+ */
+template <typename Source, typename Prepare, typename Add>
+static __device__ __forceinline__ void
+cf_count_pixels (const CfCountJob &job, Prepare prepare, Add add)
+{
+  cf_walk<Source, Source::BATCH> (
+      job.region, blockIdx.x * CF_COUNT_THREADS + threadIdx.x, gridDim.x * CF_COUNT_THREADS,
+      [&] (Source &source, int x, int y) { source.fetch (job, x, y); }, prepare,
+      [&] (const Source &source, int i) {
+        if (Source::CHANNELS == 1 && cf_pixels_skip (source, job.channels, job.frame.format, i))
+          return;
+#pragma unroll
+        for (int c = 0; c < Source::CHANNELS; c++)
+          add (c, source.value (job, i, c));
+      },
+      [&] (int x, int y) {
+#pragma unroll 1
+        for (int c = 0; c < Source::CHANNELS && !cf_channels_skip (&job.channels, &job.frame, x, y);
+             c++)
+          add (c, cf_pixel_value (job, x, y, c));
+      });
+}
+
+/* Enough blocks to give each thread a run, but no more than @most. */
+template <typename Source>
+static int
+cf_count_blocks (const CfCountJob &job, int most)
+{
+  int runs = cf_runs_across (job.region, Source::WIDTH) * job.region.height;
+
+  return MAX (MIN (cf_divide_up (runs, CF_COUNT_THREADS), most), 1);
+}
+
 template <typename Visitor>
 static gboolean
 cf_with_yuv_source (const CfFormat &format, Visitor visit)
@@ -95,7 +132,8 @@ cf_with_yuv_source (const CfFormat &format, Visitor visit)
   if (format.x_shift)
     return wide ? visit (CfConverted<CfYuvPlanes<uint16_t, 1, 1>> ())
                 : visit (CfConverted<CfYuvPlanes<uint8_t, 1, 1>> ());
-  return visit (CfConverted<CfYuvPlanes<uint8_t, 1, 0>> ());
+  return wide ? visit (CfConverted<CfYuvPlanes<uint16_t, 1, 0>> ())
+              : visit (CfConverted<CfYuvPlanes<uint8_t, 1, 0>> ());
 }
 
 /* Calls @visit with a value of the source type for @job. */
@@ -113,12 +151,12 @@ cf_with_source (const CfCountJob &job, Visitor visit)
 
     if constexpr (Pixels::IS_RGB) {
       if (job.channels.set == CF_CHANNELS_RGB)
-        return visit (CfFirstPlane<Pixels, 3> ());
+        return visit (CfStoredPixels<Pixels, 3> ());
     }
     if constexpr (Pixels::STEP != 2) {
       if (job.channels.count == 3)
-        return visit (CfConverted<CfFirstPlane<Pixels, 3>> ());
+        return visit (CfConverted<CfStoredPixels<Pixels, 3>> ());
     }
-    return visit (CfFirstPlane<Pixels, 1> ());
+    return visit (CfStoredPixels<Pixels, 1> ());
   });
 }

@@ -8,13 +8,14 @@
  * ## Example launch lines
  * |[
  * gst-launch-1.0 -m videotestsrc num-buffers=1 ! cudahistogram bins=16 ! fakesink
- * gst-launch-1.0 v4l2src ! cudahistogram channels=rgb draw=overlay ! videoconvert ! autovideosink
- * gst-launch-1.0 v4l2src ! cudahistogram equalize=clahe ! videoconvert ! autovideosink
+ * gst-launch-1.0 v4l2src ! cudahistogram channels=rgb draw=overlay ! autovideosink
+ * gst-launch-1.0 v4l2src ! cudahistogram equalize=clahe ! autovideosink
  * ]|
  */
 #include "base/gstcffilter.h"
 #include "elements/gstcfelements.h"
 #include "elements/histogram/gstcudahistogramreport.h"
+#include "image/convert.h"
 #include "ops/histogram/equalize.h"
 #include "ops/histogram/graph.h"
 
@@ -39,6 +40,7 @@ typedef enum {
   SLOT_PICTURE_TALLY,
   SLOT_CURVES,
   SLOT_TABLE,
+  SLOT_POINTS,
   SLOT_TRACE,
 } Slot;
 
@@ -107,6 +109,16 @@ include_rows (GstCfWork *work, CfRect rect)
       MAX (work->bottom, MIN (GST_ROUND_UP_4 (rect.y + MAX (rect.height, 1)), work->src.height));
 }
 
+static GstCfAdds
+gst_cuda_histogram_adds (GstCfFilter *filter, const void *data)
+{
+  const Settings *settings = data;
+
+  if (settings->graph.mode != CF_DRAW_NONE)
+    return GST_CF_ADDS_DRAWING;
+  return settings->equalize.method != CF_EQUALIZE_NONE ? GST_CF_ADDS_LEVELS : 0;
+}
+
 static GstFlowReturn
 gst_cuda_histogram_plan (GstCfFilter *filter, GstCfWork *work)
 {
@@ -120,7 +132,8 @@ gst_cuda_histogram_plan (GstCfFilter *filter, GstCfWork *work)
   }
 
   work->access = draws (work) || equalizes (work) ? GST_CF_ACCESS_UPDATE : GST_CF_ACCESS_READ;
-  if (!draws (work) && (!work->wants_report || settings->channels == CF_CHANNELS_LUMA))
+  if (!draws (work) && work->src.format.model != CF_MODEL_RGB &&
+      (!work->wants_report || settings->channels == CF_CHANNELS_LUMA))
     work->planes = 1;
   work->top = work->src.height;
   work->bottom = 0;
@@ -135,12 +148,11 @@ gst_cuda_histogram_plan (GstCfFilter *filter, GstCfWork *work)
 
 /* Returns the tally, or NULL after a failure. */
 static const CfCumulativeCounts *
-count (GstCudaHistogram *self, GstCfWork *work, CfChannelSet channels, CfRect region, Slot slot,
-    gboolean report)
+count (GstCudaHistogram *self, GstCfWork *work, const CfFrame *frame, CfChannels channels,
+    CfRect region, Slot slot, gboolean report)
 {
   const Settings *settings = work->settings;
-  CfCountJob job = { work->src, is_interlaced (self, work), region,
-    cf_channels_new (&work->src.format, channels), (int) settings->bins };
+  CfCountJob job = { *frame, is_interlaced (self, work), region, channels, (int) settings->bins };
   int threads = gst_cf_work_is_on_gpu (work) ? 1 : gst_cf_work_thread_count (work);
 
   job.counters = gst_cf_work_scratch (
@@ -179,6 +191,9 @@ equalize (GstCudaHistogram *self, GstCfWork *work, const CfCumulativeCounts *tal
   job.tally = tally;
   job.curves = gst_cf_work_scratch (work, SLOT_CURVES, cf_equalize_curves_size (&job), &fresh);
   job.table = gst_cf_work_scratch (work, SLOT_TABLE, cf_equalize_table_size (&job), NULL);
+  if (cf_equalize_needs_points (&job) &&
+      !(job.points = gst_cf_work_scratch (work, SLOT_POINTS, sizeof *job.points, NULL)))
+    return FALSE;
   job.weight = advance_time (self, work, fresh);
   return job.curves && job.table && gst_cf_work_run (work, &cf_equalize_operation, &job);
 }
@@ -187,7 +202,7 @@ static gboolean
 draw (GstCfWork *work, const CfCumulativeCounts *tally)
 {
   const Settings *settings = work->settings;
-  CfChannels channels = cf_channels_new (&work->src.format, settings->channels);
+  CfChannels channels = cf_channels_new (&work->measured.format, settings->channels);
   CfGraphJob job =
       cf_graph_job (&work->src, work->crop, &channels, (int) settings->bins, &settings->graph);
 
@@ -204,18 +219,20 @@ gst_cuda_histogram_process (GstCfFilter *filter, GstCfWork *work)
   CfRect region = measured_region (work);
   /* Equalizing needs the luma of the whole picture, which is often what is measured anyway. */
   gboolean counts_once = equalizes (work) && settings->channels == CF_CHANNELS_LUMA &&
-      cf_rect_area (region) == cf_rect_area (work->crop);
+      cf_rect_area (region) == cf_rect_area (work->crop) && !work->src.format.has_alpha &&
+      !cf_format_needs_converting (&work->measured.format, &work->src.format);
   const CfCumulativeCounts *of_region = NULL, *of_picture = NULL;
 
   if (measures (work) && !counts_once) {
-    of_region =
-        count (self, work, settings->channels, region, SLOT_REGION_TALLY, work->wants_report);
+    of_region = count (self, work, &work->measured,
+        cf_channels_new (&work->measured.format, settings->channels), region, SLOT_REGION_TALLY,
+        work->wants_report);
     if (!of_region)
       return FALSE;
   }
   if (equalizes (work)) {
-    of_picture = count (self, work, CF_CHANNELS_LUMA, work->crop, SLOT_PICTURE_TALLY,
-        counts_once && work->wants_report);
+    of_picture = count (self, work, &work->src, cf_channels_new_visible_luma (&work->src.format),
+        work->crop, SLOT_PICTURE_TALLY, counts_once && work->wants_report);
     if (!of_picture || !equalize (self, work, of_picture))
       return FALSE;
   }
@@ -327,7 +344,8 @@ install_equalizing (GstCudaHistogramClass *klass)
           GST_CF_PARAM_ANIMATED));
   gst_cf_settings_install (klass, SETTING (equalize.clip_limit),
       g_param_spec_double ("clip-limit", "Clip limit",
-          "For clahe: the highest count of a level, as a multiple of the mean count; more gives "
+          "For clahe: the highest count of an 8-bit level, as a multiple of the mean count; more "
+          "gives "
           "more contrast, and 0 sets no limit",
           0, 1024, 2, GST_CF_PARAM_ANIMATED));
   gst_cf_settings_install (klass, SETTING (equalize.tiles),
@@ -348,6 +366,7 @@ gst_cuda_histogram_class_init (GstCudaHistogramClass *klass)
   G_OBJECT_CLASS (klass)->get_property = gst_cf_settings_get;
   GST_BASE_TRANSFORM_CLASS (klass)->set_caps = gst_cuda_histogram_set_caps;
   filter_class->settings_size = sizeof (Settings);
+  filter_class->adds = gst_cuda_histogram_adds;
   filter_class->plan = gst_cuda_histogram_plan;
   filter_class->process = gst_cuda_histogram_process;
 

@@ -105,6 +105,23 @@ GST_START_TEST (lamps_show_the_channels_that_clip)
 }
 GST_END_TEST;
 
+/* SDR white is 58% of PQ's range, and 75% of HLG's. */
+GST_START_TEST (on_hdr_video_the_graph_is_as_bright_as_sdr)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_P010_10LE, WIDTH, HEIGHT);
+  double brightest = 0;
+
+  gst_video_colorimetry_from_string (&info.colorimetry, __i__ ? "bt2100-hlg" : "bt2100-pq");
+
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_two_grays, NULL);
+  g_autoptr (Picture) graph = draw (input, "draw=graph");
+
+  for (int i = 0; i < WIDTH * HEIGHT; i++)
+    brightest = fmax (brightest, (graph->samples[0][i] - 64) / 876);
+  fail_unless (fabs (brightest - (__i__ ? 0.75 : 0.58)) < 0.01, "it reaches %g", brightest);
+}
+GST_END_TEST;
+
 /* Mirroring keeps the histogram, so nothing of the picture may show. */
 GST_START_TEST (graph_hides_the_picture)
 {
@@ -122,8 +139,10 @@ GST_START_TEST (graph_hides_the_picture)
 
   picture_assert_close (first, second, 0);
   for (int i = 0; noise->n_components == 4 && i < info.width * info.height; i++) {
-    if (first->samples[3][i] != (GST_VIDEO_INFO_HAS_ALPHA (&info) ? 255 : noise->samples[3][i]))
-      ck_abort_msg ("the fourth byte of pixel %d is %g", i, first->samples[3][i]);
+    if (first->samples[3][i] !=
+        (GST_VIDEO_INFO_HAS_ALPHA (&info) ? (1 << GST_VIDEO_INFO_COMP_DEPTH (&info, 0)) - 1
+                                          : noise->samples[3][i]))
+      ck_abort_msg ("the fourth sample of pixel %d is %g", i, first->samples[3][i]);
   }
 }
 GST_END_TEST;
@@ -213,6 +232,7 @@ histogram_draw_suite (void)
 
   tcase_add_loop_test (cases, peaks_stand_where_the_tones_are, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, scale_bins_and_region_shape_the_graph);
+  tcase_add_loop_test (cases, on_hdr_video_the_graph_is_as_bright_as_sdr, 0, 2);
   tcase_add_test (cases, each_channel_has_its_colour);
   tcase_add_test (cases, lamps_show_the_channels_that_clip);
   tcase_add_loop_test (cases, graph_hides_the_picture, 0, CF_TEST_N_FORMATS);

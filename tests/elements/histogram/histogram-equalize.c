@@ -11,6 +11,12 @@ rounding (const GstVideoInfo *info)
   return 0.51 * 255 / ((1 << MIN (GST_VIDEO_INFO_COMP_DEPTH (info, 0), 14)) - 1) + 0.005;
 }
 
+static gboolean
+is_deep (const GstVideoInfo *info)
+{
+  return GST_VIDEO_INFO_COMP_DEPTH (info, 0) == 16;
+}
+
 /* No tiles stand for the global method. */
 static void
 check (GstHarness *harness, const Picture *input, CfTestLayout layout, double clip_limit, int tiles)
@@ -22,7 +28,10 @@ check (GstHarness *harness, const Picture *input, CfTestLayout layout, double cl
   g_autoptr (Picture) expected = tiles ? histogram_reference_clahe (input, clip_limit, tiles)
                                        : histogram_reference_global (input);
 
-  picture_assert_close (output, expected, rounding (&input->info));
+  /* The reference has a point for each of 65536 levels. A curve has 768 to share out. */
+  gboolean is_sampled = tiles && is_deep (&input->info) && input->width[0] * input->height[0] > 768;
+
+  picture_assert_close (output, expected, is_sampled ? 1.5 : rounding (&input->info));
 }
 
 GST_START_TEST (matches_the_reference)
@@ -46,9 +55,15 @@ GST_START_TEST (takes_any_size_and_settings)
 
   for (int i = 0; i < 150; i++) {
     GstVideoInfo info = cf_test_random_info (rand, GST_VIDEO_FORMAT_UNKNOWN, i % 2 ? 9 : 120);
+
+    if (is_deep (&info) && i % 3)
+      info = cf_test_random_info (rand, GST_VIDEO_INFO_FORMAT (&info), 27);
+
     g_autoptr (Picture) input =
         g_rand_boolean (rand) ? histogram_dull_picture (&info, i) : picture_new_noise (&info, i);
-    int tiles = i % 3 == 0 ? 0 : i % 50 == 1 ? 64 : g_rand_int_range (rand, 1, 12);
+    int tiles = i % 3 == 0                ? 0
+        : i % 50 == 1 && !is_deep (&info) ? 64
+                                          : g_rand_int_range (rand, 1, 12);
     CfTestLayout layout = g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS);
 
     check (harness, input, layout, g_rand_int_range (rand, 0, 40) / 4.0, tiles);
@@ -88,6 +103,134 @@ GST_START_TEST (global_leaves_a_flat_frame_alone)
   g_autoptr (Picture) output = cf_test_filter (harness, flat, CF_TEST_LAYOUT_DEFAULT);
 
   picture_assert_close (output, flat, 0);
+}
+GST_END_TEST;
+
+static const GstVideoFormat wide_formats[][2] = {
+  { GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE },
+  { GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_GRAY16_LE },
+};
+
+/* Video that was 8-bit once uses only some of the finer levels. */
+GST_START_TEST (a_limit_gives_the_same_contrast_at_any_depth)
+{
+  GstVideoInfo narrow_info = cf_test_info (wide_formats[__i__][0], 256, 192);
+  GstVideoInfo wide_info = cf_test_info (wide_formats[__i__][1], 256, 192);
+  g_autoptr (Picture) narrow = histogram_dull_picture (&narrow_info, 1);
+  g_autoptr (Picture) wide = picture_new (&wide_info);
+  double factor = __i__ ? 257 : 4;
+
+  for (int i = 0; i < 256 * 192; i++)
+    wide->samples[0][i] = factor * narrow->samples[0][i];
+  for (int limit = 0; limit < 6; limit++) {
+    g_autoptr (GstHarness) harness =
+        cf_test_harness ("cudahistogram equalize=clahe tiles=4 clip-limit=%d", limit);
+    g_autoptr (Picture) expected = cf_test_filter (harness, narrow, CF_TEST_LAYOUT_DEFAULT);
+    g_autoptr (Picture) output = cf_test_filter (harness, wide, CF_TEST_LAYOUT_DEFAULT);
+    double error = 0;
+
+    for (int i = 0; i < 256 * 192; i++)
+      error += fabs (output->samples[0][i] / factor - expected->samples[0][i]) / (256 * 192);
+    fail_unless (error < 1, "%g levels off at a limit of %d", error, limit);
+  }
+}
+GST_END_TEST;
+
+/* As from a thermal camera: forty levels, and a few hot pixels far above them. */
+GST_START_TEST (a_narrow_band_in_sixteen_bits_keeps_every_level)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudahistogram equalize=clahe tiles=4");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_GRAY16_LE, 160, 128);
+  g_autoptr (Picture) band = picture_new (&info);
+  double clip_limit = 2 * __i__;
+
+  for (int i = 0; i < 160 * 128; i++)
+    band->samples[0][i] = i % 997 ? 7920 + g_rand_int_range (rand, 0, 40) : 60000;
+  g_object_set (harness->element, "clip-limit", clip_limit, NULL);
+
+  g_autoptr (Picture) output = cf_test_filter (harness, band, CF_TEST_LAYOUT_DEFAULT);
+  g_autoptr (Picture) expected = histogram_reference_clahe (band, clip_limit, 4);
+
+  picture_assert_close (output, expected, 2.0 / 257);
+}
+GST_END_TEST;
+
+/* Two frames differ only where nothing can be seen, to the right of @visible_width. */
+GST_START_TEST (transparent_pixels_do_not_steer)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_ARGB, 131, 67);
+  int tiles = __i__ % 2 * 4, visible_width = __i__ / 2 * 35;
+  g_autoptr (Picture) first = NULL;
+
+  for (int hidden = 0; hidden <= 255; hidden += 255) {
+    g_autoptr (GstHarness) harness = cf_test_harness ("cudahistogram smoothing=0");
+    g_autoptr (Picture) input = histogram_dull_picture (&info, 1);
+
+    for (int i = 0; i < 131 * 67; i++) {
+      for (int c = 0; c < 4 && i % 131 >= visible_width; c++)
+        input->samples[c][i] = c < 3 ? hidden : 0;
+    }
+    check (harness, input, CF_TEST_LAYOUT_PADDED, 3, tiles);
+
+    g_autoptr (Picture) output = cf_test_filter (harness, input, CF_TEST_LAYOUT_DEFAULT);
+
+    for (int i = 0; first && i < 131 * 67; i++)
+      fail_unless (i % 131 >= visible_width || output->samples[1][i] == first->samples[1][i]);
+    if (!first)
+      first = g_steal_pointer (&output);
+  }
+}
+GST_END_TEST;
+
+static Picture *
+cut_out (const Picture *picture, int left, int top, int width, int height)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_INFO_FORMAT (&picture->info), width, height);
+
+  info.colorimetry = picture->info.colorimetry;
+
+  Picture *part = picture_new (&info);
+
+  for (int c = 0; c < part->n_components; c++) {
+    int x = left >> info.finfo->w_sub[c], y = top >> info.finfo->h_sub[c];
+
+    for (int i = 0; i < part->width[c] * part->height[c]; i++)
+      part->samples[c][i] = PICTURE_AT (picture, c, x + i % part->width[c], y + i / part->width[c]);
+  }
+  return part;
+}
+
+/* What a crop meta shows comes out as it would alone, and the rest as it went in. */
+GST_START_TEST (a_crop_is_the_whole_picture)
+{
+  static const gchar *const lines[] = { "equalize=global", "equalize=clahe tiles=3 draw=overlay",
+    "channels=rgb draw=graph" };
+  GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 120, 90);
+  g_autoptr (Picture) input = picture_new_noise (&info, 1);
+  g_autoptr (Picture) alone = cut_out (input, 22, 10, 70, 60);
+  g_autoptr (Picture) margin = cut_out (input, 0, 0, 22, 90);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lines); i++) {
+    g_autoptr (GstHarness) harness = cf_test_harness ("cudahistogram smoothing=0 %s", lines[i]);
+    g_autoptr (Picture) expected = cf_test_filter (harness, alone, CF_TEST_LAYOUT_DEFAULT);
+    GstBuffer *buffer = cf_test_buffer (input, CF_TEST_LAYOUT_DEFAULT);
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+
+    crop->x = 22;
+    crop->y = 10;
+    crop->width = 70;
+    crop->height = 60;
+    cf_test_harness_set_info (harness, &info);
+
+    g_autoptr (GstBuffer) result = cf_test_harness_process (harness, buffer);
+    g_autoptr (Picture) output = picture_new_from_buffer (&info, result);
+    g_autoptr (Picture) inside = cut_out (output, 22, 10, 70, 60);
+    g_autoptr (Picture) outside = cut_out (output, 0, 0, 22, 90);
+
+    picture_assert_close (inside, expected, 0);
+    picture_assert_close (outside, margin, 0);
+  }
 }
 GST_END_TEST;
 
@@ -204,6 +347,33 @@ GST_START_TEST (follows_with_its_time_constant)
 }
 GST_END_TEST;
 
+/* The curves' points move with the picture's levels, and must take their values along. */
+GST_START_TEST (sixteen_bits_follow_too)
+{
+  g_autoptr (GstHarness) harness =
+      cf_test_harness ("cudahistogram equalize=clahe tiles=2 smoothing=1");
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_GRAY16_LE, 100, 100);
+  g_autoptr (Picture) plain = histogram_dull_picture (&info, 1);
+  g_autoptr (Picture) changed = picture_copy (plain);
+
+  for (int i = 0; i < 100 * 100; i += 4)
+    changed->samples[0][i] = 1000 + i;
+
+  g_autoptr (Picture) on_plain = histogram_reference_clahe (plain, 2, 2);
+  g_autoptr (Picture) on_changed = histogram_reference_clahe (changed, 2, 2);
+  double from = last_pixel (on_plain), to = last_pixel (on_changed);
+
+  fail_unless (fabs (from - to) > 4 * 257);
+  cf_test_harness_set_info (harness, &info);
+  show (harness, plain, 0);
+  for (int tenths = 1; tenths < 20; tenths++) {
+    double expected = to + (from - to) * exp (-tenths / 10.0);
+
+    fail_unless (fabs (show (harness, changed, tenths * GST_SECOND / 10) - expected) < 257 / 4.0);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (follows_without_timestamps)
 {
   g_auto (Scene) scene = start_scene (__i__, 0.25);
@@ -259,6 +429,12 @@ histogram_equalize_suite (void)
   tcase_add_test (cases, takes_a_large_frame);
   tcase_add_test (cases, what_is_measured_does_not_matter);
   tcase_add_test (cases, global_leaves_a_flat_frame_alone);
+  tcase_add_loop_test (
+      cases, a_limit_gives_the_same_contrast_at_any_depth, 0, G_N_ELEMENTS (wide_formats));
+  tcase_add_loop_test (cases, a_narrow_band_in_sixteen_bits_keeps_every_level, 0, 2);
+  tcase_add_loop_test (cases, transparent_pixels_do_not_steer, 0, 6);
+  tcase_add_loop_test (cases, a_crop_is_the_whole_picture, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, sixteen_bits_follow_too);
   tcase_add_loop_test (cases, agrees_with_opencv, 0, G_N_ELEMENTS (stills));
   tcase_add_loop_test (cases, follows_with_its_time_constant, 0, G_N_ELEMENTS (methods));
   tcase_add_loop_test (cases, follows_without_timestamps, 0, G_N_ELEMENTS (methods));
