@@ -11,12 +11,11 @@
  *     videotestsrc pattern=ball ! b.overlay
  * ]|
  */
-#include "base/gstcfmapping.h"
 #include "elements/gstcfelements.h"
 #include "ops/blend/blend.h"
 #include "sideinput/gstcfsideinput.h"
 
-#define LAYER_SLOT 0
+#define PREPARED_SLOT 0
 
 typedef struct {
   GstCfSettings base;
@@ -27,14 +26,6 @@ typedef struct {
 
 #define SETTING(field) G_STRUCT_OFFSET (Settings, field)
 
-/* What a layer was made from. New caps or another size make scratch memory fresh, so neither the
- * format nor the kind of layer is in it. */
-typedef struct {
-  guint64 serial;
-  int width, height;
-  CfRect window, crop;
-} LayerSource;
-
 #define GST_TYPE_CUDA_BLEND (gst_cuda_blend_get_type ())
 G_DECLARE_FINAL_TYPE (GstCudaBlend, gst_cuda_blend, GST, CUDA_BLEND, GstCfSideInput)
 
@@ -42,9 +33,12 @@ struct _GstCudaBlend {
   GstCfSideInput parent;
 
   double pixel_aspect;
-  CfRect overlay_crop;
-  CfBlendPlan plan;
-  LayerSource layer_source;
+  CfBlendSettings blend; /* for the frame in hand */
+  CfRect overlay_crop, visible;
+
+  /* What the scratch memory holds. New caps make it fresh, so the frame's format is not here. */
+  guint64 prepared_serial;
+  CfBlendRecipe prepared_recipe;
 };
 
 G_DEFINE_TYPE (GstCudaBlend, gst_cuda_blend, GST_TYPE_CF_SIDE_INPUT)
@@ -61,11 +55,17 @@ gst_cuda_blend_set_caps (GstBaseTransform *transform, GstCaps *input, GstCaps *o
 {
   GstVideoInfo info;
 
-  if (!gst_video_info_from_caps (&info, input))
+  if (!gst_cf_video_info_from_caps (&info, input))
     return FALSE;
   GST_CUDA_BLEND (transform)->pixel_aspect = get_pixel_aspect (&info);
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_blend_parent_class)
       ->set_caps (transform, input, output);
+}
+
+static GstCfAdds
+gst_cuda_blend_adds (GstCfFilter *filter, const void *settings)
+{
+  return GST_CF_ADDS_DRAWING;
 }
 
 static GstFlowReturn
@@ -75,107 +75,58 @@ gst_cuda_blend_plan (GstCfFilter *filter, GstCfWork *work)
   const Settings *settings = work->settings;
   GstFlowReturn flow = gst_cf_side_input_take (&self->parent, settings->eos_action);
   const GstCfSideFrame *side = gst_cf_side_input_get_frame (&self->parent);
-  const CfRect *visible = &self->plan.visible;
-  int y_shift = work->src.format.y_shift;
-  CfBlendSettings blend = settings->blend;
-  CfFrame overlay;
 
   work->access = GST_CF_ACCESS_NONE;
   if (!side)
     return flow;
-  overlay = gst_cf_frame_describe (&side->info);
-  gst_cf_buffer_check (side->buffer, &side->info, &self->overlay_crop, NULL);
-  overlay.width = self->overlay_crop.width;
-  overlay.height = self->overlay_crop.height;
-  blend.place =
+  self->overlay_crop = gst_cf_buffer_get_crop (side->buffer, &side->info);
+  self->blend = settings->blend;
+  self->blend.place =
       cf_blend_place (&settings->placement, &(CfBlendView){ work->crop, self->pixel_aspect },
           &(CfBlendView){ self->overlay_crop, get_pixel_aspect (&side->info) });
-  self->plan = cf_blend_plan (&blend, &work->src, work->crop, &overlay);
-  if (self->plan.path == CF_BLEND_PATH_NONE)
-    return flow;
+  self->visible = cf_blend_find_visible (&self->blend, work->crop);
 
-  if (visible->width == work->src.width && visible->height == work->src.height) {
+  if (self->visible.width == work->src.width && self->visible.height == work->src.height) {
     work->access = GST_CF_ACCESS_REWRITE;
-  } else {
+  } else if (self->visible.width > 0) {
+    CfRect touched = cf_blend_grow_to_grid (self->visible, &work->src);
+
     work->access = GST_CF_ACCESS_UPDATE;
-    work->top = visible->y >> y_shift << y_shift;
-    work->bottom =
-        MIN (cf_shift_up (visible->y + visible->height, y_shift) << y_shift, work->src.height);
+    work->top = touched.y;
+    work->bottom = touched.y + touched.height;
   }
   return flow;
 }
 
 static gboolean
-blend_directly (GstCfWork *work, const CfBlendPlan *plan, const CfFrame *overlay)
+run_step (GstCfWork *work, CfBlendStep step)
 {
-  if (plan->path == CF_BLEND_PATH_MIX) {
-    CfMixJob job = cf_blend_mix_job (plan, &work->src, &work->dst, overlay);
-
-    return gst_cf_work_run (work, &cf_mix_operation, &job);
-  }
-
-  CfComposeJob job = cf_blend_compose_job (plan, &work->src, &work->dst, overlay);
-  return gst_cf_work_run (work, &cf_compose_operation, &job);
+  return gst_cf_work_run (work, step.operation, &step.job);
 }
 
-/* Memory for the converted overlay. Unless @is_stale, it holds that already. */
-static gpointer
-get_layer (GstCudaBlend *self, GstCfWork *work, gsize size, gboolean *is_stale)
-{
-  const CfRect *place = &self->plan.settings.place;
-  const GstCfSideFrame *side = gst_cf_side_input_get_frame (&self->parent);
-  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (side->buffer);
-  LayerSource source = { side->serial, place->width, place->height,
-    cf_blend_layer_window (&self->plan),
-    crop ? (CfRect){ (int) crop->x, (int) crop->y, (int) crop->width, (int) crop->height }
-         : (CfRect){ 0 } };
-  gpointer layer = gst_cf_work_scratch (work, LAYER_SLOT, size, is_stale);
-
-  if (layer && memcmp (&source, &self->layer_source, sizeof source) != 0)
-    *is_stale = TRUE;
-  self->layer_source = source;
-  return layer;
-}
-
+/* An overlay that stays the same is prepared once. */
 static gboolean
-blend_through_layer (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay)
+prepare (GstCudaBlend *self, GstCfWork *work, CfPreparation *preparation)
 {
-  const CfRect *place = &self->plan.settings.place;
-  CfRect window = cf_blend_layer_window (&self->plan);
-  gboolean is_stale;
-  CfLayerPixel *layer =
-      get_layer (self, work, sizeof (CfLayerPixel) * window.width * window.height, &is_stale);
-
-  if (!layer)
-    return FALSE;
-  if (is_stale) {
-    CfLayerJob convert =
-        cf_layer_job (overlay, place->width, place->height, window, &work->src.format, layer);
-
-    if (!gst_cf_work_run (work, &cf_layer_operation, &convert))
-      return FALSE;
-  }
-
-  CfComposeJob compose = cf_blend_compose_layer_job (&self->plan, &work->src, &work->dst, layer);
-  return gst_cf_work_run (work, &cf_compose_operation, &compose);
-}
-
-static gboolean
-blend_conformed (GstCudaBlend *self, GstCfWork *work, const CfFrame *overlay)
-{
-  const CfRect *place = &self->plan.settings.place;
-  CfRect window = cf_blend_layer_window (&self->plan);
-  gboolean is_stale;
-  guint8 *memory = get_layer (self, work, cf_conform_size (window, &work->src.format), &is_stale);
+  guint64 serial = gst_cf_side_input_get_frame (&self->parent)->serial;
+  gboolean is_fresh;
+  guint8 *memory = gst_cf_work_scratch (
+      work, PREPARED_SLOT, cf_preparation_lay_out (preparation, NULL), &is_fresh);
 
   if (!memory)
     return FALSE;
-
-  CfConformJob conform =
-      cf_conform_job (overlay, place->width, place->height, window, &work->src.format, memory);
-  CfBlendPlan plan = cf_blend_plan_conformed (&self->plan, overlay);
-  return (!is_stale || gst_cf_work_run (work, &cf_conform_operation, &conform)) &&
-      blend_directly (work, &plan, &conform.result);
+  cf_preparation_lay_out (preparation, memory);
+  if (!is_fresh && serial == self->prepared_serial &&
+      memcmp (&preparation->recipe, &self->prepared_recipe, sizeof (CfBlendRecipe)) == 0)
+    return TRUE;
+  self->prepared_serial = 0;
+  for (int i = 0; i < preparation->n_steps; i++) {
+    if (!run_step (work, cf_preparation_step (preparation, i)))
+      return FALSE;
+  }
+  self->prepared_serial = serial;
+  self->prepared_recipe = preparation->recipe;
+  return TRUE;
 }
 
 static gboolean
@@ -187,12 +138,11 @@ gst_cuda_blend_process (GstCfFilter *filter, GstCfWork *work)
 
   if (!gst_cf_work_import (work, side->buffer, &side->info, &overlay))
     return FALSE;
-  overlay = cf_blend_crop (&overlay, self->overlay_crop);
-  if (self->plan.path != CF_BLEND_PATH_LAYER)
-    return blend_directly (work, &self->plan, &overlay);
-  if (!gst_cf_work_is_on_gpu (work) && cf_blend_can_conform (&self->plan, &work->src, &overlay))
-    return blend_conformed (self, work, &overlay);
-  return blend_through_layer (self, work, &overlay);
+
+  CfBlendPlan plan = cf_blend_plan (&self->blend, &work->src, self->visible, &overlay,
+      self->overlay_crop, gst_cf_work_is_on_gpu (work));
+  return (plan.preparation.n_steps == 0 || prepare (self, work, &plan.preparation)) &&
+      run_step (work, cf_blend_last_step (&plan, &work->src, &work->dst));
 }
 
 static void
@@ -296,6 +246,7 @@ gst_cuda_blend_class_init (GstCudaBlendClass *klass)
 
   GST_BASE_TRANSFORM_CLASS (klass)->set_caps = gst_cuda_blend_set_caps;
   filter_class->settings_size = sizeof (Settings);
+  filter_class->adds = gst_cuda_blend_adds;
   filter_class->plan = gst_cuda_blend_plan;
   filter_class->process = gst_cuda_blend_process;
 

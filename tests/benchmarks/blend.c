@@ -23,6 +23,7 @@ typedef struct {
   CfBlendSettings settings;
   Peer peer;
   gboolean is_still;
+  double budget; /* on an H100 */
 } KernelCase;
 
 #define FORMATS(frame, overlay) GST_VIDEO_FORMAT_##frame, GST_VIDEO_FORMAT_##overlay
@@ -35,47 +36,56 @@ static const KernelCase kernel_cases[] = {
   { "NV12, wipe", FORMATS (NV12, NV12), { 1, .mask = CF_MASK_WIPE, .position = 0.5 } },
   { "NV12, multiply", FORMATS (NV12, NV12), { 1, CF_BLEND_MULTIPLY } },
   { "NV12, RGBA still", FORMATS (NV12, RGBA), { 1 }, .is_still = TRUE },
-  { "NV12, RGBA video", FORMATS (NV12, RGBA), { 1 } },
-  { "NV12, video at half size", FORMATS (NV12, NV12), { 1, .place = { 0, 0, 1920, 1080 } } },
+  { "NV12, RGBA video", FORMATS (NV12, RGBA), { 1 }, .budget = 40 },
+  { "NV12, video at half size", FORMATS (NV12, NV12), { 1, .place = { 0, 0, 1920, 1080 } },
+      .budget = 30 },
+  { "NV12, translucent video at half size", FORMATS (NV12, NV12),
+      { 0.8, .place = { 101, 51, 1920, 1080 } } },
+  { "NV12, RGBA video at half size", FORMATS (NV12, RGBA), { 1, .place = { 0, 0, 1920, 1080 } } },
 };
 
 typedef struct {
   const KernelCase *kernel;
   CfFrame frames[BENCH_FRAMES], overlays[BENCH_FRAMES];
-  CfLayerPixel *layer;
+  uint8_t *scratch;
   gpointer npp_function;
 } Scene;
 
-static void
-blend (Bench *bench, int index, gpointer data)
+static CfBlendPlan
+plan_blend (const Scene *scene, int index)
 {
-  const Scene *scene = data;
-  const CfFrame *frame = &scene->frames[index], *overlay = &scene->overlays[index];
-  CfRect whole = { 0, 0, frame->width, frame->height };
+  CfRect whole = { 0, 0, scene->frames->width, scene->frames->height };
   CfBlendSettings settings = scene->kernel->settings;
 
   if (!settings.place.width)
     settings.place = whole;
 
-  CfBlendPlan plan = cf_blend_plan (&settings, frame, whole, overlay);
+  CfBlendPlan plan = cf_blend_plan (&settings, &scene->frames[index], settings.place,
+      &scene->overlays[scene->kernel->is_still ? 0 : index], whole, true);
+  cf_preparation_lay_out (&plan.preparation, scene->scratch);
+  return plan;
+}
 
-  if (plan.path == CF_BLEND_PATH_MIX) {
-    CfMixJob job = cf_blend_mix_job (&plan, frame, frame, overlay);
+static void
+prepare (Bench *bench, const CfPreparation *preparation)
+{
+  for (int i = 0; i < preparation->n_steps; i++) {
+    CfBlendStep step = cf_preparation_step (preparation, i);
 
-    bench_run (bench, &cf_mix_operation, &job);
-  } else if (plan.path == CF_BLEND_PATH_COMPOSE) {
-    CfComposeJob job = cf_blend_compose_job (&plan, frame, frame, overlay);
-
-    bench_run (bench, &cf_compose_operation, &job);
-  } else {
-    CfLayerJob convert = cf_layer_job (overlay, plan.settings.place.width,
-        plan.settings.place.height, cf_blend_layer_window (&plan), &frame->format, scene->layer);
-    CfComposeJob job = cf_blend_compose_layer_job (&plan, frame, frame, scene->layer);
-
-    if (!scene->kernel->is_still)
-      bench_run (bench, &cf_layer_operation, &convert);
-    bench_run (bench, &cf_compose_operation, &job);
+    bench_run (bench, step.operation, &step.job);
   }
+}
+
+static void
+blend (Bench *bench, int index, gpointer data)
+{
+  const Scene *scene = data;
+  CfBlendPlan plan = plan_blend (scene, index);
+  CfBlendStep step = cf_blend_last_step (&plan, &scene->frames[index], &scene->frames[index]);
+
+  if (!scene->kernel->is_still)
+    prepare (bench, &plan.preparation);
+  bench_run (bench, step.operation, &step.job);
 }
 
 static void
@@ -110,13 +120,12 @@ time_kernel (const KernelCase *kernel)
   g_autoptr (Bench) bench = bench_new_gpu ();
   bench_frames (bench, &frame, NULL, scene.frames);
   bench_frames (bench, &overlay, NULL, scene.overlays);
-  scene.layer = bench_alloc (bench, CF_MEMORY_DEVICE, sizeof (CfLayerPixel) * 3840 * 2160);
-  if (kernel->is_still) {
-    CfLayerJob convert = cf_layer_job (scene.overlays, 3840, 2160, (CfRect){ 0, 0, 3840, 2160 },
-        &scene.frames->format, scene.layer);
 
-    bench_run (bench, &cf_layer_operation, &convert);
-  }
+  CfBlendPlan plan = plan_blend (&scene, 0);
+  scene.scratch = bench_alloc (
+      bench, CF_MEMORY_DEVICE, MAX (cf_preparation_lay_out (&plan.preparation, NULL), 1));
+  cf_preparation_lay_out (&plan.preparation, scene.scratch);
+  prepare (bench, &plan.preparation);
   if (kernel->peer != NO_PEER)
     scene.npp_function = bench_npp_function ("nppial", npp_names[kernel->peer]);
 
@@ -125,8 +134,10 @@ time_kernel (const KernelCase *kernel)
     bench_report (name, time,
         kernel->peer == NPP_PIXEL_ALPHA ? "NPP, per-pixel alpha" : "NPP, constant alpha",
         bench_time (bench, blend_with_npp, &scene), 1);
+  else if (kernel->budget > 0)
+    bench_report_budget (name, time, kernel->budget);
   else
-    bench_report (name, time, NULL, 0, 0);
+    bench_report_limit (name, time, BENCH_LIMIT_IN_PLACE, frame.size, 0);
 }
 
 typedef struct {
@@ -190,7 +201,7 @@ time_cuda_memory (const Video *video)
         "cudacompositor",
         time_two_videos (
             video, TRUE, "cudacompositor name=b sink_1::alpha=0.5", "sink_0", "sink_1"),
-        video->height == 2160 ? 1 / 3.0 : 0);
+        video->height == 2160 ? 1 / 3.0 : 0.5);
 }
 
 /* Whatever max-threads says, compositor scales and converts on every core. Only for rows that

@@ -13,6 +13,7 @@ typedef struct {
   int mode, mask; /* indices into the names above */
   double mask_angle, position, softness;
   int xpos, ypos, width, height;
+  GstVideoRectangle frame_crop, overlay_crop; /* the buffers' metas; empty for none */
 } BlendReference;
 
 void blend_reference_apply (const BlendReference *settings, GstElement *element);

@@ -1,5 +1,7 @@
 #include "ops/blend/blend.h"
 
+#include "ops/blend/spaces.h"
+
 /* Pixels; keeps the vector loads of a cropped frame aligned. */
 #define CROP_ALIGNMENT 16
 
@@ -14,172 +16,86 @@ static const CfBlendFormula formulas[] = {
   [CF_BLEND_DARKEN] = { .back = 0.5f, .front = 0.5f, .distance = -0.5f },
 };
 
-/* Whether a sample means the same in both, however they are packed. */
-static bool
-samples_match (const CfFormat *a, const CfFormat *b)
+CfRect
+cf_blend_find_visible (const CfBlendSettings *settings, CfRect frame_crop)
 {
-  return a->model == b->model && a->n_components == b->n_components &&
-      a->has_alpha == b->has_alpha && a->depth == b->depth && a->shift == b->shift &&
-      a->x_shift == b->x_shift && a->y_shift == b->y_shift && a->full_range == b->full_range &&
-      (a->model != CF_MODEL_YUV || (a->kr == b->kr && a->kb == b->kb));
-}
+  const CfRect *place = &settings->place;
+  int left = MAX (place->x, frame_crop.x), top = MAX (place->y, frame_crop.y);
+  int right = MIN (place->x + place->width, frame_crop.x + frame_crop.width);
+  int bottom = MIN (place->y + place->height, frame_crop.y + frame_crop.height);
 
-static bool
-formats_match (const CfFormat *a, const CfFormat *b)
-{
-  for (int c = 0; c < a->n_components; c++) {
-    const CfComponent *left = &a->component[c], *right = &b->component[c];
-
-    if (left->plane != right->plane || left->offset != right->offset || left->step != right->step)
-      return false;
-  }
-  return samples_match (a, b);
-}
-
-static bool
-is_plain (const CfBlendSettings *settings)
-{
-  return settings->mode == CF_BLEND_NORMAL && settings->mask == CF_MASK_NONE;
-}
-
-static bool
-is_scaled (const CfBlendSettings *settings, const CfFrame *overlay)
-{
-  return settings->place.width != overlay->width || settings->place.height != overlay->height;
-}
-
-static CfRect
-intersect (CfRect place, CfRect crop)
-{
-  gint64 left = MAX (place.x, crop.x),
-         right = MIN ((gint64) place.x + place.width, crop.x + crop.width);
-  gint64 top = MAX (place.y, crop.y),
-         bottom = MIN ((gint64) place.y + place.height, crop.y + crop.height);
-
-  if (left >= right || top >= bottom)
+  if (left >= right || top >= bottom || settings->alpha == 0 ||
+      (settings->mask == CF_MASK_WIPE && settings->position == 0))
     return (CfRect){ 0 };
-  return (CfRect){ (int) left, (int) top, (int) (right - left), (int) (bottom - top) };
+  return (CfRect){ left, top, right - left, bottom - top };
 }
 
-static bool
-is_on_chroma_grid (const CfFormat *format, int x, int y)
+CfBlendPlan
+cf_blend_plan (const CfBlendSettings *settings, const CfFrame *frame, CfRect visible,
+    const CfFrame *overlay, CfRect overlay_crop, bool is_on_gpu)
 {
-  return x % (1 << format->x_shift) == 0 && y % (1 << format->y_shift) == 0;
+  CfBlendPlan plan = { *settings, visible };
+
+  if (settings->mask == CF_MASK_WIPE && settings->position == 1)
+    plan.settings.mask = CF_MASK_NONE;
+
+  CfBlendScene scene = { *frame, *overlay, overlay_crop, settings->place, visible,
+    settings->mode == CF_BLEND_NORMAL, plan.settings.mask != CF_MASK_NONE, is_on_gpu };
+  cf_blend_settle_spaces (&scene.frame.format, &scene.overlay.format);
+  plan.format = scene.frame.format;
+  plan.preparation = cf_preparation_plan (&scene);
+  return plan;
+}
+
+static const CfFrame *
+get_prepared (const CfBlendPlan *plan)
+{
+  return &plan->preparation.frames[plan->preparation.n_steps];
+}
+
+/* The prepared overlay from the corner of @region of the frame on, as far as both reach. */
+static CfFrame
+crop_prepared (const CfBlendPlan *plan, CfRect region)
+{
+  const CfFrame *prepared = get_prepared (plan);
+
+  region.x -= plan->preparation.x;
+  region.y -= plan->preparation.y;
+  return cf_blend_crop (prepared, cf_rect_clip (region, prepared->width, prepared->height));
 }
 
 /* Whether the overlay covers every chroma sample that it touches in full. The luma that pads an
  * odd row of YUY2 shares a word with the picture, and so counts as uncovered. */
 static bool
-ends_on_whole_words (const CfRect *visible, const CfFrame *frame)
+covers_whole_words (const CfRect *visible, const CfFrame *frame)
 {
   int right = visible->x + visible->width, bottom = visible->y + visible->height;
   bool is_planar = frame->format.n_planes > 1;
 
-  return is_on_chroma_grid (&frame->format, is_planar && right == frame->width ? 0 : right,
-      bottom == frame->height ? 0 : bottom);
+  return cf_blend_is_on_grid (&frame->format, visible->x, visible->y) &&
+      cf_blend_is_on_grid (&frame->format, is_planar && right == frame->width ? 0 : right,
+          bottom == frame->height ? 0 : bottom);
 }
 
-static CfBlendPath
-choose_path (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overlay)
+static bool
+can_mix (const CfBlendPlan *plan, const CfFrame *frame)
 {
   const CfBlendSettings *settings = &plan->settings;
-  const CfFormat *back = &frame->format, *front = &overlay->format;
+  const CfFormat *front = &get_prepared (plan)->format;
 
-  if (plan->visible.width == 0 || settings->alpha == 0 ||
-      (settings->mask == CF_MASK_WIPE && settings->position == 0))
-    return CF_BLEND_PATH_NONE;
-  if (is_scaled (settings, overlay) ||
-      !is_on_chroma_grid (back, settings->place.x, settings->place.y) ||
-      !is_on_chroma_grid (back, plan->visible.x, plan->visible.y))
-    return CF_BLEND_PATH_LAYER;
-  if (is_plain (settings) && back->n_components == 4 && front->n_components == 4 &&
-      back->full_range == front->full_range)
-    return CF_BLEND_PATH_MIX;
-  if (!formats_match (back, front))
-    return CF_BLEND_PATH_LAYER;
-  return is_plain (settings) && ends_on_whole_words (&plan->visible, frame) ? CF_BLEND_PATH_MIX
-                                                                            : CF_BLEND_PATH_COMPOSE;
+  if (settings->mode != CF_BLEND_NORMAL || settings->mask != CF_MASK_NONE ||
+      !cf_mix_can_read (&plan->format, front) || !covers_whole_words (&plan->visible, frame))
+    return false;
+  /* Samples that are rounded already leave no room for the coarse weight of bytes. */
+  return !plan->preparation.is_rounded || settings->alpha == 1 ||
+      cf_mix_choose_kind (&plan->format, front) != CF_MIX_BYTES;
 }
 
-CfBlendPlan
-cf_blend_plan (
-    const CfBlendSettings *settings, const CfFrame *frame, CfRect crop, const CfFrame *overlay)
-{
-  CfBlendPlan plan = { *settings };
-  CfRect *place = &plan.settings.place;
-
-  place->width = MIN (place->width, CF_MAX_SIZE);
-  place->height = MIN (place->height, CF_MAX_SIZE);
-  if (settings->mask == CF_MASK_WIPE && settings->position == 1)
-    plan.settings.mask = CF_MASK_NONE;
-  plan.visible = intersect (*place, crop);
-  plan.path = choose_path (&plan, frame, overlay);
-  return plan;
-}
-
-CfRect
-cf_blend_layer_window (const CfBlendPlan *plan)
-{
-  CfRect window = plan->visible;
-
-  window.x -= plan->settings.place.x;
-  window.y -= plan->settings.place.y;
-  return window;
-}
-
-bool
-cf_blend_can_conform (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overlay)
-{
-  const CfFormat *back = &frame->format, *front = &overlay->format;
-  const CfRect *place = &plan->settings.place;
-
-  return is_plain (&plan->settings) && samples_match (back, front) && back->depth == 8 &&
-      back->n_planes > 1 && front->n_planes > 1 && is_on_chroma_grid (back, place->x, place->y) &&
-      is_on_chroma_grid (back, plan->visible.x, plan->visible.y) &&
-      ends_on_whole_words (&plan->visible, frame) &&
-      overlay->width <= place->width * CF_CONFORM_MAX_SHRINK &&
-      overlay->height <= place->height * CF_CONFORM_MAX_SHRINK;
-}
-
-CfBlendPlan
-cf_blend_plan_conformed (const CfBlendPlan *plan, const CfFrame *overlay)
-{
-  /* Scaling has rounded the samples, which leaves no room for the coarse weight of a mix. */
-  bool must_be_fine = is_scaled (&plan->settings, overlay) && plan->settings.alpha < 1;
-  CfBlendPlan conformed = { plan->settings,
-    must_be_fine ? CF_BLEND_PATH_COMPOSE : CF_BLEND_PATH_MIX, plan->visible };
-
-  conformed.settings.place = plan->visible;
-  return conformed;
-}
-
-CfFrame
-cf_blend_crop (const CfFrame *frame, CfRect rect)
-{
-  const CfFormat *format = &frame->format;
-  CfFrame part = { *format, rect.width, rect.height };
-
-  /* In YUY2 the chroma, which comes last, has the word's step. */
-  for (int c = 0; c < format->n_components; c++) {
-    const CfComponent *component = &format->component[c];
-    int x_shift = c ? format->x_shift : 0, y_shift = c ? format->y_shift : 0;
-
-    part.plane[component->plane] = (CfPlane){
-      cf_frame_address (frame, c, rect.x >> x_shift, rect.y >> y_shift) - component->offset,
-      frame->plane[component->plane].stride,
-      cf_shift_up (rect.width, x_shift) * component->step,
-      cf_shift_up (rect.height, y_shift),
-    };
-  }
-  return part;
-}
-
-CfMixJob
-cf_blend_mix_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfFrame *overlay)
+static CfMixJob
+mix_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
 {
   CfFrame back = cf_blend_crop (src, plan->visible), result = cf_blend_crop (dst, plan->visible);
-  CfFrame front = cf_blend_crop (overlay, cf_blend_layer_window (plan));
+  CfFrame front = crop_prepared (plan, plan->visible);
 
   return cf_mix_job (&back, &result, &front, (float) plan->settings.alpha);
 }
@@ -213,52 +129,42 @@ make_mask (const CfBlendSettings *settings, CfRect region)
       CfMask){ (float) (slope * across / extent), (float) (slope * down / extent), (float) offset };
 }
 
-/* Grows the visible part to whole chroma samples, and to the left to a multiple of @alignment. */
-static CfRect
-widen (CfRect visible, const CfFrame *frame, int alignment)
-{
-  int x_shift = frame->format.x_shift, y_shift = frame->format.y_shift;
-  int left = visible.x / alignment * alignment, top = visible.y >> y_shift << y_shift;
-  int right = cf_shift_up (visible.x + visible.width, x_shift) << x_shift;
-  int bottom = cf_shift_up (visible.y + visible.height, y_shift) << y_shift;
-
-  return (CfRect){ left, top, MIN (right, frame->width) - left, MIN (bottom, frame->height) - top };
-}
-
 static CfComposeJob
-compose_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, int alignment)
+compose_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
 {
-  CfRect visible = plan->visible, region = widen (visible, src, alignment);
+  CfFrontKind front = plan->preparation.front;
+  const CfFormat *format = &get_prepared (plan)->format;
+  CfRect visible = plan->visible, region = cf_blend_grow_to_grid (visible, src);
+  float max = (float) cf_format_max_value (&src->format);
+  CfMatrix to_unit = { { { 1 / max }, { 0, 1 / max }, { 0, 0, 1 / max } } };
+  CfMatrix from_rgb = cf_format_from_rgb (&src->format);
 
+  if (front == CF_FRONT_PIXELS) {
+    region.width += region.x % CROP_ALIGNMENT;
+    region.x -= region.x % CROP_ALIGNMENT;
+  }
   return (CfComposeJob){
     .src = cf_blend_crop (src, region),
     .dst = cf_blend_crop (dst, region),
     .covered = { visible.x - region.x, visible.y - region.y, visible.width, visible.height },
+    .front = front,
+    .overlay = crop_prepared (plan, front == CF_FRONT_PIXELS ? visible : region),
+    .from_overlay =
+        cf_matrix_chain (cf_matrix_chain (cf_format_to_rgb (format), from_rgb), to_unit),
+    .max = max,
     .alpha = (float) plan->settings.alpha,
     .mask = make_mask (&plan->settings, region),
     .is_normal = plan->settings.mode == CF_BLEND_NORMAL,
     .formula = formulas[plan->settings.mode],
     .to_rgb = cf_format_to_rgb (&src->format),
-    .from_rgb = cf_format_from_rgb (&src->format),
+    .from_rgb = from_rgb,
   };
 }
 
-CfComposeJob
-cf_blend_compose_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfFrame *overlay)
+CfBlendStep
+cf_blend_last_step (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
 {
-  CfComposeJob job = compose_job (plan, src, dst, 1);
-
-  job.overlay = cf_blend_crop (overlay, cf_blend_layer_window (plan));
-  return job;
-}
-
-CfComposeJob
-cf_blend_compose_layer_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfLayerPixel *layer)
-{
-  CfComposeJob job = compose_job (plan, src, dst, CROP_ALIGNMENT);
-
-  job.layer = layer;
-  return job;
+  if (can_mix (plan, src))
+    return (CfBlendStep){ &cf_mix_operation, { .mix = mix_job (plan, src, dst) } };
+  return (CfBlendStep){ &cf_compose_operation, { .compose = compose_job (plan, src, dst) } };
 }

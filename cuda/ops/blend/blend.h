@@ -1,11 +1,8 @@
 /* Blending an overlay into a frame. This plans it; the other headers here do it. */
 #pragma once
 
-#include "ops/blend/compose.h"
-#include "ops/blend/conform.h"
-#include "ops/blend/layer.h"
-#include "ops/blend/mix.h"
 #include "ops/blend/placement.h"
+#include "ops/blend/prepare.h"
 
 G_BEGIN_DECLS
 
@@ -35,39 +32,22 @@ typedef struct {
   CfRect place; /* from cf_blend_place() */
 } CfBlendSettings;
 
-typedef enum {
-  CF_BLEND_PATH_NONE,    /* nothing shows */
-  CF_BLEND_PATH_MIX,     /* the frames' words line up, and the blend is a plain one */
-  CF_BLEND_PATH_COMPOSE, /* their samples line up */
-  CF_BLEND_PATH_LAYER,   /* the overlay is converted to a layer, which is composed */
-} CfBlendPath;
+/* The part of the frame that the overlay covers, which is empty if nothing shows. */
+CfRect cf_blend_find_visible (const CfBlendSettings *settings, CfRect frame_crop);
 
 typedef struct {
   CfBlendSettings settings;
-  CfBlendPath path;
-  CfRect visible; /* the part of the frame that the overlay covers */
+  CfRect visible;
+  CfFormat format; /* the frame's, with its colour space settled */
+  CfPreparation preparation;
 } CfBlendPlan;
 
-/* Reads only the formats and sizes of the frames. Nothing shows outside @crop. */
-CfBlendPlan cf_blend_plan (
-    const CfBlendSettings *settings, const CfFrame *frame, CfRect crop, const CfFrame *overlay);
+/* @visible is not empty. The preparation is yet to be laid out. */
+CfBlendPlan cf_blend_plan (const CfBlendSettings *settings, const CfFrame *frame, CfRect visible,
+    const CfFrame *overlay, CfRect overlay_crop, bool is_on_gpu);
 
-/* The chroma sample at the corner of @rect starts there. */
-CfFrame cf_blend_crop (const CfFrame *frame, CfRect rect);
-
-/* The part of the scaled overlay that a layer must hold. */
-CfRect cf_blend_layer_window (const CfBlendPlan *plan);
-
-/* Whether the CPU may conform the overlay in place of a layer, and how to blend that result. */
-bool cf_blend_can_conform (const CfBlendPlan *plan, const CfFrame *frame, const CfFrame *overlay);
-CfBlendPlan cf_blend_plan_conformed (const CfBlendPlan *plan, const CfFrame *overlay);
-
-/* These write at least the visible part of @dst, and no row outside its chroma rows. */
-CfMixJob cf_blend_mix_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfFrame *overlay);
-CfComposeJob cf_blend_compose_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfFrame *overlay);
-CfComposeJob cf_blend_compose_layer_job (
-    const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst, const CfLayerPixel *layer);
+/* What follows the steps of the preparation. It writes at least the visible part of @dst, and no
+ * row outside its chroma rows. */
+CfBlendStep cf_blend_last_step (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst);
 
 G_END_DECLS

@@ -7,27 +7,29 @@ template <typename Tile>
 static __device__ __forceinline__ bool
 has_alpha (const CfComposeJob &job)
 {
-  return Tile::MODEL == CF_MODEL_RGB && job.src.format.has_alpha;
+  return Tile::COMPONENTS == 4 && job.src.format.has_alpha;
 }
 
 template <typename Tile>
 static __device__ __forceinline__ CfBlendPixel
 get_pixel (const CfComposeJob &job, const Tile &tile, int column, int row)
 {
+  constexpr float UNIT = Tile::SAMPLE_BYTES == 1 ? 1.0f / 255 : 1.0f / 65535;
+
   return { tile.first[row][column], tile.second[column >> Tile::X_SHIFT],
-    tile.third[column >> Tile::X_SHIFT],
-    has_alpha<Tile> (job) ? tile.fourth[column] * (1.0f / 255) : 1 };
+    tile.third[column >> Tile::X_SHIFT], has_alpha<Tile> (job) ? tile.fourth[column] * UNIT : 1 };
 }
 
-/* The two kinds of overlay. Each loads all that lies over a tile before any of it is needed. */
+/* The kinds of overlay. Each loads all that lies over a tile before any of it is needed. */
 
 template <typename Tile>
-struct FrameFront {
+struct SameFront {
+  static constexpr bool IS_SITED = true, IS_USUAL = false;
   Tile overlay = {};
 
-  __device__ __forceinline__ FrameFront (const CfComposeJob &job, const Tile &tile)
+  __device__ __forceinline__ SameFront (const CfComposeJob &job, int x, int y)
   {
-    overlay.place (job.overlay, tile.x, tile.y);
+    overlay.place (job.overlay, x, y);
     overlay.load (job.overlay);
   }
 
@@ -38,39 +40,119 @@ struct FrameFront {
 };
 
 template <typename Tile>
-struct LayerFront {
-  uint2 packed[Tile::HEIGHT][Tile::WIDTH];
+using PlanesOf =
+    CfTile<Tile::MODEL, uint16_t, Tile::COMPONENTS, Tile::COMPONENTS, Tile::X_SHIFT, Tile::Y_SHIFT>;
 
-  __device__ __forceinline__ LayerFront (const CfComposeJob &job, const Tile &tile)
+template <typename Planes>
+struct PlanesFront : SameFront<Planes> {
+  using SameFront<Planes>::SameFront;
+
+  /* Only depth and range differ, so no component depends on another. */
+  static __device__ __forceinline__ float rescale (const CfComposeJob &job, int c, float sample)
   {
-    const CfRect &covered = job.covered;
-    int left = tile.x - covered.x;
+    return __saturatef (sample * job.from_overlay.m[c][c] + job.from_overlay.m[c][3]) * job.max;
+  }
 
+  __device__ __forceinline__ CfBlendPixel get (const CfComposeJob &job, int column, int row) const
+  {
+    CfBlendPixel pixel = SameFront<Planes>::get (job, column, row);
+
+    return { rescale (job, 0, pixel.first), rescale (job, 1, pixel.second),
+      rescale (job, 2, pixel.third), 1 };
+  }
+};
+
+/* Columns and rows start at -1. Beyond the overlay, its edge repeats. */
+template <typename Tile, typename Sample>
+struct PixelsFront {
+  static constexpr bool IS_SITED = !Tile::X_SHIFT;
+  /* Leaving out the modes and vertical cositing saves registers where speed matters most. */
+  static constexpr bool IS_USUAL = sizeof (Sample) == 1;
+  using Pixel = CfRun<Sample, 4>;
+  using Vector = typename Pixel::Vector;
+
+  int left, top;
+  union {
+    Vector pixel[Tile::WIDTH];
+    uint4 chunk[Tile::WIDTH * sizeof (Vector) / sizeof (uint4)];
+  } rows[Tile::HEIGHT];
+  Vector before[Tile::HEIGHT];
+
+  __device__ __forceinline__ const Vector *find_row (const CfComposeJob &job, int row) const
+  {
+    const CfPlane &plane = job.overlay.plane[0];
+
+    return (const Vector *) (plane.data + min (max (top + row, 0), plane.rows - 1) * plane.stride);
+  }
+
+  __device__ __forceinline__ Vector load (
+      const CfComposeJob &job, const Vector *row, int column) const
+  {
+    return __ldg (row + min (max (left + column, 0), job.overlay.width - 1));
+  }
+
+  __device__ __forceinline__ PixelsFront (const CfComposeJob &job, int x, int y)
+      : left (x - job.covered.x), top (y - job.covered.y)
+  {
 #pragma unroll
     for (int r = 0; r < Tile::HEIGHT; r++) {
-      int y = min (max (tile.y + r - covered.y, 0), covered.height - 1);
-      const auto *row = (const uint2 *) job.layer + y * covered.width;
+      const Vector *row = find_row (job, r);
 
-      if (left >= 0 && left + Tile::WIDTH <= covered.width && (uintptr_t) (row + left) % 16 == 0) {
+      if (left >= 0 && left + Tile::WIDTH <= job.overlay.width &&
+          (uintptr_t) (row + left) % sizeof (uint4) == 0) {
 #pragma unroll
-        for (int i = 0; i < Tile::WIDTH; i += 2) {
-          uint4 pair = __ldg ((const uint4 *) (row + left + i));
-
-          packed[r][i] = { pair.x, pair.y };
-          packed[r][i + 1] = { pair.z, pair.w };
-        }
+        for (int i = 0; i < (int) (sizeof rows[r] / sizeof (uint4)); i++)
+          rows[r].chunk[i] = __ldg ((const uint4 *) (row + left) + i);
       } else {
 #pragma unroll
         for (int i = 0; i < Tile::WIDTH; i++)
-          packed[r][i] = __ldg (row + min (max (left + i, 0), covered.width - 1));
+          rows[r].pixel[i] = load (job, row, i);
       }
+      if constexpr (!IS_SITED)
+        before[r] = load (job, row, -1);
     }
   }
 
   __device__ __forceinline__ CfBlendPixel get (const CfComposeJob &job, int column, int row) const
   {
-    return cf_layer_unpack (
-        { packed[row][column].x, packed[row][column].y }, cf_layer_unit (&job.src.format));
+    constexpr float UNIT = sizeof (Sample) == 1 ? 1.0f / 255 : 1.0f / 65535;
+    const CfFormat &format = job.overlay.format;
+    Pixel run;
+
+    run.vector[0] = row < 0 ? load (job, find_row (job, row), column)
+        : column < 0        ? before[row]
+                            : rows[row].pixel[column];
+    if constexpr (sizeof (Sample) == 1)
+      run.shuffle (cf_blend_to_rgba_order (&format));
+    return cf_compose_from_overlay (&job,
+        { run.get (0, format), run.get (1, format), run.get (2, format),
+            run.get (3, format) * (format.has_alpha ? UNIT : 0) + (format.has_alpha ? 0.0f : 1) });
+  }
+
+  __device__ __forceinline__ CfBlendPixel get_across (
+      const CfComposeJob &job, int column, int row) const
+  {
+    CfBlendPixel own = get (job, column, row);
+
+    return job.src.format.x_cosited ? cf_blend_halfway (own, get (job, column - 1, row)) : own;
+  }
+
+  /* What the chroma of the pixels of one chroma sample takes. */
+  __device__ __forceinline__ void get_sited (
+      const CfComposeJob &job, int column, CfBlendPixel *sited) const
+  {
+#pragma unroll
+    for (int j = 0; j < 2 * Tile::HEIGHT; j++)
+      sited[j] = get_across (job, column + j % 2, j / 2);
+    if constexpr (Tile::Y_SHIFT && !IS_USUAL) {
+      if (!job.src.format.y_cosited)
+        return;
+#pragma unroll
+      for (int i = 0; i < 2; i++) {
+        sited[2 + i] = cf_blend_halfway (sited[2 + i], sited[i]);
+        sited[i] = cf_blend_halfway (sited[i], get_across (job, column + i, -1));
+      }
+    }
   }
 };
 
@@ -88,52 +170,79 @@ weight_at (const CfComposeJob &job, const Tile &tile, int column, int row)
   return is_covered ? cf_compose_weight (&job, x, (float) y) : 0;
 }
 
+/* The pixels that share chroma sample @group. */
+template <typename Tile, typename Front>
+static __device__ __forceinline__ void
+compose_group (const CfComposeJob &job, Tile &tile, const Front &front, int group)
+{
+  constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
+  CfBlendPixel below[PIXELS], above[PIXELS], sited[PIXELS];
+  float second = 0, third = 0;
+
+#pragma unroll
+  for (int j = 0; j < PIXELS; j++) {
+    below[j] = get_pixel (job, tile, group * WIDTH + j % WIDTH, j / WIDTH);
+    above[j] = front.get (job, group * WIDTH + j % WIDTH, j / WIDTH);
+  }
+  if constexpr (!Front::IS_SITED)
+    front.get_sited (job, group * WIDTH, sited);
+  if (!Front::IS_USUAL && !job.is_normal) {
+#pragma unroll
+    for (int j = 0; j < PIXELS; j++) {
+      above[j] = cf_compose_apply_mode (&job, below[j], above[j], has_alpha<Tile> (job));
+      if constexpr (!Front::IS_SITED)
+        sited[j] = cf_compose_apply_mode (&job, below[j], sited[j], false);
+    }
+  }
+#pragma unroll
+  for (int j = 0; j < PIXELS; j++) {
+    int column = group * WIDTH + j % WIDTH, row = j / WIDTH;
+    float weight = weight_at (job, tile, column, row);
+
+    above[j].alpha *= weight;
+    CfBlendPixel result = cf_blend_over (below[j], above[j], has_alpha<Tile> (job));
+
+    tile.first[row][column] = result.first;
+    if (has_alpha<Tile> (job))
+      tile.fourth[column] = result.alpha * job.max;
+    if constexpr (!Front::IS_SITED)
+      result = cf_blend_towards (below[j], sited[j], sited[j].alpha * weight);
+    second += result.second;
+    third += result.third;
+  }
+  tile.second[group] = second / PIXELS;
+  tile.third[group] = third / PIXELS;
+}
+
 template <typename Tile, typename Front>
 static __global__ void
 compose (const __grid_constant__ CfComposeJob job)
 {
-  constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   Tile tile = {};
 
   if (!tile.claim (job.src))
     return;
-  Front front (job, tile);
+  Front front (job, tile.x, tile.y);
 
   tile.load (job.src);
 #pragma unroll
-  for (int group = 0; group < Tile::CHROMA_WIDTH; group++) {
-    CfBlendPixel below[PIXELS], above[PIXELS];
-    float second = 0, third = 0;
-
-#pragma unroll
-    for (int j = 0; j < PIXELS; j++) {
-      below[j] = get_pixel (job, tile, group * WIDTH + j % WIDTH, j / WIDTH);
-      above[j] = front.get (job, group * WIDTH + j % WIDTH, j / WIDTH);
-    }
-    if (!job.is_normal) {
-#pragma unroll
-      for (int j = 0; j < PIXELS; j++)
-        above[j] = cf_compose_apply_mode (&job, below[j], above[j], has_alpha<Tile> (job));
-    }
-#pragma unroll
-    for (int j = 0; j < PIXELS; j++) {
-      int column = group * WIDTH + j % WIDTH, row = j / WIDTH;
-
-      above[j].alpha *= weight_at (job, tile, column, row);
-      CfBlendPixel result = cf_blend_over (below[j], above[j], has_alpha<Tile> (job));
-
-      tile.first[row][column] = result.first;
-      second += result.second;
-      third += result.third;
-      if (has_alpha<Tile> (job))
-        tile.fourth[column] = result.alpha * 255;
-    }
-    tile.second[group] = second / PIXELS;
-    tile.third[group] = third / PIXELS;
-  }
+  for (int group = 0; group < Tile::CHROMA_WIDTH; group++)
+    compose_group (job, tile, front, group);
   tile.store (job.dst);
 }
 
+template <typename Tile, typename Front>
+static gboolean
+launch (const CfComposeJob &job, CfStream *stream, GError **error)
+{
+  CfLaunch shape = { dim3 (cf_divide_up (job.src.width, Tile::WIDTH * BLOCK_WIDTH),
+                         cf_divide_up (job.src.height, Tile::HEIGHT * BLOCK_HEIGHT)),
+    dim3 (BLOCK_WIDTH, BLOCK_HEIGHT) };
+
+  return cf_launch<compose<Tile, Front>> (shape, stream, error, job);
+}
+
+/* Only what cf_compose_find_front() allows has a kernel. */
 gboolean
 cf_compose_run_cuda (const void *data, CfStream *stream, GError **error)
 {
@@ -141,11 +250,21 @@ cf_compose_run_cuda (const void *data, CfStream *stream, GError **error)
 
   return cf_with_tile (job.src.format, [&] (auto tile) {
     using Tile = decltype (tile);
-    CfLaunch shape = { dim3 (cf_divide_up (job.src.width, Tile::WIDTH * BLOCK_WIDTH),
-                           cf_divide_up (job.src.height, Tile::HEIGHT * BLOCK_HEIGHT)),
-      dim3 (BLOCK_WIDTH, BLOCK_HEIGHT) };
 
-    return job.layer ? cf_launch<compose<Tile, LayerFront<Tile>>> (shape, stream, error, job)
-                     : cf_launch<compose<Tile, FrameFront<Tile>>> (shape, stream, error, job);
+    if constexpr (Tile::Y_SHIFT && Tile::SAMPLE_BYTES == 1) {
+      if (job.front == CF_FRONT_PIXELS && job.overlay.format.depth == 8)
+        return launch<Tile, PixelsFront<Tile, uint8_t>> (job, stream, error);
+    }
+    if (job.front == CF_FRONT_PIXELS)
+      return launch<Tile, PixelsFront<Tile, uint16_t>> (job, stream, error);
+    if constexpr (std::is_same_v<Tile, PlanesOf<Tile>>) {
+      return launch<Tile, PlanesFront<Tile>> (job, stream, error);
+    } else {
+      if constexpr (Tile::MODEL != CF_MODEL_RGB) {
+        if (job.front == CF_FRONT_PLANES)
+          return launch<Tile, PlanesFront<PlanesOf<Tile>>> (job, stream, error);
+      }
+      return launch<Tile, SameFront<Tile>> (job, stream, error);
+    }
   });
 }

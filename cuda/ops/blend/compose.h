@@ -1,7 +1,10 @@
-/* Any mode and mask, pixel by pixel. Subsampled chroma takes the mean of its pixels' results. */
+/* Any mode and mask, pixel by pixel. Subsampled chroma takes the mean of its pixels' results.
+ * Where it is cosited, that mean lies half a pixel past its site, so an overlay with a colour for
+ * every pixel is sampled half a pixel earlier for it. */
 #pragma once
 
-#include "ops/blend/layer.h"
+#include "ops/blend/pixel.h"
+#include "runtime/operation.h"
 
 G_BEGIN_DECLS
 
@@ -10,12 +13,22 @@ typedef struct {
   float per_column, per_row, offset;
 } CfMask;
 
+/* The overlays that can be read. All have the frame's primaries and transfer function. */
+typedef enum {
+  CF_FRONT_UNREADABLE,
+  CF_FRONT_SAME,   /* in the frame's format */
+  CF_FRONT_PLANES, /* the frame's components on its chroma sites, in planes of 16-bit words */
+  CF_FRONT_PIXELS, /* RGB; for a kernel only RGBA64, and 32-bit RGB in the usual case of a logo */
+} CfFrontKind;
+
 typedef struct {
   CfFrame src, dst;
   CfRect covered;
-  /* What covers it: the layer, or else a frame in the format of src that starts where src does. */
-  const CfLayerPixel *layer;
-  CfFrame overlay;
+  float max; /* of their samples */
+
+  CfFrontKind front;
+  CfFrame overlay;       /* starts where src does; or, for pixels, is what is covered */
+  CfMatrix from_overlay; /* to the frame's samples, over max */
 
   float alpha;
   CfMask mask;
@@ -26,7 +39,28 @@ typedef struct {
 
 extern const CfOperation cf_compose_operation;
 
+CfFrontKind cf_compose_find_front (
+    const CfFormat *format, const CfFrame *overlay, bool is_normal, bool is_on_gpu);
+
 gboolean cf_compose_run_cuda (const void *data, CfStream *stream, GError **error);
+
+/* For two formats with the same subsampling. */
+CF_INLINE bool
+cf_blend_sites_match (const CfFormat *a, const CfFormat *b)
+{
+  return (!a->x_shift || a->x_cosited == b->x_cosited) &&
+      (!a->y_shift || a->y_cosited == b->y_cosited);
+}
+
+CF_INLINE CfBlendPixel
+cf_compose_from_overlay (const CfComposeJob *job, CfBlendPixel pixel)
+{
+  CfBlendPixel unit = cf_blend_clamp (cf_blend_transform (&job->from_overlay, pixel), 1);
+  CfBlendPixel result = { unit.first * job->max, unit.second * job->max, unit.third * job->max,
+    pixel.alpha };
+
+  return result;
+}
 
 CF_INLINE float
 cf_compose_weight (const CfComposeJob *job, float x, float y)

@@ -1,2 +1,2 @@
-engine_sources += files('blend.c', 'compose.c', 'conform.c', 'layer.c', 'mix.c', 'placement.c', 'row.c')
-kernel_sources += files('compose.cu', 'layer.cu', 'mix.cu')
+engine_sources += files('blend.c', 'compose.c', 'mix.c', 'placement.c', 'prepare.c', 'spaces.c')
+kernel_sources += files('compose.cu', 'mix.cu')

@@ -1,13 +1,25 @@
 #include "ops/blend/mix.h"
 
+#include "image/convert.h"
+#include "image/transfer.h"
+
 #include <string.h>
 
 #define BYTES_PER_TASK 262144
 
 typedef uint32_t Word __attribute__ ((aligned (1), may_alias));
 
-static CfMixKind
-choose_kind (const CfFormat *back, const CfFormat *front)
+bool
+cf_mix_can_read (const CfFormat *back, const CfFormat *front)
+{
+  if (back->n_components == 4)
+    return back->depth == 8 && front->depth == 8 && front->n_components == 4 &&
+        back->full_range == front->full_range && !cf_colour_map (front, back).needed;
+  return !back->big_endian && !cf_format_needs_converting (front, back);
+}
+
+CfMixKind
+cf_mix_choose_kind (const CfFormat *back, const CfFormat *front)
 {
   for (int c = 0; c < back->n_components; c++) {
     if (back->component[c].offset != front->component[c].offset)
@@ -27,7 +39,7 @@ cf_mix_job (const CfFrame *back, const CfFrame *result, const CfFrame *front, fl
     .back = *back,
     .front = *front,
     .result = *result,
-    .kind = choose_kind (format, &front->format),
+    .kind = cf_mix_choose_kind (format, &front->format),
     .alpha_per_level = front->format.has_alpha ? alpha / 255 : 0,
     .alpha_at_zero = front->format.has_alpha ? 0 : alpha,
     .weight = (uint32_t) lroundf (alpha * (format->sample_bytes == 2 ? 65536.0f : 256.0f)),

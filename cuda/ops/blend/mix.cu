@@ -6,13 +6,6 @@ constexpr int CHUNK = 16, THREADS = 320;
 using Chunk = CfRun<uint8_t, CHUNK>;
 
 static __device__ __forceinline__ uint32_t
-to_rgba_order (const CfFormat &format)
-{
-  return format.component[0].offset | format.component[1].offset << 4 |
-      format.component[2].offset << 8 | format.component[3].offset << 12;
-}
-
-static __device__ __forceinline__ uint32_t
 from_rgba_order (const CfFormat &format)
 {
   return 1 << format.component[1].offset * 4 | 2 << format.component[2].offset * 4 |
@@ -39,8 +32,8 @@ static __device__ __forceinline__ void
 mix_chunk (const CfMixJob &job, Chunk &back, Chunk &front)
 {
   if constexpr (Kind == CF_MIX_PIXELS) {
-    back.shuffle (to_rgba_order (job.back.format));
-    front.shuffle (to_rgba_order (job.front.format));
+    back.shuffle (cf_blend_to_rgba_order (&job.back.format));
+    front.shuffle (cf_blend_to_rgba_order (&job.front.format));
   }
 #pragma unroll
   for (int i = 0; i < CHUNK / 4; i++) {

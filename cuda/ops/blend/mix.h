@@ -23,7 +23,10 @@ typedef struct {
 
 extern const CfOperation cf_mix_operation;
 
-/* The frames have one size, and either one format or two of 32-bit RGB. */
+/* Whether they are one format that has no more than a word to a pixel, or two of 32-bit RGB. */
+bool cf_mix_can_read (const CfFormat *back, const CfFormat *front);
+CfMixKind cf_mix_choose_kind (const CfFormat *back, const CfFormat *front);
+/* The frames have one size. */
 CfMixJob cf_mix_job (const CfFrame *back, const CfFrame *result, const CfFrame *front, float alpha);
 
 gboolean cf_mix_run_cuda (const void *data, CfStream *stream, GError **error);

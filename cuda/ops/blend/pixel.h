@@ -13,6 +13,14 @@ typedef struct {
   float back, front, product, distance, contrast;
 } CfBlendFormula;
 
+/* For a GPU: the byte shuffle that turns a word of 32-bit RGB into RGBA. */
+CF_INLINE uint32_t
+cf_blend_to_rgba_order (const CfFormat *format)
+{
+  return format->component[0].offset | format->component[1].offset << 4 |
+      format->component[2].offset << 8 | format->component[3].offset << 12;
+}
+
 CF_INLINE float
 cf_blend_channel (const CfBlendFormula *formula, float back, float front)
 {
@@ -49,6 +57,17 @@ cf_blend_towards (CfBlendPixel from, CfBlendPixel to, float weight)
   CfBlendPixel result = { cf_mix (from.first, to.first, weight),
     cf_mix (from.second, to.second, weight), cf_mix (from.third, to.third, weight), from.alpha };
 
+  return result;
+}
+
+/* Halfway between two pixels, whose colours count by their alphas. */
+CF_INLINE CfBlendPixel
+cf_blend_halfway (CfBlendPixel a, CfBlendPixel b)
+{
+  float sum = a.alpha + b.alpha;
+  CfBlendPixel result = cf_blend_towards (a, b, b.alpha * cf_reciprocal (sum + 1e-20f));
+
+  result.alpha = sum / 2;
   return result;
 }
 

@@ -52,10 +52,12 @@ static const struct {
   { "relative-width=0.5 anchor=bottom-right", { 50, 35, 50, 25 } },
   { "relative-width=0.1 width=40 height=40", { 0, 0, 10, 5 } },
   { "relative-width=0.0001", { 0, 0, 1, 1 } },
+  { "relative-width=1 anchor=center", { 0, 0, 100, 60 }, .overlay_aspect = { 1, 1000 } },
 
   { "", { 0, 0, 18, 12 }, { 4, 3 } },
   { "", { 0, 0, 32, 12 }, .overlay_aspect = { 4, 3 } },
   { "", { 0, 0, 24, 12 }, { 10, 11 }, { 10, 11 } },
+  { "anchor=right", { 0, 24, 100, 12 }, .overlay_aspect = { G_MAXINT, 1 } },
   { "height=30", { 0, 0, 18, 30 }, { 4, 3 } },
   { "width=30 height=30", { 0, 0, 30, 30 }, { 4, 3 } },
   { "relative-width=0.3", { 0, 0, 30, 20 }, { 4, 3 } },

@@ -22,7 +22,9 @@ check_frame (BlendRig *rig, const BlendReference *settings, const Picture *frame
 
   blend_reference_apply (settings, rig->element);
 
-  g_autoptr (Picture) actual = cf_test_filter (rig->main, frame, layout);
+  g_autoptr (Picture) actual = settings->frame_crop.w
+      ? blend_rig_filter_cropped (rig, frame, settings->frame_crop)
+      : cf_test_filter (rig->main, frame, layout);
   if (picture_difference (actual, expected) > 1)
     g_printerr ("%s %dx%d at %d,%d as %dx%d, %s, mask %s\n", overlay->info.finfo->name,
         overlay->info.width, overlay->info.height, settings->xpos, settings->ypos, settings->width,
@@ -109,7 +111,41 @@ GST_START_TEST (any_size_place_layout_and_colorimetry)
 }
 GST_END_TEST;
 
-/* The CPU has a path of its own for these, and leaves it for a mask or a steep reduction. */
+static GstVideoRectangle
+random_crop (GRand *rand, const GstVideoInfo *info)
+{
+  int x = g_rand_int_range (rand, 0, info->width / 2 + 1) % info->width;
+  int y = g_rand_int_range (rand, 0, info->height / 2 + 1) % info->height;
+
+  return (GstVideoRectangle){ x, y, g_rand_int_range (rand, 1, info->width - x + 1),
+    g_rand_int_range (rand, 1, info->height - y + 1) };
+}
+
+GST_START_TEST (any_crop_of_either_input)
+{
+  g_autoptr (BlendRig) rig = blend_rig_new ("");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int round = 0; round < 16; round++) {
+    GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], 30);
+    GstVideoInfo other =
+        round % 2 ? cf_test_random_info (rand, GST_VIDEO_FORMAT_UNKNOWN, 40) : info;
+    g_autoptr (Picture) frame = picture_new_noise (&info, g_rand_int (rand));
+    g_autoptr (Picture) overlay = picture_new_noise (&other, g_rand_int (rand));
+    BlendReference settings = random_settings (rand, &info, &other);
+
+    settings.xpos /= 4;
+    settings.ypos /= 4;
+    settings.frame_crop = random_crop (rand, &info);
+    settings.overlay_crop = random_crop (rand, &other);
+    blend_rig_show_cropped (
+        rig, overlay, g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS), settings.overlay_crop);
+    check_frame (rig, &settings, frame, overlay, CF_TEST_LAYOUT_DEFAULT);
+  }
+}
+GST_END_TEST;
+
+/* These are resampled in 8 bits, unless a mode would enlarge the rounding. */
 GST_START_TEST (planar_yuv_at_any_scale)
 {
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_NV21,
@@ -131,6 +167,7 @@ GST_START_TEST (planar_yuv_at_any_scale)
     for (int i = 0; i < 12; i++) {
       settings.alpha = g_rand_boolean (rand) ? 1 : g_rand_double (rand);
       settings.mask = i % 3 == 1;
+      settings.mode = i % 6 == 5 ? g_rand_int_range (rand, 1, BLEND_N_MODES) : 0;
       if (i % 3 == 0) {
         settings.xpos = 2 * g_rand_int_range (rand, -2, 3);
         settings.ypos = 2 * g_rand_int_range (rand, -2, 3);
@@ -143,7 +180,7 @@ GST_START_TEST (planar_yuv_at_any_scale)
 }
 GST_END_TEST;
 
-GST_START_TEST (any_two_orders_of_32_bit_rgb)
+GST_START_TEST (any_two_orders_of_four_samples)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
 
@@ -234,7 +271,9 @@ GST_START_TEST (transparent_and_opaque_are_exact)
   picture_assert_close (untouched, frame, 0);
 
   for (int i = 0; other->n_components == 4 && i < 33 * 17; i++)
-    other->samples[3][i] = GST_VIDEO_INFO_HAS_ALPHA (&other->info) ? 255 : frame->samples[3][i];
+    other->samples[3][i] = GST_VIDEO_INFO_HAS_ALPHA (&other->info)
+        ? (1 << other->info.finfo->depth[0]) - 1
+        : frame->samples[3][i];
   blend_reference_apply (&(BlendReference){ 1 }, rig->element);
   blend_rig_show (rig, other, CF_TEST_LAYOUT_DEFAULT);
 
@@ -356,8 +395,9 @@ blend_suite (void)
 
   tcase_add_loop_test (cases, every_mode_and_mask, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, any_size_place_layout_and_colorimetry, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, any_crop_of_either_input, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, planar_yuv_at_any_scale, 0, 6);
-  tcase_add_test (cases, any_two_orders_of_32_bit_rgb);
+  tcase_add_test (cases, any_two_orders_of_four_samples);
   tcase_add_loop_test (cases, large_and_extreme_sizes, 0, G_N_ELEMENTS (sizes));
   tcase_add_test (cases, nothing_to_show_is_passthrough);
   tcase_add_loop_test (cases, transparent_and_opaque_are_exact, 0, CF_TEST_N_FORMATS);
