@@ -124,19 +124,22 @@ count_threads (void)
   return count;
 }
 
-static void
-time_live (void)
+typedef struct {
+  double usual_delay, longest_delay; /* the first is that of 99% of frames */
+  double cpu_time;
+  int threads;
+} LiveResult;
+
+static LiveResult
+run_live (const gchar *filter)
 {
   static double delays[CAMERAS * LIVE_FRAMES];
   Camera cameras[CAMERAS];
   GThread *threads[CAMERAS];
 
-  if (!bench_wants ("wall: 64 live cameras"))
-    return;
-
   int threads_before = count_threads ();
   for (int i = 0; i < CAMERAS; i++) {
-    g_autoptr (GstElement) element = bench_parse (DEHAZE " post-messages=true");
+    g_autoptr (GstElement) element = bench_parse ("%s", filter);
 
     cameras[i] = (Camera){ gst_harness_new_with_element (element, "sink", "src"),
       .delays = delays + i * LIVE_FRAMES };
@@ -162,13 +165,25 @@ time_live (void)
     gst_harness_teardown (cameras[i].harness);
 
   bench_sort (delays, G_N_ELEMENTS (delays));
-  bench_report_budget ("wall: 64 live cameras, delay of 99% of frames",
-      delays[G_N_ELEMENTS (delays) * 99 / 100], 2000);
-  bench_report ("wall: 64 live cameras, longest delay", delays[G_N_ELEMENTS (delays) - 1],
-      "a frame's duration", FRAME_TIME, 1);
-  bench_report (
-      "wall: 64 live cameras, CPU time for a frame of each", cpu_time, "one core", FRAME_TIME, 1);
-  g_print ("The 64 idle elements keep %d threads.\n", threads_kept);
+  return (LiveResult){ delays[G_N_ELEMENTS (delays) * 99 / 100], delays[G_N_ELEMENTS (delays) - 1],
+    cpu_time, threads_kept };
+}
+
+static void
+time_live (void)
+{
+  if (!bench_wants ("wall: 64 live cameras"))
+    return;
+
+  LiveResult idle = run_live (DEHAZE " strength=0"), ours = run_live (DEHAZE " post-messages=true");
+
+  bench_report_budget ("wall: 64 live cameras, delay of 99% of frames", ours.usual_delay, 2000);
+  bench_report ("wall: 64 live cameras, the same with nothing to do", idle.usual_delay, NULL, 0, 0);
+  bench_report ("wall: 64 live cameras, longest delay", ours.longest_delay, "a frame's duration",
+      FRAME_TIME, 1);
+  bench_report ("wall: 64 live cameras, CPU time for a frame of each", ours.cpu_time, "one core",
+      FRAME_TIME, 1);
+  g_print ("The 64 idle elements keep %d threads.\n", ours.threads);
 }
 
 static double
