@@ -19,6 +19,7 @@ const CfSubject cf_subjects[] = {
           "transmission") },
   { "cudarotate", "angle=30" },
   { "cudarotate", "video-direction=90r" },
+  { "cudawarp", "lens=fisheye pan=25 fov=100" },
   { "cudahistogram", "channels=rgb", CF_SUBJECT_ONLY_MEASURES },
   { "cudahistogram", "equalize=clahe attach-meta=true", CF_SUBJECT_COUNTS_LEVELS },
   { "cudahistogram", "draw=overlay", CF_SUBJECT_COUNTS_LEVELS },
@@ -131,6 +132,8 @@ pick_number (GParamSpec *pspec, GRand *rand)
     return MAX (number, 1);
   if (g_str_equal (pspec->name, "fov-down"))
     return MIN (number, 0);
+  if (g_str_equal (pspec->name, "fov") || g_str_equal (pspec->name, "lens-fov"))
+    return MIN (number, 179.9);
   if (g_str_has_prefix (pspec->name, "crop-"))
     return CLAMP (number, 0, 7);
   if (G_IS_PARAM_SPEC_DOUBLE (pspec))

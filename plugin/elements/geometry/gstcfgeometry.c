@@ -112,7 +112,7 @@ gst_cf_geometry_fixate (
   if (direction == GST_PAD_SINK)
     gst_caps_replace (&get_private (filter)->allowed, allowed);
   if (direction == GST_PAD_SRC || resize (filter, &wanted, &error)) {
-    g_autoptr (GstCaps) fixed = gst_cf_caps_fixate_shape (allowed, wanted, caps);
+    g_autoptr (GstCaps) fixed = gst_cf_caps_fixate_shape (allowed, wanted);
     CfShape shape = gst_cf_caps_get_shape (fixed);
 
     GST_DEBUG_OBJECT (filter, "The nearest to %dx%d is %dx%d", wanted.width, wanted.height,

@@ -1,5 +1,42 @@
 #include "elements/geometry/gstcfnumbers.h"
 
+#include <math.h>
+
+static double
+to_number (const GValue *entry)
+{
+  GValue number = G_VALUE_INIT;
+
+  return g_value_transform (entry, g_value_init (&number, G_TYPE_DOUBLE))
+      ? g_value_get_double (&number)
+      : NAN;
+}
+
+static guint
+count_entries (const GValue *row)
+{
+  return GST_VALUE_HOLDS_ARRAY (row) ? gst_value_array_get_size (row) : 1;
+}
+
+int
+gst_cf_numbers_from_value (double *numbers, int room, const GValue *value)
+{
+  int count = 0;
+
+  for (guint i = 0; i < gst_value_array_get_size (value); i++) {
+    const GValue *row = gst_value_array_get_value (value, i);
+    gboolean is_even = count_entries (row) == count_entries (gst_value_array_get_value (value, 0));
+
+    for (guint j = 0; j < count_entries (row); j++, count++) {
+      const GValue *entry = GST_VALUE_HOLDS_ARRAY (row) ? gst_value_array_get_value (row, j) : row;
+
+      if (count < room)
+        numbers[count] = is_even ? to_number (entry) : NAN;
+    }
+  }
+  return count;
+}
+
 void
 gst_cf_numbers_to_list (GValue *value, const double *numbers, int count)
 {

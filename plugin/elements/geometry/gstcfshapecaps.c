@@ -2,8 +2,6 @@
 
 #include "image/frame.h"
 
-#include <gst/video/video.h>
-
 #define PAR "pixel-aspect-ratio"
 
 CfShape
@@ -171,34 +169,8 @@ gst_cf_caps_nearest_shape (const GstCaps *allowed, CfShape wanted, guint *index)
   return shape;
 }
 
-/* Takes @value. */
-static void
-prefer_string (GstStructure *structure, const gchar *field, gchar *value)
-{
-  if (value && gst_structure_has_field (structure, field))
-    gst_structure_fixate_field_string (structure, field, value);
-  else if (value)
-    gst_structure_set (structure, field, G_TYPE_STRING, value, NULL);
-  g_free (value);
-}
-
-/* What caps leave unsaid about YUV is guessed from the height, so another height must say it. */
-static void
-keep_colours (GstStructure *structure, const GstCaps *other)
-{
-  GstVideoInfo info;
-  int height;
-
-  if (!gst_video_info_from_caps (&info, other) || !GST_VIDEO_INFO_IS_YUV (&info) ||
-      !gst_structure_get_int (structure, "height", &height) || height == info.height)
-    return;
-  prefer_string (structure, "colorimetry", gst_video_colorimetry_to_string (&info.colorimetry));
-  if (info.finfo->w_sub[1] > 0)
-    prefer_string (structure, "chroma-site", gst_video_chroma_site_to_string (info.chroma_site));
-}
-
 GstCaps *
-gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted, const GstCaps *other)
+gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted)
 {
   guint best = 0;
   CfShape shape = gst_cf_caps_nearest_shape (allowed, wanted, &best);
@@ -206,6 +178,5 @@ gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted, const GstCaps 
 
   gst_caps_set_simple (result, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,
       PAR, GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
-  keep_colours (gst_caps_get_structure (result, 0), other);
   return gst_caps_fixate (result);
 }

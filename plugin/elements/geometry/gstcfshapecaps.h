@@ -21,7 +21,7 @@ GstCaps *gst_cf_caps_fixate_pixels (GstCaps *allowed, CfShape wanted);
  * reason to settle for less: where only that bounds the size, the result may be larger. @index,
  * unless NULL, gets the structure that has it. */
 CfShape gst_cf_caps_nearest_shape (const GstCaps *allowed, CfShape wanted, guint *index);
-/* That structure, fixed to that shape and to the colours of @other, the caps of the other pad. */
-GstCaps *gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted, const GstCaps *other);
+/* That structure, fixed to that shape. */
+GstCaps *gst_cf_caps_fixate_shape (const GstCaps *allowed, CfShape wanted);
 
 G_END_DECLS

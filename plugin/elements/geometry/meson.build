@@ -4,4 +4,5 @@ plugin_sources += files(
   'gstcfshapecaps.c',
   'gstcudarotate.c',
   'gstcudarotatetags.c',
+  'gstcudawarp.c',
 )

@@ -364,6 +364,18 @@ GST_START_TEST (a_crop_pans_and_zooms_in_a_fixed_size)
 }
 GST_END_TEST
 
+GST_START_TEST (only_the_cropped_rows_are_uploaded)
+{
+  CF_TEST_SKIP_UNLESS (cf_test_backend () != CF_TEST_CPU, "the CPU uploads nothing");
+
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate crop-top=100 crop-bottom=136");
+
+  gst_harness_set_src_caps_str (harness, GRAY "width=256,height=256");
+  gst_buffer_unref (cf_test_harness_process (harness, blank_frame (harness)));
+  ck_assert_int_eq (cf_test_stat (harness->element, "bytes-uploaded"), 20 * 256);
+}
+GST_END_TEST
+
 GST_START_TEST (what_it_cannot_do_is_an_error)
 {
   static const gchar *const cases[][3] = {
@@ -399,6 +411,7 @@ rotate_caps_suite (void)
   tcase_add_loop_test (cases, a_controller_animates_angle_and_zoom, 0, 2);
   tcase_add_loop_test (cases, the_crop_comes_first, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, a_crop_pans_and_zooms_in_a_fixed_size);
+  tcase_add_test (cases, only_the_cropped_rows_are_uploaded);
   tcase_add_loop_test (cases, what_it_cannot_do_is_an_error, 0, 3);
   return suite;
 }

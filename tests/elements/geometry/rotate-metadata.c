@@ -325,6 +325,78 @@ GST_START_TEST (a_subtitle_follows_or_is_dropped)
 }
 GST_END_TEST
 
+/* Another library's meta, which moves as an analytics meta does. */
+typedef struct {
+  GstMeta meta;
+  GstVideoRectangle box;
+} BoxMeta;
+
+static gboolean
+init_box (GstMeta *meta, gpointer params, GstBuffer *buffer)
+{
+  ((BoxMeta *) meta)->box = *(GstVideoRectangle *) params;
+  return TRUE;
+}
+
+static gboolean
+transform_box (GstBuffer *output, GstMeta *meta, GstBuffer *input, GQuark type, gpointer data)
+{
+  GstVideoRectangle box = ((BoxMeta *) meta)->box;
+
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE (type)) {
+    const GstVideoInfo *from = ((GstVideoMetaTransform *) data)->in_info;
+    const GstVideoInfo *to = ((GstVideoMetaTransform *) data)->out_info;
+
+    box = (GstVideoRectangle){ box.x * to->width / from->width, box.y * to->height / from->height,
+      box.w * to->width / from->width, box.h * to->height / from->height };
+#if GST_CHECK_VERSION(1, 28, 0)
+  } else if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type)) {
+    if (!gst_video_meta_transform_matrix_rectangle_clipped (data, &box))
+      return FALSE;
+#endif
+  } else if (!GST_META_TRANSFORM_IS_COPY (type)) {
+    return FALSE;
+  }
+  return gst_buffer_add_meta (output, meta->info, &box) != NULL;
+}
+
+static const GstMetaInfo *
+box_meta_info (void)
+{
+  static const gchar *tags[] = { GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+    GST_META_TAG_VIDEO_ORIENTATION_STR, NULL };
+  static const GstMetaInfo *info;
+
+  if (!info)
+    info = gst_meta_register (gst_meta_api_type_register ("BoxMetaAPI", tags), "BoxMeta",
+        sizeof (BoxMeta), init_box, NULL, transform_box);
+  return info;
+}
+
+GST_START_TEST (another_meta_lands_where_a_region_does_or_is_dropped)
+{
+  g_autoptr (GstHarness) harness = start (moves[__i__].properties, moves[__i__].allowed);
+  GstBuffer *input = frame_of_noise (WIDTH, HEIGHT);
+  gboolean only_scales =
+      !*moves[__i__].properties && !moves[__i__].crop.w && !strstr (moves[__i__].allowed, "120");
+  gboolean can_follow = only_scales ||
+      (GST_CHECK_VERSION (1, 28, 0) && !g_str_equal (moves[__i__].properties, "angle=30"));
+
+  gst_buffer_add_meta (input, box_meta_info (), &(GstVideoRectangle){ 10, 4, 20, 8 });
+  if (moves[__i__].crop.w)
+    rotate_add_crop (input, moves[__i__].crop);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, input);
+  const BoxMeta *meta = (BoxMeta *) gst_buffer_get_meta (output, box_meta_info ()->api);
+  g_autofree gchar *place = meta
+      ? g_strdup_printf ("%dx%d at %d,%d", meta->box.w, meta->box.h, meta->box.x, meta->box.y)
+      : NULL;
+
+  ck_assert_msg (g_strcmp0 (place, can_follow ? moves[__i__].region : NULL) == 0, "It is %s",
+      place ? place : "dropped");
+}
+GST_END_TEST
+
 GST_START_TEST (times_and_other_metas_stay)
 {
   g_autoptr (GstHarness) harness = start ("angle=10", "");
@@ -404,6 +476,8 @@ rotate_metadata_suite (void)
   tcase_add_loop_test (cases, the_pointer_follows_the_picture_back, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_transform_takes_input_to_output, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, a_subtitle_follows_or_is_dropped, 0, 6);
+  tcase_add_loop_test (
+      cases, another_meta_lands_where_a_region_does_or_is_dropped, 0, G_N_ELEMENTS (moves));
   tcase_add_test (cases, times_and_other_metas_stay);
   tcase_add_test (cases, a_crop_from_a_larger_buffer_is_the_picture);
   tcase_add_test (cases, a_crop_within_the_caps_fills_the_frame);

@@ -1,0 +1,46 @@
+/* A lens and a view through it: what the user sets, and the map that follows from it. */
+#pragma once
+
+#include "image/affine.h"
+#include "image/frame.h"
+#include "image/shape.h"
+#include "ops/warp/map.h"
+
+G_BEGIN_DECLS
+
+#define CF_MAX_COEFFICIENTS 14
+
+typedef struct {
+  int count; /* as given: it may exceed the room */
+  double value[CF_MAX_COEFFICIENTS];
+} CfCoefficients;
+
+/* Angles are degrees, and a field of view of 0 is the default. Coefficients are OpenCV's, so the
+ * centre of their first pixel is at 0. */
+typedef struct {
+  CfLens lens;
+  CfProjection projection;
+  double lens_fov, pan, tilt, roll, fov;
+  CfCoefficients camera, distortion, homography;
+} CfWarpSettings;
+
+typedef struct {
+  CfWarpMap map;
+  CfRayMatrix from_pixels, from_view; /* undo the map's */
+  int width, height;                  /* of the output */
+  bool is_affine, is_identity;
+  CfAffine to_output; /* if it is affine */
+} CfView;
+
+/* The error names the setting. */
+gboolean cf_warp_settings_check (const CfWarpSettings *settings, GError **error);
+
+/* For settings that passed. */
+CfView cf_view_new (const CfWarpSettings *settings, CfShape picture, CfShape output);
+
+/* Where a point of the output comes from. False if the lens does not see it. */
+bool cf_view_trace_back (const CfView *view, CfWarpPoint *point);
+/* The box around the place where a rectangle of the picture lands. Empty if it is out of view. */
+CfRect cf_view_follow (const CfView *view, CfRect region);
+
+G_END_DECLS

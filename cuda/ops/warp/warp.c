@@ -1,0 +1,263 @@
+#include "image/resample/cpu.h"
+#include "ops/warp/tile.h"
+
+#define SIDE CF_WARP_SIDE
+/* Tiles that are drawn together, a row of texels at a time, which the hardware can prefetch. */
+#define RUN 32
+
+G_STATIC_ASSERT (SIDE == CF_WARP_TILE && CF_WARP_NODES <= SIDE);
+
+typedef struct {
+  _Alignas(64) float x[SIDE], y[SIDE];
+} Points;
+
+typedef struct {
+  const CfWarpJob *job;
+  const CfTexelGroup *group;
+} Task;
+
+CF_INLINE void
+trace_as (
+    const CfWarpMap *restrict map, Points *restrict points, CfProjection projection, CfLens lens)
+{
+  for (int i = 0; i < SIDE; i++) {
+    CfWarpPoint point = cf_warp_trace (map, projection, lens, points->x[i], points->y[i]);
+
+    points->x[i] = point.x;
+    points->y[i] = point.y;
+  }
+}
+
+CF_INLINE void
+trace_through (const CfWarpMap *map, Points *points, CfLens lens)
+{
+  if (map->projection == CF_PROJECTION_PANORAMA)
+    trace_as (map, points, CF_PROJECTION_PANORAMA, lens);
+  else
+    trace_as (map, points, CF_PROJECTION_RECTILINEAR, lens);
+}
+
+static CF_VECTORISED void
+trace (const CfWarpMap *map, Points *points)
+{
+  if (map->lens == CF_LENS_PINHOLE)
+    trace_through (map, points, CF_LENS_PINHOLE);
+  else if (map->lens == CF_LENS_FISHEYE)
+    trace_through (map, points, CF_LENS_FISHEYE);
+  else
+    trace_through (map, points, CF_LENS_EQUIRECTANGULAR);
+}
+
+static CF_VECTORISED void
+fit_tile (const CfWarpJob *job, const CfTexelGroup *group, int column, int row, CfWarpTile *tile)
+{
+  CfTileSpan columns = cf_tile_span (column, group->dst.width);
+  CfTileSpan rows = cf_tile_span (row, group->dst.height);
+  Points nodes;
+
+  for (int i = 0; i < SIDE; i++) {
+    CfWarpPoint point = cf_tile_node_position (group, columns, rows, i);
+
+    nodes.x[i] = point.x;
+    nodes.y[i] = point.y;
+  }
+  trace (&job->map, &nodes);
+
+  CfWarpPoint centre = { nodes.x[CF_WARP_CENTRE_NODE], nodes.y[CF_WARP_CENTRE_NODE] };
+
+  for (int i = 0; i < SIDE; i++) {
+    nodes.x[i] = cf_warp_shortest (&job->map, nodes.x[i] - centre.x);
+    nodes.y[i] -= centre.y;
+  }
+  *tile = (CfWarpTile){ columns, rows,
+    cf_tile_fit (job, group, columns, rows, nodes.x, cf_warp_wrap (&job->map, centre.x), false),
+    cf_tile_fit (job, group, columns, rows, nodes.y, centre.y, true) };
+}
+
+CF_INLINE void
+draw_spots_as (
+    const Task *task, const CfSpot *spots, uint32_t chosen, int x, int y, CfTexelKind kind)
+{
+  for (; chosen; chosen &= chosen - 1) {
+    int i = __builtin_ctz (chosen);
+
+    cf_warp_texel (task->job, task->group, spots[i], x + i, y, kind);
+  }
+}
+
+/* @chosen has a bit for each of the texels from @x on that is to be drawn. */
+static CF_VECTORISED void
+draw_spots (const Task *task, const CfSpot *spots, uint32_t chosen, int x, int y)
+{
+  CF_WITH_TEXEL_KIND (task->group, draw_spots_as, task, spots, chosen, x, y);
+}
+
+CF_INLINE void
+draw_background_as (const CfTexelGroup *group, CfTileSpan columns, int y, CfTexelKind kind)
+{
+  const CfTexelGroup copy = *group; /* which no write can change */
+
+  for (int x = columns.first; x < columns.first + columns.count; x++)
+    cf_texel_write (&copy, kind, x, y, copy.background);
+}
+
+static void
+draw_background (const CfTexelGroup *group, CfTileSpan columns, int y)
+{
+  CF_WITH_TEXEL_KIND (group, draw_background_as, group, columns, y);
+}
+
+static uint32_t
+all_of (CfTileSpan columns)
+{
+  return G_MAXUINT32 >> (SIDE - columns.count);
+}
+
+CF_INLINE void
+trace_crosses (const Task *task, int x, int y, int index, Points *points)
+{
+  for (int i = 0; i < SIDE; i++) {
+    CfWarpPoint point = cf_cross_point (task->group, x + i, y, index);
+
+    points->x[i] = point.x;
+    points->y[i] = point.y;
+  }
+  trace (&task->job->map, points);
+}
+
+static CF_VECTORISED void
+draw_rough_row (const Task *task, CfTileSpan columns, int y)
+{
+  Points crosses[CF_CROSS_POINTS];
+  CfSpot spots[SIDE];
+  int seen = 0;
+
+  trace_crosses (task, columns.first, y, 0, crosses);
+  for (int i = 0; i < SIDE; i++)
+    seen += !isnan (crosses[0].x[i]);
+  if (!seen) {
+    draw_background (task->group, columns, y);
+    return;
+  }
+  for (int k = 1; k < CF_CROSS_POINTS; k++)
+    trace_crosses (task, columns.first, y, k, &crosses[k]);
+  for (int i = 0; i < columns.count; i++) {
+    CfWarpPoint cross[CF_CROSS_POINTS];
+
+    for (int k = 0; k < CF_CROSS_POINTS; k++)
+      cross[k] = (CfWarpPoint){ crosses[k].x[i], crosses[k].y[i] };
+    spots[i] = cf_spot_from_cross (&task->job->map, cross);
+  }
+  draw_spots (task, spots, all_of (columns), columns.first, y);
+}
+
+static CF_VECTORISED void
+draw_smooth_row (const Task *task, const CfWarpTile *tile, uint32_t chosen, int y)
+{
+  CfSpot spots[SIDE];
+
+  for (int i = 0; i < SIDE; i++)
+    spots[i] = cf_tile_spot (tile, tile->columns.first + i, y);
+  draw_spots (task, spots, chosen, tile->columns.first, y);
+}
+
+/* Returns a bit for each texel that is near the picture's edge, and so is not yet right. If
+ * @is_safe, all SIDE are known to be inside. */
+CF_INLINE uint32_t
+draw_plain_row (const CfTexelGroup *group, const CfWarpTile *tile, int y, bool is_safe)
+{
+  const CfTexels src = group->src;
+  const CfTileSpan span = tile->columns;
+  float down = cf_tile_span_at (&tile->rows, y);
+  CfCubic u = cf_cubic_in_texels (cf_fit_row (&tile->x, down), src.x);
+  CfCubic v = cf_cubic_in_texels (cf_fit_row (&tile->y, down), src.y);
+  _Alignas(64) int32_t columns[SIDE], rows[SIDE];
+  _Alignas(64) uint32_t texels[SIDE];
+  uint32_t near_edge = 0;
+
+  for (int i = 0; i < SIDE; i++) {
+    float across = cf_tile_span_at (&span, span.first + i);
+    float column = cf_cubic_at (u, across), row = cf_cubic_at (v, across);
+    float safe_column = is_safe ? column : cf_clamp (column, 1, (float) (src.width - 2));
+    float safe_row = is_safe ? row : cf_clamp (row, 1, (float) (src.height - 2));
+
+    columns[i] = (int32_t) (safe_column * 65536);
+    rows[i] = (int32_t) (safe_row * 65536);
+    if (!is_safe)
+      near_edge |= (uint32_t) ((column != safe_column) | (row != safe_row)) << i;
+  }
+  cf_resample_bilinear_row (group, columns, rows, texels);
+  cf_resample_store_row (group, tile->columns.first, y, tile->columns.count, texels);
+  return near_edge & all_of (tile->columns);
+}
+
+static CF_VECTORISED void
+draw_tiles (const Task *task, const CfWarpTile *tiles, int count)
+{
+  for (int y = tiles->rows.first; y < tiles->rows.first + tiles->rows.count; y++) {
+    for (const CfWarpTile *tile = tiles; tile < tiles + count; tile++) {
+      CfTileKind kind = cf_tile_kind (tile);
+      uint32_t left = 0;
+
+      if (kind == CF_TILE_EMPTY)
+        draw_background (task->group, tile->columns, y);
+      else if (kind == CF_TILE_ROUGH)
+        draw_rough_row (task, tile->columns, y);
+      else if (kind == CF_TILE_SMOOTH)
+        left = all_of (tile->columns);
+      else if (kind == CF_TILE_INSIDE && tile->columns.count == SIDE)
+        draw_plain_row (task->group, tile, y, true);
+      else
+        left = draw_plain_row (task->group, tile, y, false);
+      if (left)
+        draw_smooth_row (task, tile, left, y);
+    }
+  }
+}
+
+static void
+draw_bands (const void *data, int begin, int end, int worker)
+{
+  const Task *task = data;
+  int columns = cf_divide_up (task->group->dst.width, SIDE);
+  CfWarpTile tiles[RUN];
+
+  for (int row = begin; row < end; row++) {
+    for (int first = 0; first < columns; first += RUN) {
+      int count = MIN (columns - first, RUN);
+
+      for (int i = 0; i < count; i++)
+        fit_tile (task->job, task->group, first + i, row, &tiles[i]);
+      draw_tiles (task, tiles, count);
+    }
+  }
+}
+
+static void
+run_cpu (const void *data, CfWorkers *workers)
+{
+  const CfWarpJob *job = data;
+
+  for (int i = 0; i < job->n_groups; i++) {
+    Task task = { job, &job->group[i] };
+
+    cf_workers_run (workers, cf_divide_up (task.group->dst.height, SIDE), 1, draw_bands, &task);
+  }
+}
+
+const CfOperation cf_warp_operation = { sizeof (CfWarpJob), run_cpu,
+  CF_IF_CUDA (cf_warp_run_cuda) };
+
+CfWarpJob
+cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfView *view,
+    CfInterpolation interpolation, uint32_t background)
+{
+  CfWarpJob job = { view->map, interpolation, dst->width, dst->height };
+
+  job.n_groups = cf_texel_groups (src, crop, dst, background, job.group);
+  for (int i = 0; i < job.n_groups; i++) {
+    job.group[i].src.x.first -= (float) crop.x;
+    job.group[i].src.y.first -= (float) crop.y;
+  }
+  return job;
+}

@@ -1,0 +1,234 @@
+/**
+ * SECTION:element-cudawarp
+ * @title: cudawarp
+ *
+ * Corrects a lens, changes the perspective, and looks around in fisheye and 360-degree video.
+ *
+ * ## Example launch lines
+ * |[
+ * gst-launch-1.0 videotestsrc ! cudawarp distortion="<-0.3,0.1,0,0>" ! autovideosink
+ * gst-launch-1.0 videotestsrc ! cudawarp lens=equirectangular pan=40 fov=80 ! autovideosink
+ * ]|
+ */
+#include "elements/geometry/gstcfgeometry.h"
+#include "elements/geometry/gstcfnumbers.h"
+#include "elements/gstcfelements.h"
+#include "ops/warp/warp.h"
+
+typedef struct {
+  GstCfGeometrySettings base;
+  CfWarpSettings warp;
+} Settings;
+
+#define SETTING(field) G_STRUCT_OFFSET (Settings, warp.field)
+
+#define GST_TYPE_CUDA_WARP (gst_cuda_warp_get_type ())
+G_DECLARE_FINAL_TYPE (GstCudaWarp, gst_cuda_warp, GST, CUDA_WARP, GstCfGeometry)
+
+struct _GstCudaWarp {
+  GstCfGeometry parent;
+
+  /* Of the latest frame. The streaming thread writes them under the object lock. */
+  CfRect crop; /* empty if the frame passed */
+  CfView view;
+};
+
+G_DEFINE_TYPE (GstCudaWarp, gst_cuda_warp, GST_TYPE_CF_GEOMETRY)
+GST_ELEMENT_REGISTER_DEFINE (cudawarp, "cudawarp", GST_RANK_NONE, GST_TYPE_CUDA_WARP)
+
+static gboolean
+gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
+{
+  GstCudaWarp *self = GST_CUDA_WARP (geometry);
+  const CfWarpSettings *settings = &((const Settings *) work->settings)->warp;
+  CfShape input = gst_cf_geometry_get_input (geometry), output = gst_cf_geometry_get_output (geometry);
+  CfShape picture = { work->crop.width, work->crop.height, input.par_n, input.par_d };
+
+  if (!cf_warp_settings_check (settings, error))
+    return FALSE;
+
+  CfView view = cf_view_new (settings, input, output);
+  gboolean passes = view.is_identity;
+
+  if (!passes && !cf_shape_equal (picture, input))
+    view = cf_view_new (settings, picture, output);
+  GST_OBJECT_LOCK (self);
+  self->crop = passes ? (CfRect){ 0 } : work->crop;
+  self->view = view;
+  GST_OBJECT_UNLOCK (self);
+
+  work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
+  work->top = work->crop.y;
+  work->bottom = work->crop.y + work->crop.height;
+  return TRUE;
+}
+
+static gboolean
+gst_cuda_warp_process (GstCfFilter *filter, GstCfWork *work)
+{
+  const GstCfGeometrySettings *settings = work->settings;
+  CfWarpJob job = cf_warp_job (&work->src, work->crop, &work->dst, &GST_CUDA_WARP (filter)->view,
+      settings->interpolation, settings->background);
+
+  return gst_cf_work_run (work, &cf_warp_operation, &job);
+}
+
+static void
+gst_cuda_warp_trace_back (GstCfGeometry *geometry, double *x, double *y)
+{
+  GstCudaWarp *self = GST_CUDA_WARP (geometry);
+  CfWarpPoint point = { (float) *x, (float) *y };
+
+  if (self->crop.width == 0)
+    return;
+
+  gboolean is_seen = cf_view_trace_back (&self->view, &point);
+
+  *x = is_seen ? (double) point.x + self->crop.x : -1;
+  *y = is_seen ? (double) point.y + self->crop.y : -1;
+}
+
+static CfRect
+gst_cuda_warp_follow (GstCfGeometry *geometry, CfRect box)
+{
+  GstCudaWarp *self = GST_CUDA_WARP (geometry);
+
+  box.x -= self->crop.x;
+  box.y -= self->crop.y;
+  return cf_view_follow (&self->view, box);
+}
+
+static gboolean
+gst_cuda_warp_get_affine (GstCfGeometry *geometry, GstCfMetaMove *move)
+{
+  GstCudaWarp *self = GST_CUDA_WARP (geometry);
+  const CfAffine *map = &self->view.to_output;
+
+  move->shown = self->crop;
+  move->to_output = *map;
+  move->to_output.x.origin = cf_linear_at (&map->x, -self->crop.x, -self->crop.y);
+  move->to_output.y.origin = cf_linear_at (&map->y, -self->crop.x, -self->crop.y);
+  return self->view.is_affine;
+}
+
+static CfCoefficients *
+find_list (GObject *object, guint id)
+{
+  return G_STRUCT_MEMBER_P (
+      gst_cf_filter_get_settings (GST_CF_FILTER (object)), id - GST_CF_SETTING_ID (0));
+}
+
+static void
+gst_cuda_warp_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  CfCoefficients *list = find_list (object, id);
+
+  if (!GST_VALUE_HOLDS_ARRAY (value)) {
+    gst_cf_settings_set (object, id, value, pspec);
+    return;
+  }
+  GST_OBJECT_LOCK (object);
+  list->count = gst_cf_numbers_from_value (list->value, CF_MAX_COEFFICIENTS, value);
+  GST_OBJECT_UNLOCK (object);
+}
+
+static void
+gst_cuda_warp_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  const CfCoefficients *list = find_list (object, id);
+
+  if (!GST_VALUE_HOLDS_ARRAY (value)) {
+    gst_cf_settings_get (object, id, value, pspec);
+    return;
+  }
+  GST_OBJECT_LOCK (object);
+  if (id == GST_CF_SETTING_ID (SETTING (homography)) && list->count == 9)
+    gst_cf_numbers_to_rows (value, list->value, 3, 3);
+  else
+    gst_cf_numbers_to_list (value, list->value, MIN (list->count, CF_MAX_COEFFICIENTS));
+  GST_OBJECT_UNLOCK (object);
+}
+
+static GParamSpec *
+angle_param (const gchar *name, const gchar *nick, const gchar *blurb)
+{
+  return g_param_spec_double (name, nick, blurb, -G_MAXDOUBLE, G_MAXDOUBLE, 0, GST_CF_PARAM_ANIMATED);
+}
+
+static void
+install_properties (GstCudaWarpClass *klass)
+{
+  static const GEnumValue lenses[] = {
+    { CF_LENS_PINHOLE, "An ordinary lens, as in OpenCV's calibrateCamera", "pinhole" },
+    { CF_LENS_FISHEYE, "A fisheye, as in OpenCV's fisheye::calibrate", "fisheye" },
+    { CF_LENS_EQUIRECTANGULAR, "Longitude and latitude, as in 360-degree video", "equirectangular" },
+    { 0 },
+  };
+  static const GEnumValue projections[] = {
+    { CF_PROJECTION_RECTILINEAR, "Straight lines stay straight", "rectilinear" },
+    { CF_PROJECTION_PANORAMA, "Equirectangular: longitude and latitude", "panorama" },
+    { 0 },
+  };
+
+  gst_cf_settings_install (klass, SETTING (lens),
+      g_param_spec_enum ("lens", "Lens", "What the input was taken through",
+          gst_cf_enum_type ("GstCudaWarpLens", lenses), CF_LENS_PINHOLE, GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (klass, SETTING (camera),
+      gst_param_spec_array ("camera", "Camera",
+          "The camera matrix as <fx,fy,cx,cy>, in input pixels; empty to go by lens-fov", NULL,
+          GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (klass, SETTING (distortion),
+      gst_param_spec_array ("distortion", "Distortion",
+          "OpenCV's coefficients: <k1,k2,p1,p2[,k3...]>, or a fisheye's <k1,k2,k3,k4>", NULL,
+          GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (klass, SETTING (lens_fov),
+      g_param_spec_double ("lens-fov", "Lens's field of view",
+          "Degrees across the input, if camera is empty; 0 is 90, 180 or 360, by the lens", 0, 360,
+          0, GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (klass, SETTING (projection),
+      g_param_spec_enum ("projection", "Projection", "How the output shows the view",
+          gst_cf_enum_type ("GstCudaWarpProjection", projections), CF_PROJECTION_RECTILINEAR,
+          GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (
+      klass, SETTING (pan), angle_param ("pan", "Pan", "Degrees that the view turns to the right"));
+  gst_cf_settings_install (
+      klass, SETTING (tilt), angle_param ("tilt", "Tilt", "Degrees that the view turns up"));
+  gst_cf_settings_install (klass, SETTING (roll),
+      angle_param ("roll", "Roll", "Degrees that the virtual camera turns clockwise"));
+  gst_cf_settings_install (klass, SETTING (fov),
+      g_param_spec_double ("fov", "Field of view", "Degrees across the output; 0 keeps the camera's",
+          0, 360, 0, GST_CF_PARAM_ANIMATED));
+  gst_cf_settings_install (klass, SETTING (homography),
+      gst_param_spec_array ("homography", "Homography",
+          "Applied last: a 3x3 matrix from input to output pixels, as OpenCV's warpPerspective "
+          "takes it, such as <<1,0,0>,<0,1,0>,<0,0,1>>; empty for none",
+          NULL, GST_CF_PARAM_PLAYING));
+}
+
+static void
+gst_cuda_warp_class_init (GstCudaWarpClass *klass)
+{
+  GstCfGeometryClass *geometry_class = GST_CF_GEOMETRY_CLASS (klass);
+
+  G_OBJECT_CLASS (klass)->set_property = gst_cuda_warp_set_property;
+  G_OBJECT_CLASS (klass)->get_property = gst_cuda_warp_get_property;
+  GST_CF_FILTER_CLASS (klass)->settings_size = sizeof (Settings);
+  GST_CF_FILTER_CLASS (klass)->process = gst_cuda_warp_process;
+  geometry_class->is_view = TRUE;
+  geometry_class->place = gst_cuda_warp_place;
+  geometry_class->trace_back = gst_cuda_warp_trace_back;
+  geometry_class->follow = gst_cuda_warp_follow;
+  geometry_class->get_affine = gst_cuda_warp_get_affine;
+
+  install_properties (klass);
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA warp",
+      "Filter/Effect/Video",
+      "Corrects lenses and perspective, and shows views of fisheye and 360-degree video, on the GPU "
+      "or the CPU",
+      GST_CF_AUTHORS);
+}
+
+static void
+gst_cuda_warp_init (GstCudaWarp *self)
+{
+}
