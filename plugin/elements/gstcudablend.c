@@ -35,6 +35,8 @@ struct _GstCudaBlend {
   double pixel_aspect;
   CfBlendSettings blend; /* for the frame in hand */
   CfRect overlay_crop, visible;
+  guint64 last_serial;
+  gboolean was_new; /* the last frame's overlay was not the one before it */
 
   /* What the scratch memory holds. New caps make it fresh, so the frame's format is not here. */
   guint64 prepared_serial;
@@ -134,13 +136,19 @@ gst_cuda_blend_process (GstCfFilter *filter, GstCfWork *work)
 {
   GstCudaBlend *self = GST_CUDA_BLEND (filter);
   const GstCfSideFrame *side = gst_cf_side_input_get_frame (&self->parent);
+  gboolean is_new = side->serial != self->last_serial, is_moving = is_new && self->was_new;
+  CfBlendStep shortcut;
   CfFrame overlay;
 
+  self->last_serial = side->serial;
+  self->was_new = is_new;
   if (!gst_cf_work_import (work, side->buffer, &side->info, &overlay))
     return FALSE;
 
   CfBlendPlan plan = cf_blend_plan (&self->blend, &work->src, self->visible, &overlay,
       self->overlay_crop, gst_cf_work_is_on_gpu (work));
+  if (is_moving && cf_blend_find_shortcut (&plan, &work->dst, &shortcut))
+    return run_step (work, shortcut);
   return (plan.preparation.n_steps == 0 || prepare (self, work, &plan.preparation)) &&
       run_step (work, cf_blend_last_step (&plan, &work->src, &work->dst));
 }

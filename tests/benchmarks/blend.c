@@ -81,10 +81,14 @@ blend (Bench *bench, int index, gpointer data)
 {
   const Scene *scene = data;
   CfBlendPlan plan = plan_blend (scene, index);
-  CfBlendStep step = cf_blend_last_step (&plan, &scene->frames[index], &scene->frames[index]);
+  const CfFrame *frame = &scene->frames[index];
+  CfBlendStep step;
 
-  if (!scene->kernel->is_still)
-    prepare (bench, &plan.preparation);
+  if (!cf_blend_find_shortcut (&plan, frame, &step)) {
+    if (!scene->kernel->is_still)
+      prepare (bench, &plan.preparation);
+    step = cf_blend_last_step (&plan, frame, frame);
+  }
   bench_run (bench, step.operation, &step.job);
 }
 

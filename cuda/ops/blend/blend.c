@@ -168,3 +168,19 @@ cf_blend_last_step (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *
     return (CfBlendStep){ &cf_mix_operation, { .mix = mix_job (plan, src, dst) } };
   return (CfBlendStep){ &cf_compose_operation, { .compose = compose_job (plan, src, dst) } };
 }
+
+bool
+cf_blend_find_shortcut (const CfBlendPlan *plan, const CfFrame *dst, CfBlendStep *step)
+{
+  const CfPreparation *preparation = &plan->preparation;
+
+  /* A fourth sample is alpha, which shows the frame, or padding, which stays the frame's. */
+  if (preparation->n_steps != 1 || preparation->resampling_step != 0 || plan->settings.alpha < 1 ||
+      dst->format.n_components == 4 || !can_mix (plan, dst))
+    return false;
+
+  CfFrame part = cf_blend_crop (dst, plan->visible);
+  *step = (CfBlendStep){ &cf_resample_operation,
+    { .resample = cf_resample_job (&preparation->frames[0], &part, &preparation->resampling) } };
+  return true;
+}

@@ -50,4 +50,8 @@ CfBlendPlan cf_blend_plan (const CfBlendSettings *settings, const CfFrame *frame
  * row outside its chroma rows. */
 CfBlendStep cf_blend_last_step (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst);
 
+/* Where an opaque overlay is only scaled, one step can take the place of all. It keeps nothing for
+ * the next frame. False if there is none. */
+bool cf_blend_find_shortcut (const CfBlendPlan *plan, const CfFrame *dst, CfBlendStep *step);
+
 G_END_DECLS

@@ -2,6 +2,7 @@
 #include "ops/blend/compose.h"
 
 constexpr int BLOCK_WIDTH = 32, BLOCK_HEIGHT = 4;
+constexpr int USUAL_BLOCKS = 6; /* on a multiprocessor; worth the few registers that spill */
 
 template <typename Tile>
 static __device__ __forceinline__ bool
@@ -216,7 +217,8 @@ compose_group (const CfComposeJob &job, Tile &tile, const Front &front, int grou
 
 template <typename Tile, typename Front>
 static __global__ void
-compose (const __grid_constant__ CfComposeJob job)
+__launch_bounds__ (BLOCK_WIDTH *BLOCK_HEIGHT, Front::IS_USUAL ? USUAL_BLOCKS : 0)
+    compose (const __grid_constant__ CfComposeJob job)
 {
   Tile tile = {};
 

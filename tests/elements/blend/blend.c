@@ -180,6 +180,33 @@ GST_START_TEST (planar_yuv_at_any_scale)
 }
 GST_END_TEST;
 
+/* An opaque one is scaled straight into the frame, until it stands still. */
+GST_START_TEST (a_scaled_video_at_any_place)
+{
+  g_autoptr (BlendRig) rig = blend_rig_new ("n-threads=2");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], 50);
+  GstVideoInfo other = cf_test_random_info (rand, cf_test_formats[__i__], 50);
+  g_autoptr (Picture) frame = picture_new_noise (&info, 1);
+  g_autoptr (Picture) overlay = NULL;
+  BlendReference settings = { 1 };
+
+  other.colorimetry = info.colorimetry;
+  for (int i = 0; i < 12; i++) {
+    if (i % 6 != 5) {
+      g_clear_pointer (&overlay, picture_free);
+      overlay = picture_new_noise (&other, g_rand_int (rand));
+      blend_rig_show (rig, overlay, g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS));
+      settings.xpos = 2 * g_rand_int_range (rand, -3, 4);
+      settings.ypos = 2 * g_rand_int_range (rand, -3, 4);
+      settings.width = 2 * g_rand_int_range (rand, 4, 30);
+      settings.height = 2 * g_rand_int_range (rand, 4, 30);
+    }
+    check_frame (rig, &settings, frame, overlay, g_rand_int_range (rand, 0, CF_TEST_N_LAYOUTS));
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (any_two_orders_of_four_samples)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
@@ -397,6 +424,7 @@ blend_suite (void)
   tcase_add_loop_test (cases, any_size_place_layout_and_colorimetry, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, any_crop_of_either_input, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, planar_yuv_at_any_scale, 0, 6);
+  tcase_add_loop_test (cases, a_scaled_video_at_any_place, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, any_two_orders_of_four_samples);
   tcase_add_loop_test (cases, large_and_extreme_sizes, 0, G_N_ELEMENTS (sizes));
   tcase_add_test (cases, nothing_to_show_is_passthrough);
