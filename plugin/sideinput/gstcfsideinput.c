@@ -97,6 +97,7 @@ gst_cf_side_note_event (
       /* A decoder keeps back the segment of a lap that has no frame. */
       timeline->lap += timeline->is_done && timeline->lap < priv->laps_asked;
       timeline->is_done = TRUE;
+      input->segment_seqnum = seqnum;
       break;
     case GST_EVENT_FLUSH_START:
       input->is_flushing = TRUE;

@@ -32,7 +32,8 @@ gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment,
   if (segment->rate < 0 && !IS_KNOWN (segment->stop) && IS_KNOWN (segment->duration))
     timeline->segment.stop = segment->start + segment->duration;
 
-  if (!timeline->has_segment || lap != timeline->lap) {
+  timeline->lap_has_frames &= lap == timeline->lap;
+  if (!timeline->has_segment || (lap > 0 && !timeline->lap_has_frames)) {
     GstClockTime first =
         segment->rate < 0 && IS_KNOWN (segment->stop) ? segment->stop : segment->start;
 
@@ -136,6 +137,7 @@ gst_cf_timeline_place (const GstCfTimeline *timeline, GstClockTime timestamp, Gs
 void
 gst_cf_timeline_step (GstCfTimeline *timeline, GstClockTime timestamp, GstClockTime duration)
 {
+  timeline->lap_has_frames = TRUE;
   if (!IS_KNOWN (duration))
     duration = gst_cf_timeline_period (timeline);
   if (IS_KNOWN (timestamp)) {

@@ -38,6 +38,7 @@ typedef struct {
   GstClockTimeDiff first_running_time; /* at the origin of lap 0 */
 
   /*< private >*/
+  gboolean lap_has_frames;
   GstClockTime next_timestamp;
   guint n_timestamps; /* up to 2 */
 } GstCfTimeline;
