@@ -33,14 +33,17 @@ worker_counters (const CfCountJob *job, int worker)
       CfCounters){ job->counters + counters_offset (&job->channels, worker), job->channels.depth };
 }
 
+/* Rows go in pairs, which share their chroma in 4:2:0. */
 static void
-count_rows (const void *data, int begin, int end, int worker)
+count_row_pairs (const void *data, int begin, int end, int worker)
 {
   const CfCountJob *job = data;
   CfCounters counters = worker_counters (job, worker);
+  int first = job->region.y / 2, top = MAX (2 * (first + begin), job->region.y);
+  int bottom = MIN (2 * (first + end), job->region.y + job->region.height);
 
   cf_counters_add (&counters, &job->channels, &job->frame, job->interlaced,
-      (CfRect){ job->region.x, job->region.y + begin, job->region.width, end - begin });
+      (CfRect){ job->region.x, top, job->region.width, bottom - top });
 }
 
 static void
@@ -68,8 +71,8 @@ run_cpu (const void *data, CfWorkers *workers)
   bool is_scene_cut = false;
 
   if (cf_rect_area (job->region) > 0)
-    cf_workers_run (workers, job->region.height, cf_divide_up (PIXELS_PER_TASK, job->region.width),
-        count_rows, job);
+    cf_workers_run (workers, cf_divide_up (job->region.y % 2 + job->region.height, 2),
+        cf_divide_up (PIXELS_PER_TASK / 2, job->region.width), count_row_pairs, job);
 
   for (int c = 0; c < job->channels.count; c++) {
     uint32_t *up_to = tally->up_to + c * levels, running = 0;

@@ -4,23 +4,19 @@
 
 #include <string.h>
 
-/* Keeps a counter's copies from lying a multiple of 4 KiB apart, which a CPU takes for a clash. */
-#define SKEW 16
-#define BYTE_COPIES 8
-#define BYTE_PITCH (256 + SKEW)
 /* The CPU's own prefetching stops at the end of each page. */
 #define PREFETCH_BYTES 1024
 
 static int
 count_copies (int depth)
 {
-  return depth == 8 ? BYTE_COPIES : depth <= 10 ? 4 : 2;
+  return depth == 8 ? CF_BYTE_COPIES : depth <= 10 ? 4 : 2;
 }
 
 static int
 copy_pitch (int depth)
 {
-  return (1 << depth) + SKEW;
+  return (1 << depth) + CF_COUNTER_SKEW;
 }
 
 int
@@ -34,7 +30,7 @@ CF_INLINE void
 add_bytes (
     uint32_t *const counters[3], size_t n_channels, const uint8_t *bytes, size_t step, size_t count)
 {
-  size_t copies = n_channels == 1 ? BYTE_COPIES : BYTE_COPIES / 2, i = 0;
+  size_t copies = n_channels == 1 ? CF_BYTE_COPIES : CF_BYTE_COPIES / 2, i = 0;
 
   for (; i + copies <= count; i += copies) {
     __builtin_prefetch (bytes + i * step + PREFETCH_BYTES);
@@ -42,7 +38,7 @@ add_bytes (
     for (size_t j = 0; j < copies * n_channels; j++) {
       size_t copy = j / n_channels, c = j % n_channels;
 
-      counters[c][copy * BYTE_PITCH + bytes[(i + copy) * step + c]]++;
+      counters[c][copy * CF_BYTE_PITCH + bytes[(i + copy) * step + c]]++;
     }
   }
   for (; i < count; i++) {
@@ -137,33 +133,6 @@ add_any (const CfCounters *counters, const CfChannels *channels, const CfFrame *
   }
 }
 
-/* @rect is made of whole pairs of pixels. */
-static void
-add_rgb_of_yuv (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
-    bool interlaced, CfRect rect)
-{
-  _Alignas(64) CfRgbBytes rgb;
-
-  for (int y = rect.y, rows; y < rect.y + rect.height; y += rows) {
-    int chroma_row = cf_frame_chroma_row (frame, interlaced, y);
-
-    rows =
-        y + 1 < rect.y + rect.height && cf_frame_chroma_row (frame, interlaced, y + 1) == chroma_row
-        ? 2
-        : 1;
-    for (int x = 0; x < rect.width; x += CF_RGB_BYTES_SPAN) {
-      int count = MIN (CF_RGB_BYTES_SPAN, rect.width - x);
-
-      cf_rgb_bytes_read (rgb, channels, frame, rect.x + x, y, chroma_row, count, rows);
-      for (size_t c = 0; c < 3; c++) {
-        uint32_t *channel[3] = { counters->data + c * cf_counters_size (8) };
-
-        add_bytes (channel, 1, (const uint8_t *) rgb[c], 1, (size_t) count * rows);
-      }
-    }
-  }
-}
-
 void
 cf_counters_add (const CfCounters *counters, const CfChannels *channels, const CfFrame *frame,
     bool interlaced, CfRect rect)
@@ -173,14 +142,18 @@ cf_counters_add (const CfCounters *counters, const CfChannels *channels, const C
   if (channels->depth == 8 && cf_channels_are_stored (channels, &frame->format)) {
     for (int y = rect.y; y < rect.y + rect.height; y++)
       add_stored_bytes (counters, channels->count, frame, rect.x, y, rect.width);
-  } else if (cf_rgb_bytes_can_read (channels, &frame->format) && rect.width > 1) {
-    CfRect pairs = { rect.x + rect.x % 2, rect.y, (right / 2 - (rect.x + 1) / 2) * 2, rect.height };
+  } else if (cf_rgb_bytes_can_count (channels, &frame->format) && !interlaced &&
+      rect.width > CF_RGB_BLOCK_WIDTH && rect.height > 0) {
+    int x = rect.x + rect.x % 2, y = rect.y + rect.y % 2, bottom = rect.y + rect.height;
+    int width = (right - x) / CF_RGB_BLOCK_WIDTH * CF_RGB_BLOCK_WIDTH,
+        height = (bottom - y) / 2 * 2;
+    const CfRect margins[] = { { rect.x, rect.y, rect.width, y - rect.y },
+      { rect.x, y, x - rect.x, height }, { x + width, y, right - x - width, height },
+      { rect.x, y + height, rect.width, bottom - y - height } };
 
-    add_rgb_of_yuv (counters, channels, frame, interlaced, pairs);
-    add_any (
-        counters, channels, frame, interlaced, (CfRect){ rect.x, rect.y, rect.x % 2, rect.height });
-    add_any (counters, channels, frame, interlaced,
-        (CfRect){ right - 1, rect.y, right % 2, rect.height });
+    cf_rgb_bytes_count (counters, channels, frame, (CfRect){ x, y, width, height });
+    for (gsize i = 0; i < G_N_ELEMENTS (margins); i++)
+      add_any (counters, channels, frame, false, margins[i]);
   } else {
     add_any (counters, channels, frame, interlaced, rect);
   }

@@ -6,8 +6,12 @@
 
 G_BEGIN_DECLS
 
+/* Keeps a counter's copies from lying a multiple of 4 KiB apart, which a CPU takes for a clash. */
+#define CF_COUNTER_SKEW 16
+#define CF_BYTE_COPIES 8
+#define CF_BYTE_PITCH (256 + CF_COUNTER_SKEW)
 /* Enough for one channel of up to 1024 levels. */
-#define CF_COUNTERS_SMALL_SIZE (4 * (1024 + 16))
+#define CF_COUNTERS_SMALL_SIZE (4 * (1024 + CF_COUNTER_SKEW))
 
 typedef struct {
   uint32_t *data;

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #define UNIT CF_CHANNEL_UNIT
-#define PAIRS (CF_RGB_BYTES_SPAN / 2)
-#define CACHE_LINE 64
+#define PAIRS (CF_RGB_BLOCK_WIDTH / 2)
+#define PREFETCH_BYTES 512
 
 typedef struct {
   int16_t quotient, remainder; /* the remainder is from 0 to UNIT - 1 */
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   Divided value;
-  uint16_t fraction; /* the remainder over UNIT, in 65536ths, rounded down */
+  uint16_t fraction; /* the remainder over UNIT, in 256ths, rounded down */
 } Factor;
 
 static Factor
@@ -23,7 +23,7 @@ make_factor (int value)
   int remainder = (value % UNIT + UNIT) % UNIT;
 
   return (Factor){ { (int16_t) ((value - remainder) / UNIT), (int16_t) remainder },
-    (uint16_t) ((remainder << 16) / UNIT) };
+    (uint16_t) ((remainder << 8) / UNIT) };
 }
 
 /* @remainder is less than twice UNIT. */
@@ -38,7 +38,7 @@ carry (int16_t quotient, int16_t remainder)
 CF_INLINE Divided
 multiply (Factor factor, uint16_t sample)
 {
-  int16_t part = (int16_t) ((uint32_t) sample * factor.fraction >> 16);
+  int16_t part = (int16_t) ((uint16_t) (sample * factor.fraction) >> 8);
 
   return carry ((int16_t) (factor.value.quotient * sample + part),
       (int16_t) (factor.value.remainder * sample - part * UNIT));
@@ -50,97 +50,129 @@ add (Divided a, Divided b)
   return carry ((int16_t) (a.quotient + b.quotient), (int16_t) (a.remainder + b.remainder));
 }
 
-CF_INLINE uint16_t
-add_to_byte (Divided a, Divided b)
+CF_INLINE int16_t
+at_least (int16_t value, int16_t least)
 {
-  int16_t sum = add (a, b).quotient;
+  return value > least ? value : least;
+}
 
-  sum = MAX (sum, 0);
-  return (uint16_t) MIN (sum, 255);
+CF_INLINE int16_t
+at_most (int16_t value, int16_t most)
+{
+  return value < most ? value : most;
+}
+
+/* @room is the greatest remainder that can be added to the other term without a carry. */
+CF_INLINE uint16_t
+add_to_byte (Divided a, int16_t quotient, int16_t room)
+{
+  int16_t over = (int16_t) - (a.remainder > room);
+
+  return (uint16_t) at_most (at_least ((int16_t) (a.quotient + quotient - over), 0), 255);
 }
 
 typedef struct {
-  _Alignas(CACHE_LINE) int16_t quotients[3][PAIRS], remainders[3][PAIRS];
-} ChromaTerms;
+  Factor luma, red_v, green_u, green_v, blue_u;
+  Divided red, green, blue;
+} Matrix;
+
+/* For each row and channel, a byte for each pixel. */
+typedef struct {
+  _Alignas(64) uint16_t pairs[2][3][PAIRS];
+} Block;
+
+CF_INLINE uint16_t
+read_pair (const uint8_t *bytes, ptrdiff_t pair)
+{
+  uint16_t both;
+
+  memcpy (&both, bytes + 2 * pair, sizeof both);
+  return both;
+}
 
 CF_INLINE void
-convert_chroma (ChromaTerms *restrict terms, const CfChannels *channels, const uint16_t *u,
-    const uint16_t *v, int pairs)
+convert_block (Block *restrict block, const Matrix *m, const uint8_t *luma, ptrdiff_t stride,
+    const uint8_t *u, const uint8_t *v, ptrdiff_t chroma_step)
 {
-  const int (*m)[4] = channels->matrix;
-  Factor red_v = make_factor (m[0][2]), green_u = make_factor (m[1][1]);
-  Factor green_v = make_factor (m[1][2]), blue_u = make_factor (m[2][1]);
-  Divided red = make_factor (m[0][3]).value, green = make_factor (m[1][3]).value;
-  Divided blue = make_factor (m[2][3]).value;
+  for (ptrdiff_t i = 0; i < PAIRS; i++) {
+    uint16_t cb = u[i * chroma_step], cr = v[i * chroma_step];
+    Divided terms[3] = { add (m->red, multiply (m->red_v, cr)),
+      add (add (m->green, multiply (m->green_u, cb)), multiply (m->green_v, cr)),
+      add (m->blue, multiply (m->blue_u, cb)) };
 
-  for (int i = 0; i < pairs; i++) {
-    Divided sums[3] = { add (red, multiply (red_v, v[i])),
-      add (add (green, multiply (green_u, u[i])), multiply (green_v, v[i])),
-      add (blue, multiply (blue_u, u[i])) };
+#pragma GCC unroll 2
+    for (int row = 0; row < 2; row++) {
+      uint16_t both = read_pair (luma + row * stride, i);
+      Divided low = multiply (m->luma, both & 255), high = multiply (m->luma, both >> 8);
 
 #pragma GCC unroll 3
-    for (int c = 0; c < 3; c++) {
-      terms->quotients[c][i] = sums[c].quotient;
-      terms->remainders[c][i] = sums[c].remainder;
+      for (int c = 0; c < 3; c++) {
+        int16_t room = (int16_t) (UNIT - 1 - terms[c].remainder);
+
+        block->pairs[row][c][i] = (uint16_t) (add_to_byte (low, terms[c].quotient, room) |
+            add_to_byte (high, terms[c].quotient, room) << 8);
+      }
     }
   }
 }
 
+/* The channels take turns, which keeps the increments of a clipped one further apart. */
 CF_INLINE void
-convert_row (uint16_t *restrict rgb, const ChromaTerms *terms, Factor factor, const uint8_t *luma,
-    ptrdiff_t pairs)
+count_block (uint32_t *counters, const Block *block)
 {
-  for (ptrdiff_t i = 0; i < pairs; i++) {
-    uint16_t both;
+  for (int row = 0; row < 2; row++) {
+#pragma GCC unroll 1
+    for (size_t i = 0; i < CF_RGB_BLOCK_WIDTH; i += CF_BYTE_COPIES) {
+#pragma GCC unroll 24
+      for (size_t j = 0; j < 3 * (size_t) CF_BYTE_COPIES; j++) {
+        size_t c = j % 3, copy = j / 3;
 
-    memcpy (&both, luma + 2 * i, sizeof both);
-
-    Divided low = multiply (factor, both & 255), high = multiply (factor, both >> 8);
-#pragma GCC unroll 3
-    for (ptrdiff_t c = 0; c < 3; c++) {
-      Divided term = { terms->quotients[c][i], terms->remainders[c][i] };
-
-      rgb[c * CF_RGB_BYTES_SPAN + i] =
-          (uint16_t) (add_to_byte (low, term) | add_to_byte (high, term) << 8);
+        counters[(c * CF_BYTE_COPIES + copy) * CF_BYTE_PITCH +
+            ((const uint8_t *) block->pairs[row][c])[i + copy]]++;
+      }
     }
   }
 }
 
-/* Counting reads no memory, so the next span can arrive meanwhile. */
-CF_INLINE void
-prefetch (const uint8_t *from, int bytes)
-{
-  for (int i = 0; i < bytes; i += CACHE_LINE)
-    __builtin_prefetch (from + i);
-}
-
+/* Each block is counted while the next is converted: the two use different parts of a core. */
 CF_VECTORISED static void
-read_rgb (uint16_t *rgb, const CfChannels *channels, const CfFrame *frame, int x, int y,
-    int chroma_row, int count, int rows)
+count_rows (uint32_t *counters, const Matrix *matrix, const CfFrame *frame, int x, int y, int width)
 {
-  _Alignas(CACHE_LINE) uint16_t chroma[2][PAIRS];
-  ChromaTerms terms;
-  ptrdiff_t pairs = count / 2;
+  const uint8_t *luma = cf_frame_address (frame, 0, x, y);
+  const uint8_t *u = cf_frame_address (frame, 1, x / 2, y / 2);
+  const uint8_t *v = cf_frame_address (frame, 2, x / 2, y / 2);
+  ptrdiff_t stride = frame->plane[0].stride, step = frame->format.component[1].step;
+  Matrix m = *matrix;
+  Block blocks[2];
 
-  for (int c = 1; c < 3; c++)
-    cf_samples_read (chroma[c - 1], frame, c, x / 2, chroma_row, count / 2);
-  convert_chroma (&terms, channels, chroma[0], chroma[1], count / 2);
-  for (int p = 1; p < frame->format.n_planes; p++) {
-    int bytes = count / 2 * frame->format.component[p].step;
+  for (ptrdiff_t i = 0, n = width / CF_RGB_BLOCK_WIDTH; i <= n; i++) {
+    const uint8_t *from = luma + i * CF_RGB_BLOCK_WIDTH;
+    ptrdiff_t chroma = i * PAIRS * step;
 
-    prefetch (cf_frame_address (frame, p, x / 2, chroma_row) + bytes, bytes);
-  }
-  for (int row = 0; row < rows; row++) {
-    const uint8_t *luma = cf_frame_address (frame, 0, x, y + row);
-
-    convert_row (rgb + row * pairs, &terms, make_factor (channels->matrix[0][0]), luma, pairs);
-    prefetch (luma + count, count);
+    __builtin_prefetch (from + PREFETCH_BYTES);
+    __builtin_prefetch (from + stride + PREFETCH_BYTES);
+    __builtin_prefetch (u + chroma + PREFETCH_BYTES);
+    __builtin_prefetch (v + chroma + PREFETCH_BYTES);
+    if (i < n && step == 1)
+      convert_block (&blocks[i % 2], &m, from, stride, u + chroma, v + chroma, 1);
+    else if (i < n && u < v)
+      convert_block (&blocks[i % 2], &m, from, stride, u + chroma, u + chroma + 1, 2);
+    else if (i < n)
+      convert_block (&blocks[i % 2], &m, from, stride, v + chroma + 1, v + chroma, 2);
+    if (i > 0)
+      count_block (counters, &blocks[(i - 1) % 2]);
   }
 }
 
 void
-cf_rgb_bytes_read (CfRgbBytes rgb, const CfChannels *channels, const CfFrame *frame, int x, int y,
-    int chroma_row, int count, int rows)
+cf_rgb_bytes_count (
+    const CfCounters *counters, const CfChannels *channels, const CfFrame *frame, CfRect rect)
 {
-  read_rgb ((uint16_t *) rgb, channels, frame, x, y, chroma_row, count, rows);
+  const int (*m)[4] = channels->matrix;
+  Matrix matrix = { make_factor (m[0][0]), make_factor (m[0][2]), make_factor (m[1][1]),
+    make_factor (m[1][2]), make_factor (m[2][1]), make_factor (m[0][3]).value,
+    make_factor (m[1][3]).value, make_factor (m[2][3]).value };
+
+  for (int y = rect.y; y < rect.y + rect.height; y += 2)
+    count_rows (counters->data, &matrix, frame, rect.x, y, rect.width);
 }

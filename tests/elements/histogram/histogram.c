@@ -145,6 +145,26 @@ GST_START_TEST (counts_large_frames)
 }
 GST_END_TEST;
 
+/* The CPU converts 4:2:0 in arithmetic of its own, away from the region's edges. */
+GST_START_TEST (converts_any_matrix_and_range_exactly)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_NV21,
+    GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YV12 };
+  g_autoptr (GstHarness) harness = new_harness ();
+  g_autoptr (GRand) rand = g_rand_new_with_seed (5);
+
+  for (int i = 0; i < 40; i++) {
+    GstVideoInfo info = cf_test_info (formats[i % 4], 270 + i, 60 + i / 4);
+
+    info.colorimetry = cf_test_random_info (rand, formats[i % 4], 1).colorimetry;
+
+    g_autoptr (Picture) noise = picture_new_noise (&info, i);
+
+    check (harness, noise, i % CF_TEST_N_LAYOUTS, &(HistogramRequest){ "rgb", 256, i % 3, i % 5 });
+  }
+}
+GST_END_TEST;
+
 /* The values are worked out from the manual's formulas. */
 GST_START_TEST (converts_as_the_manual_says)
 {
@@ -302,6 +322,27 @@ GST_START_TEST (messages_describe_each_input)
 }
 GST_END_TEST;
 
+/* To draw in colour, the element works in another format than the input's. */
+GST_START_TEST (reports_describe_the_input_before_it_is_converted)
+{
+  g_autoptr (GstHarness) harness =
+      cf_test_harness ("cudahistogram attach-meta=true %s", picture_changes[__i__]);
+  const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_NV12,
+    GST_VIDEO_FORMAT_RGB };
+
+  gst_harness_set_sink_caps_str (harness, "video/x-raw,format=Y444_10LE");
+  for (gsize i = 0; i < 2 * G_N_ELEMENTS (formats); i++) {
+    GstVideoInfo info = cf_test_info (formats[i / 2], 64, 48);
+    g_autoptr (Picture) picture = histogram_dull_picture (&info, 1);
+    const HistogramRequest request = { channel_sets[i % 2], 256 };
+    g_autoptr (GstBuffer) output =
+        measure (harness, picture, cf_test_buffer (picture, CF_TEST_LAYOUT_DEFAULT), &request);
+
+    assert_describes (get_meta (output), picture, &request);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (interval_thins_the_messages)
 {
   GstElement *pipeline = cf_test_parse ("videotestsrc num-buffers=50 ! "
@@ -330,12 +371,15 @@ histogram_suite (void)
   tcase_add_loop_test (cases, counts_flat_frames, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, counts_any_size_region_and_bins);
   tcase_add_loop_test (cases, counts_large_frames, 0, G_N_ELEMENTS (large));
+  tcase_add_test (cases, converts_any_matrix_and_range_exactly);
   tcase_add_test (cases, converts_as_the_manual_says);
   tcase_add_test (cases, mixed_video_follows_each_frames_flag);
   tcase_add_test (cases, region_counts_from_the_crop);
   tcase_add_loop_test (cases, shared_frames_are_neither_copied_nor_downloaded, 0, 2);
   tcase_add_test (cases, idle_element_uploads_nothing);
   tcase_add_loop_test (cases, messages_describe_each_input, 0, G_N_ELEMENTS (picture_changes));
+  tcase_add_loop_test (
+      cases, reports_describe_the_input_before_it_is_converted, 0, G_N_ELEMENTS (picture_changes));
   tcase_add_test (cases, interval_thins_the_messages);
   return suite;
 }
