@@ -2,11 +2,11 @@
 
 #include "memory/gstcfcudamemory.h"
 
-/* libgstcuda allocates no gray, no padding before the colours, and too little for NV21 of an odd
- * height. */
+/* Those that libgstcuda allocates from 1.24 on, but for NV21, which it gives too little room at an
+ * odd height. */
 #define CUDA_MEMORY_FORMATS \
   "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, I420_10LE, RGBA, BGRA, ARGB, ABGR, " \
-  "RGBx, BGRx, RGB, BGR }"
+  "RGBx, BGRx, RGB, BGR, RGBP, BGRP, GBR, I422_10LE, Y444_10LE }"
 
 static GstCaps *
 caps_for (const gchar *formats, GstCfScan scan)

@@ -6,18 +6,6 @@
 
 #include <math.h>
 
-static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_NV21,
-  GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YV12, GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_Y444,
-  GST_VIDEO_FORMAT_YUY2, GST_VIDEO_FORMAT_UYVY, GST_VIDEO_FORMAT_P010_10LE,
-  GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_BGRA, GST_VIDEO_FORMAT_ARGB,
-  GST_VIDEO_FORMAT_ABGR, GST_VIDEO_FORMAT_RGBx, GST_VIDEO_FORMAT_BGRx, GST_VIDEO_FORMAT_xRGB,
-  GST_VIDEO_FORMAT_xBGR, GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_BGR, GST_VIDEO_FORMAT_GRAY8,
-  GST_VIDEO_FORMAT_GRAY16_LE, GST_VIDEO_FORMAT_RGBP, GST_VIDEO_FORMAT_BGRP, GST_VIDEO_FORMAT_GBR,
-  GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_Y444_10LE, GST_VIDEO_FORMAT_NV16,
-  GST_VIDEO_FORMAT_YVYU, GST_VIDEO_FORMAT_GRAY16_BE, GST_VIDEO_FORMAT_RGBA64_LE,
-  GST_VIDEO_FORMAT_ARGB64 };
-#define N_FORMATS 32
-
 #define PICK(rand, choices) (choices)[g_rand_int_range (rand, 0, G_N_ELEMENTS (choices))]
 
 static CfDevice *device;
@@ -172,10 +160,10 @@ GST_START_TEST (every_pair_matches_the_reference)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
-  for (int i = 0; i < 4 * N_FORMATS; i++) {
+  for (int i = 0; i < 4 * CF_TEST_N_FORMATS; i++) {
     int width = g_rand_int_range (rand, 1, 80), height = g_rand_int_range (rand, 1, 22);
-    GstVideoInfo from = random_info (rand, formats[__i__], width, height);
-    GstVideoInfo to = random_info (rand, formats[i / 4], width, height);
+    GstVideoInfo from = random_info (rand, cf_test_formats[__i__], width, height);
+    GstVideoInfo to = random_info (rand, cf_test_formats[i / 4], width, height);
 
     if (i % 4 == 3)
       from.interlace_mode = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
@@ -189,10 +177,10 @@ GST_START_TEST (every_pair_matches_the_reference_in_one_colour_space)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
-  for (int i = 0; i < 2 * N_FORMATS; i++) {
+  for (int i = 0; i < 2 * CF_TEST_N_FORMATS; i++) {
     int width = g_rand_int_range (rand, 16, 40), height = g_rand_int_range (rand, 3, 12);
-    GstVideoInfo from = cf_test_info (formats[__i__], width, height);
-    GstVideoInfo to = cf_test_info (formats[i / 2], width, height);
+    GstVideoInfo from = cf_test_info (cf_test_formats[__i__], width, height);
+    GstVideoInfo to = cf_test_info (cf_test_formats[i / 2], width, height);
 
     from.colorimetry.primaries = GST_VIDEO_COLOR_PRIMARIES_UNKNOWN;
     from.chroma_site = to.chroma_site =
@@ -212,7 +200,7 @@ GST_START_TEST (large_frames_have_no_seams)
 
   for (int i = 0; i < 8; i++) {
     const int *size = sizes[(i + i / 4 + __i__) % 4];
-    GstVideoInfo from = random_info (rand, formats[__i__], size[0], size[1]);
+    GstVideoInfo from = random_info (rand, cf_test_formats[__i__], size[0], size[1]);
     GstVideoInfo to = random_info (rand, targets[i % 4], size[0], size[1]);
 
     if (i < 4 && GST_VIDEO_INFO_IS_YUV (&from) && GST_VIDEO_INFO_IS_YUV (&to)) {
@@ -234,8 +222,8 @@ GST_START_TEST (every_pair_of_colour_spaces_matches_the_reference)
 
   for (gsize i = 0; i < 6 * G_N_ELEMENTS (spaces); i++) {
     int width = g_rand_int_range (rand, 1, 72), height = g_rand_int_range (rand, 1, 20);
-    GstVideoInfo from = random_info (rand, PICK (rand, formats), width, height);
-    GstVideoInfo to = random_info (rand, PICK (rand, formats), width, height);
+    GstVideoInfo from = random_info (rand, PICK (rand, cf_test_formats), width, height);
+    GstVideoInfo to = random_info (rand, PICK (rand, cf_test_formats), width, height);
     GstVideoColorimetry before, after;
 
     fail_unless (gst_video_colorimetry_from_string (&before, spaces[__i__]));
@@ -462,9 +450,10 @@ convert_suite (void)
   TCase *pixels = cf_test_case (suite, "pixels"), *caps = cf_test_case (suite, "caps");
 
   tcase_add_checked_fixture (pixels, open_device, close_device);
-  tcase_add_loop_test (pixels, every_pair_matches_the_reference, 0, N_FORMATS);
-  tcase_add_loop_test (pixels, every_pair_matches_the_reference_in_one_colour_space, 0, N_FORMATS);
-  tcase_add_loop_test (pixels, large_frames_have_no_seams, 0, N_FORMATS);
+  tcase_add_loop_test (pixels, every_pair_matches_the_reference, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (
+      pixels, every_pair_matches_the_reference_in_one_colour_space, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (pixels, large_frames_have_no_seams, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (
       pixels, every_pair_of_colour_spaces_matches_the_reference, 0, G_N_ELEMENTS (spaces));
   tcase_add_test (pixels, gives_the_figures_of_the_standards);

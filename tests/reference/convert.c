@@ -74,6 +74,14 @@ from_nits (GstVideoTransferFunction curve, double rgb[3])
 }
 
 static double
+highlight_gain (double nits)
+{
+  double light = nits / SDR_WHITE_NITS, excess = (light - KNEE) / (1 - KNEE);
+
+  return excess > 0 ? (KNEE + (1 - KNEE) * excess / (1 + excess)) / light : 1;
+}
+
+static double
 determinant (const double a[3], const double b[3], const double c[3])
 {
   return a[0] * (b[1] * c[2] - b[2] * c[1]) - a[1] * (b[0] * c[2] - b[2] * c[0]) +
@@ -144,12 +152,10 @@ convert_reference_rgb (
     solve (new, seen, rgb);
   }
 
-  double peak = fmax (rgb[0], fmax (rgb[1], rgb[2])) / SDR_WHITE_NITS;
-  if ((before == PQ || before == HLG) && after != PQ && after != HLG && peak > KNEE) {
-    double excess = (peak - KNEE) / (1 - KNEE);
-
+  double peak = fmax (rgb[0], fmax (rgb[1], rgb[2]));
+  if ((before == PQ || before == HLG) && after != PQ && after != HLG) {
     for (int c = 0; c < 3; c++)
-      rgb[c] *= (KNEE + (1 - KNEE) * excess / (1 + excess)) / peak;
+      rgb[c] *= (highlight_gain (peak) + highlight_gain (rgb[c])) / 2;
   }
   from_nits (after, rgb);
 }

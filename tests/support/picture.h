@@ -3,7 +3,7 @@
 
 #include <gst/video/video.h>
 
-#define CF_TEST_N_FORMATS 22
+#define CF_TEST_N_FORMATS 32
 extern const GstVideoFormat cf_test_formats[CF_TEST_N_FORMATS];
 
 /* At 30 frames a second, with GStreamer's default colorimetry for the size. */
