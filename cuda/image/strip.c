@@ -4,6 +4,8 @@
 
 #define PIXELS_PER_TASK 65536
 
+typedef uint32_t UnalignedWord __attribute__ ((aligned (1), may_alias));
+
 /* One row of a plane, seen as groups of interleaved samples. */
 typedef struct {
   uint8_t *data;
@@ -56,10 +58,43 @@ merge (const Row *row, int ways, int bytes, int shift)
   }
 }
 
+/* Four samples are one word or two, and shifts take them apart faster than vectors shuffle. */
+CF_INLINE void
+move_words (const Row *row, bool store, int bytes)
+{
+  const int bits = 8 * bytes, per_word = 4 / bytes;
+  uint8_t *restrict data = row->data;
+  float *lane[4] = { row->lane[0], row->lane[1], row->lane[2], row->lane[3] };
+  float lowest = row->lowest, highest = row->highest;
+  size_t groups = row->groups;
+
+#pragma GCC ivdep
+  for (size_t i = 0; i < groups; i++) {
+    UnalignedWord *words = (UnalignedWord *) data + i * bytes;
+    uint32_t packed[2] = { 0 };
+
+#pragma GCC unroll 4
+    for (int way = 0; way < 4; way++) {
+      int word = way / per_word, shift = way % per_word * bits;
+
+      if (store)
+        packed[word] |= (uint32_t) to_sample (lane[way][i], lowest, highest) << shift;
+      else
+        lane[way][i] = (float) (int) (words[word] >> shift & ((1u << bits) - 1));
+    }
+    for (int word = 0; store && word < bytes; word++)
+      words[word] = packed[word];
+  }
+}
+
 CF_INLINE void
 move_as (const Row *row, bool store, int ways, int bytes, int shift, int max)
 {
-  if (store)
+  if (ways == 4 && store)
+    move_words (row, true, bytes);
+  else if (ways == 4)
+    move_words (row, false, bytes);
+  else if (store)
     merge (row, ways, bytes, shift);
   else
     split (row, ways, bytes, shift, max);

@@ -31,7 +31,6 @@ copy (uint8_t *to, const uint8_t *from, gsize size)
   CfCopy bytes = { .to = to, .from = from, .row_bytes = size, .rows = 1 };
 
   fail_unless (device->ops->copy (device, device->service, &bytes, NULL));
-  fail_unless (device->ops->finish (device, device->service, NULL));
 }
 
 /* A buffer's twin on the device, of exactly its size, so that sanitizers see any overrun. */
@@ -67,6 +66,7 @@ static GstBuffer *
 twin_finish (Twin *twin)
 {
   copy (twin->map.data, twin->data, twin->map.size);
+  fail_unless (device->ops->finish (device, device->service, NULL));
   cf_device_free (device, CF_MEMORY_DEVICE, twin->data, twin->map.size);
   gst_buffer_unmap (twin->buffer, &twin->map);
   return twin->buffer;
