@@ -2,6 +2,7 @@
  * with fmaf(), and no library's arctangent is used, so that both backends give the same bytes. */
 #pragma once
 
+#include "image/angles.h"
 #include "ops/rangeimage/rangeimage.h"
 
 #include <float.h>
@@ -20,27 +21,6 @@ cf_cloud_get (const CfCloud *cloud, size_t point, size_t field)
 #endif
   memcpy (&value, address, sizeof value);
   return value;
-}
-
-/* atan2 (y, x) / 2 pi, to 4e-8, and exact on the axes and the diagonals. */
-CF_INLINE float
-cf_turns (float y, float x)
-{
-  float low = cf_min (fabsf (x), fabsf (y)), high = cf_max (fabsf (x), fabsf (y));
-  float t = low / (high > 0 ? high : 1), square = t * t;
-  /* A least-squares fit of what atan (t) / 2 pi has over t / 8. */
-  float bulge = fmaf (0.000619952379f, square, -0.00276715428f);
-
-  bulge = fmaf (bulge, square, 0.00599669878f);
-  bulge = fmaf (bulge, square, -0.0092492609f);
-  bulge = fmaf (bulge, square, 0.0128472777f);
-  bulge = fmaf (bulge, square, -0.0188905767f);
-  bulge = fmaf (bulge, square, 0.0341548185f);
-
-  float turns = fmaf (t * fmaf (-t, t, 1), bulge, t / 8);
-  turns = fabsf (y) > fabsf (x) ? 0.25f - turns : turns;
-  turns = copysignf (1, x) < 0 ? 0.5f - turns : turns;
-  return copysignf (turns, y);
 }
 
 /* Returns the index of the point's pixel, or -1 if it has none. */
