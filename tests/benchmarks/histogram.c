@@ -1,7 +1,7 @@
 #include "benchmarks/support/bench.h"
 #include "ops/histogram/equalize.h"
 #include "ops/histogram/graph.h"
-#include "reference/histogram-opencv.h"
+#include "reference/opencv.h"
 
 #include <string.h>
 
@@ -134,7 +134,7 @@ time_npp (Bench *bench, const Work *work)
 static double
 time_opencv (const Work *work, Content content)
 {
-  if (!histogram_opencv_is_present ()) {
+  if (!opencv_is_present ()) {
     g_print ("OpenCV's Python module is not installed: its row has no peer.\n");
     return 0;
   }
@@ -150,7 +150,7 @@ time_opencv (const Work *work, Content content)
       "frames = [image.copy() for _ in range(%d)]\n"
       "result = 1e6 * numpy.median([timeit.timeit(lambda: count(f), number=1) for f in frames])",
       work->count.channels.count, BENCH_FRAMES);
-  g_autoptr (GBytes) answer = histogram_opencv_run (&plane, buffer, statements);
+  g_autoptr (GBytes) answer = opencv_run (&plane, buffer, statements);
 
   return *(const double *) g_bytes_get_data (answer, NULL);
 }

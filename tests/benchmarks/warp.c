@@ -1,7 +1,7 @@
 /* cudawarp beside its budgets on the device, and beside OpenCV on the CPU. */
 #include "ops/warp/warp.h"
 #include "benchmarks/support/bench.h"
-#include "reference/histogram-opencv.h"
+#include "reference/opencv.h"
 
 #define WIDTH 3840
 #define HEIGHT 2160
@@ -134,7 +134,7 @@ time_opencv (const gchar *planes)
       "times = timeit.repeat(lambda: [cv2.remap(*job) for job in jobs], number=1, repeat=%d)\n"
       "result = 1e6 * numpy.median(times)",
       planes, BENCH_FRAMES);
-  g_autoptr (GBytes) answer = histogram_opencv_run (&info, buffer, statements);
+  g_autoptr (GBytes) answer = opencv_run (&info, buffer, statements);
 
   return *(const double *) g_bytes_get_data (answer, NULL);
 }
@@ -153,7 +153,7 @@ time_cpu (GstVideoFormat format, const gchar *planes)
                                 "distortion=<-0.28,0.09,0.001,-0.0005,-0.01> ! benchsink",
       bench_caps (&info, FALSE));
 
-  if (histogram_opencv_is_present ())
+  if (opencv_is_present ())
     bench_report (name, time, "OpenCV remap", time_opencv (planes), 1);
   else
     bench_report (name, time, NULL, 0, 0);

@@ -1,5 +1,5 @@
-#include "reference/histogram-opencv.h"
 #include "reference/histogram.h"
+#include "reference/opencv.h"
 #include "support/support.h"
 
 #include <math.h>
@@ -248,7 +248,7 @@ static const struct {
 
 GST_START_TEST (agrees_with_opencv)
 {
-  CF_TEST_SKIP_UNLESS (histogram_opencv_is_present (), "OpenCV's Python module is not installed");
+  CF_TEST_SKIP_UNLESS (opencv_is_present (), "OpenCV's Python module is not installed");
 
   g_autoptr (GstHarness) harness = cf_test_harness ("cudahistogram %s", stills[__i__].properties);
   GstVideoInfo info =
@@ -256,7 +256,7 @@ GST_START_TEST (agrees_with_opencv)
   g_autoptr (Picture) dull = histogram_dull_picture (&info, 1);
   g_autoptr (Picture) expected = picture_new (&info);
   g_autoptr (GstBuffer) buffer = cf_test_buffer (dull, CF_TEST_LAYOUT_DEFAULT);
-  g_autoptr (GBytes) answer = histogram_opencv_run (&info, buffer, stills[__i__].opencv);
+  g_autoptr (GBytes) answer = opencv_run (&info, buffer, stills[__i__].opencv);
   gsize size;
   const guint8 *bytes = g_bytes_get_data (answer, &size);
 

@@ -3,5 +3,5 @@ element_tests += {
   'histogram-draw': files('histogram-draw.c'),
   'histogram-equalize': files('histogram-equalize.c'),
 }
-references += ['histogram', 'histogram-opencv']
+references += ['histogram', 'opencv']
 benchmarks += ['histogram']

@@ -1,6 +1,6 @@
 /* cudawarp's pixels against a reference and against OpenCV, and its settings. */
 #include "reference/warp.h"
-#include "reference/histogram-opencv.h"
+#include "reference/opencv.h"
 #include "support/subjects.h"
 #include "support/support.h"
 
@@ -193,13 +193,13 @@ GST_START_TEST (every_lens_matches_opencv)
         "  borderMode=cv2.BORDER_WRAP)" },
   };
 
-  CF_TEST_SKIP_UNLESS (histogram_opencv_is_present (), "OpenCV's Python module is not installed");
+  CF_TEST_SKIP_UNLESS (opencv_is_present (), "OpenCV's Python module is not installed");
 
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBA, 320, 240);
   g_autoptr (GstHarness) harness = cf_test_harness ("cudawarp background=0 %s", peers[__i__][0]);
   g_autoptr (Picture) input = picture_new_from_rgb (&info, waves, NULL);
   g_autoptr (GstBuffer) buffer = cf_test_buffer (input, CF_TEST_LAYOUT_DEFAULT);
-  g_autoptr (GBytes) answer = histogram_opencv_run (&info, buffer, peers[__i__][1]);
+  g_autoptr (GBytes) answer = opencv_run (&info, buffer, peers[__i__][1]);
   g_autoptr (GstBuffer) theirs = gst_buffer_new_wrapped_bytes (answer);
   g_autoptr (Picture) expected = picture_new_from_buffer (&info, theirs);
   g_autoptr (Picture) actual = cf_test_filter (harness, input, CF_TEST_LAYOUT_DEFAULT);

@@ -1,4 +1,4 @@
-#include "reference/histogram-opencv.h"
+#include "reference/opencv.h"
 
 #include <glib/gstdio.h>
 
@@ -28,13 +28,13 @@ find_python (void)
 }
 
 gboolean
-histogram_opencv_is_present (void)
+opencv_is_present (void)
 {
   return find_python () != NULL;
 }
 
 GBytes *
-histogram_opencv_run (const GstVideoInfo *info, GstBuffer *buffer, const gchar *statements)
+opencv_run (const GstVideoInfo *info, GstBuffer *buffer, const gchar *statements)
 {
   g_autofree gchar *program = g_strdup_printf (
       "import cv2, numpy, sys\n"

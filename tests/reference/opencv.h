@@ -3,8 +3,8 @@
 
 #include <gst/video/video.h>
 
-gboolean histogram_opencv_is_present (void);
+gboolean opencv_is_present (void);
 
 /* Runs @statements, which find @buffer's only plane in `image` and leave their answer in `result`,
  * and returns the answer's bytes. The samples have 8 bits. Whatever goes wrong aborts. */
-GBytes *histogram_opencv_run (const GstVideoInfo *info, GstBuffer *buffer, const gchar *statements);
+GBytes *opencv_run (const GstVideoInfo *info, GstBuffer *buffer, const gchar *statements);
