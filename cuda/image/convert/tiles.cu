@@ -15,8 +15,10 @@ using I420 = Yuv<uint8_t, 3, 1>;
 using Y42b = Yuv<uint8_t, 3, 0>;
 using Yuy2 = Yuv<uint8_t, 1, 0>;
 using P010 = Yuv<uint16_t, 2, 1>;
+using WideI420 = Yuv<uint16_t, 3, 1>;
 using Rgb24 = Rgb<1, 3>;
 using Rgb32 = Rgb<1, 4>;
+using Rgb64 = CfTile<CF_MODEL_RGB, uint16_t, 1, 4, 0, 0, true>;
 using RgbPlanes = Rgb<3, 3>;
 
 /* One sample beside a tile. Its place in the plane is known when compiling. */
@@ -212,7 +214,7 @@ rgb_to_rgb (const CfConvertPass &pass, int x, int y)
     dst.first[0][i] = m[0][0] * src[0].first[0][i] + m[0][3];
     dst.second[i] = m[0][0] * src[0].second[i] + m[0][3];
     dst.third[i] = m[0][0] * src[0].third[i] + m[0][3];
-    dst.fourth[i] = keeps_alpha ? src[0].fourth[i] : 255;
+    dst.fourth[i] = keeps_alpha ? src[0].fourth[i] * pass.alpha_scale : 65535;
   }
   dst.place (pass.dst, x, y);
   dst.store (pass.dst);
@@ -269,13 +271,14 @@ struct Case {
 template <typename Src, typename Dst>
 constexpr Case CASE = { suits<Src, Dst>, launch<Src, Dst> };
 
-/* From what cameras and decoders give, to what windows, detectors and encoders take. Each is
- * loaded when a device opens. */
+/* From what cameras and decoders give, to what windows, detectors and encoders take, and the
+ * deep formats that overlays are prepared in. Each is loaded when a device opens. */
 static const Case cases[] = {
   CASE<Nv12, Rgb24>,
   CASE<Nv12, Rgb32>,
   CASE<Nv12, RgbPlanes>,
   CASE<Nv12, I420>,
+  CASE<Nv12, WideI420>,
   CASE<I420, Rgb24>,
   CASE<I420, Rgb32>,
   CASE<I420, RgbPlanes>,
@@ -289,6 +292,7 @@ static const Case cases[] = {
   CASE<Rgb32, Nv12>,
   CASE<Rgb32, I420>,
   CASE<Rgb32, Rgb32>,
+  CASE<Rgb32, Rgb64>,
   CASE<Rgb32, RgbPlanes>,
   CASE<Rgb24, Nv12>,
   CASE<Rgb24, Rgb32>,
