@@ -1,5 +1,6 @@
 #include "ops/blend/blend.h"
 
+#include "image/crop.h"
 #include "ops/blend/spaces.h"
 
 /* Pixels; keeps the vector loads of a cropped frame aligned. */
@@ -61,7 +62,7 @@ crop_prepared (const CfBlendPlan *plan, CfRect region)
 
   region.x -= plan->preparation.x;
   region.y -= plan->preparation.y;
-  return cf_blend_crop (prepared, cf_rect_clip (region, prepared->width, prepared->height));
+  return cf_frame_crop (prepared, cf_rect_clip (region, prepared->width, prepared->height));
 }
 
 /* Whether the overlay covers every chroma sample that it touches in full. The luma that pads an
@@ -94,7 +95,7 @@ can_mix (const CfBlendPlan *plan, const CfFrame *frame)
 static CfMixJob
 mix_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
 {
-  CfFrame back = cf_blend_crop (src, plan->visible), result = cf_blend_crop (dst, plan->visible);
+  CfFrame back = cf_frame_crop (src, plan->visible), result = cf_frame_crop (dst, plan->visible);
   CfFrame front = crop_prepared (plan, plan->visible);
 
   return cf_mix_job (&back, &result, &front, (float) plan->settings.alpha);
@@ -144,8 +145,8 @@ compose_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
     region.x -= region.x % CROP_ALIGNMENT;
   }
   return (CfComposeJob){
-    .src = cf_blend_crop (src, region),
-    .dst = cf_blend_crop (dst, region),
+    .src = cf_frame_crop (src, region),
+    .dst = cf_frame_crop (dst, region),
     .covered = { visible.x - region.x, visible.y - region.y, visible.width, visible.height },
     .front = front,
     .overlay = crop_prepared (plan, front == CF_FRONT_PIXELS ? visible : region),
@@ -179,7 +180,7 @@ cf_blend_find_shortcut (const CfBlendPlan *plan, const CfFrame *dst, CfBlendStep
       dst->format.n_components == 4 || !can_mix (plan, dst))
     return false;
 
-  CfFrame part = cf_blend_crop (dst, plan->visible);
+  CfFrame part = cf_frame_crop (dst, plan->visible);
   *step = (CfBlendStep){ &cf_resample_operation,
     { .resample = cf_resample_job (&preparation->frames[0], &part, &preparation->resampling) } };
   return true;

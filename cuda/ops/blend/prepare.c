@@ -1,29 +1,9 @@
 #include "ops/blend/prepare.h"
 
+#include "image/crop.h"
 #include "image/transfer.h"
 
 #define ROW_ALIGNMENT 64
-
-CfFrame
-cf_blend_crop (const CfFrame *frame, CfRect rect)
-{
-  const CfFormat *format = &frame->format;
-  CfFrame part = { *format, rect.width, rect.height };
-
-  /* In YUY2 the chroma, which comes last, has the word's step. */
-  for (int c = 0; c < format->n_components; c++) {
-    const CfComponent *component = &format->component[c];
-    int x_shift = c ? format->x_shift : 0, y_shift = c ? format->y_shift : 0;
-
-    part.plane[component->plane] = (CfPlane){
-      cf_frame_address (frame, c, rect.x >> x_shift, rect.y >> y_shift) - component->offset,
-      frame->plane[component->plane].stride,
-      cf_shift_up (rect.width, x_shift) * component->step,
-      cf_shift_up (rect.height, y_shift),
-    };
-  }
-  return part;
-}
 
 CfRect
 cf_blend_grow_to_grid (CfRect rect, const CfFrame *frame)
@@ -183,7 +163,7 @@ cf_preparation_plan (const CfBlendScene *scene)
   int x_lead = crop.x & from->x_shift, y_lead = crop.y & from->y_shift;
   CfPreparation self = {
     .recipe = { crop, place->width, place->height },
-    .frames = { cf_blend_crop (&scene->overlay,
+    .frames = { cf_frame_crop (&scene->overlay,
         (CfRect){ crop.x - x_lead, crop.y - y_lead, crop.width + x_lead, crop.height + y_lead }) },
     .resampling_step = -1,
     .x = place->x - x_lead,

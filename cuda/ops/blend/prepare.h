@@ -52,8 +52,6 @@ CfPreparation cf_preparation_plan (const CfBlendScene *scene);
 gsize cf_preparation_lay_out (CfPreparation *preparation, uint8_t *memory);
 CfBlendStep cf_preparation_step (const CfPreparation *preparation, int index);
 
-/* The chroma sample at the corner of @rect starts there. */
-CfFrame cf_blend_crop (const CfFrame *frame, CfRect rect);
 /* Grows @rect to whole chroma samples, within the frame. */
 CfRect cf_blend_grow_to_grid (CfRect rect, const CfFrame *frame);
 
