@@ -44,7 +44,8 @@ dehaze_and_encode (
 {
   const Source *source = job->source;
   Picture picture = { { source, job->kind->codec, frame_direct_format (frame),
-                          job->kind == source->kind, .deliver = on_encoded, .user_data = &picture },
+                          job->kind == source->kind, .deliver = on_encoded, .user_data = &picture,
+                          .dpi = layout->dpi },
     *layout };
   DehazerPlan plan = { source->time_base, source_orientation (source, frame), !layout->is_upright,
     compare, .deliver = on_dehazed, .user_data = &picture };
@@ -82,8 +83,6 @@ photo_write_comparison (const Job *job, AVFrame *frame, GError **error)
 static gboolean
 check_photo (Source *source, const AVFrame *frame, GError **error)
 {
-  if (source->kind->codec == AV_CODEC_ID_TIFF)
-    return metadata_check_tiff (source->photo->data, source->photo->size, error);
   /* JPEG has no alpha: that is how FFmpeg gives a fourth ink. */
   if (source->kind->codec == AV_CODEC_ID_MJPEG && format_has_alpha (frame->format))
     return fail (error, "It is in CMYK: convert it to RGB");
@@ -109,13 +108,20 @@ gboolean
 photo_write (const Job *job, GError **error)
 {
   Source *source = job->source;
-  g_autoptr (AVFrame) frame = source_read_frame (source, error);
+  PhotoLayout layout = { .is_upright = !metadata_is_built || job->kind != source->kind ||
+        options_change_layout () };
+  g_autoptr (GError) read_error = NULL;
+  g_autoptr (AVFrame) frame = source_read_frame (source, &read_error);
 
+  /* The tags name a cause better than the decoder does. */
+  if (source->photo && source->kind->codec == AV_CODEC_ID_TIFF &&
+      !metadata_check_tiff (source->photo->data, source->photo->size, &layout.dpi, error))
+    return FALSE;
+  if (read_error)
+    return fail (error, "%s", read_error->message);
   if (!frame || !check_photo (source, frame, error))
     return FALSE;
 
-  PhotoLayout layout = { .is_upright = !metadata_is_built || job->kind != source->kind ||
-        options_change_layout () };
   g_autoptr (GBytes) bytes = dehaze_and_encode (job, frame, options.compare, &layout, error);
 
   if (bytes && holds_metadata (source->kind) && holds_metadata (job->kind)) {

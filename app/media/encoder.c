@@ -160,6 +160,8 @@ set_variant (const EncoderPlan *plan, const AVCodec *codec, const Hdr *hdr, AVDi
     av_dict_set_int (settings, "profile", video->profile, 0);
     av_dict_set_int (settings, "b", video->bit_rate, 0);
   }
+  if (codec->id == AV_CODEC_ID_TIFF && plan->dpi > 0)
+    av_dict_set_int (settings, "dpi", MIN (plan->dpi, G_MAXUINT16), 0);
   if (codec->id == AV_CODEC_ID_WEBP && !format_is_yuv (plan->stored_format))
     av_dict_set (settings, "lossless", "1", 0);
   if (is_x26x (codec) && codec->id == AV_CODEC_ID_HEVC) {

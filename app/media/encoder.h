@@ -13,6 +13,7 @@ typedef struct {
   gboolean counts_frames; /* the container has no times but the frames' numbers */
   PacketFunc deliver;     /* gets packets in the source's time base */
   gpointer user_data;
+  int dpi; /* for a TIFF, or 0 */
 } EncoderPlan;
 
 typedef struct Encoder Encoder;

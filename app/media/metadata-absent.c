@@ -11,7 +11,7 @@ metadata_orientation (const guint8 *photo, gsize size)
 }
 
 gboolean
-metadata_check_tiff (const guint8 *photo, gsize size, GError **error)
+metadata_check_tiff (const guint8 *photo, gsize size, int *dpi, GError **error)
 {
   return fail (error, "TIFF needs Exiv2, which this build lacks");
 }

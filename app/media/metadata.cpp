@@ -135,17 +135,31 @@ metadata_orientation (const guint8 *photo, gsize size)
 }
 
 gboolean
-metadata_check_tiff (const guint8 *photo, gsize size, GError **error)
+metadata_check_tiff (const guint8 *photo, gsize size, int *dpi, GError **error)
 {
-  const int separated = 5, reduced = 1;
+  const int palette = 3, separated = 5, jpeg = 7, old_jpeg = 6, premultiplied = 1, reduced = 1,
+            centimetre = 3;
   std::lock_guard<std::mutex> guard (lock);
 
   try {
     auto image = read_photo (photo, size);
     const Exiv2::ExifData &exif = image->exifData ();
 
-    if (number (exif, "Exif.Image.PhotometricInterpretation") == separated)
-      return fail (error, "It is in CMYK: convert it to RGB");
+    int colours = number (exif, "Exif.Image.PhotometricInterpretation");
+    int compression = number (exif, "Exif.Image.Compression");
+
+    *dpi = number (exif, "Exif.Image.XResolution") *
+            (number (exif, "Exif.Image.ResolutionUnit") == centimetre ? 2.54 : 1) +
+        0.5;
+    if (number (exif, "Exif.Image.TileWidth") > 0 || compression == jpeg || compression == old_jpeg)
+      return fail (error, "It is stored in tiles or as JPEG: save it in strips, with LZW or ZIP");
+    if (colours > palette)
+      return fail (error, "It is in %s: convert it to RGB",
+          colours == separated ? "CMYK" : "Lab, YCbCr or a sensor's colours");
+    if (number (exif, "Exif.Image.SampleFormat") > 1 ||
+        number (exif, "Exif.Image.ExtraSamples") == premultiplied)
+      return fail (
+          error, "Its samples are signed, floating or premultiplied: save it with plain 16 bits");
     /* Exiv2 calls the second picture a thumbnail, whatever it is. */
     if (number (exif, "Exif.Thumbnail.ImageWidth") > 0 &&
         !(number (exif, "Exif.Thumbnail.NewSubfileType") & reduced))

@@ -9,11 +9,12 @@ extern const gboolean metadata_is_built;
 
 GstVideoOrientationMethod metadata_orientation (const guint8 *photo, gsize size);
 
-/* Fails for a TIFF that FFmpeg would misread: one in CMYK, or with several pages. */
-gboolean metadata_check_tiff (const guint8 *photo, gsize size, GError **error);
+/* Fails for a TIFF that FFmpeg would misread, often with no error. dpi is 0 if it is unknown. */
+gboolean metadata_check_tiff (const guint8 *photo, gsize size, int *dpi, GError **error);
 
 typedef struct {
   int width, height;
+  int dpi;             /* of a TIFF, or 0 */
   gboolean is_upright; /* and so has lost the original's orientation */
 } PhotoLayout;
 

@@ -15,6 +15,7 @@ typedef struct {
 
 struct Muxer {
   AVFormatContext *container;
+  const AVFormatContext *source;
   Track *tracks; /* by the source's index */
   guint n_tracks, video;
   gboolean is_live;
@@ -131,25 +132,46 @@ can_hold (const AVOutputFormat *format, const AVCodecContext *encoder, const AVS
   return holds;
 }
 
+/* A broadcast announces tracks that it never sends. */
+static gboolean
+is_empty (const AVCodecParameters *track)
+{
+  return track->codec_type == AVMEDIA_TYPE_AUDIO && track->sample_rate == 0;
+}
+
+/* Sound and subtitles, except sound in an unknown codec beside a known one: a phone's spatial
+ * sound, which no container could be given, and which repeats its stereo track. */
+static gboolean
+is_essential (const AVFormatContext *source, const AVStream *track)
+{
+  const AVCodecParameters *content = track->codecpar;
+
+  if (content->codec_type != AVMEDIA_TYPE_AUDIO)
+    return content->codec_type == AVMEDIA_TYPE_SUBTITLE;
+  for (guint i = 0; i < source->nb_streams && content->codec_id == AV_CODEC_ID_NONE; i++) {
+    const AVCodecParameters *other = source->streams[i]->codecpar;
+
+    if (other->codec_type == AVMEDIA_TYPE_AUDIO && other->codec_id != AV_CODEC_ID_NONE)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 add_other_track (Muxer *muxer, const MuxerPlan *plan, const AVCodecContext *encoder,
     const AVStream *track, GError **error)
 {
   const AVCodecParameters *content = track->codecpar;
   const char *type = av_get_media_type_string (content->codec_type);
-  gboolean is_essential =
-      content->codec_type == AVMEDIA_TYPE_AUDIO || content->codec_type == AVMEDIA_TYPE_SUBTITLE;
-  /* A broadcast announces tracks that it never sends. */
-  gboolean is_empty = content->codec_type == AVMEDIA_TYPE_AUDIO && content->sample_rate == 0;
 
   /* The muxer writes chapters and timecodes anew. */
   if (track->discard == AVDISCARD_ALL || content->codec_tag == MKTAG ('t', 'm', 'c', 'd'))
     return TRUE;
-  if (content->codec_id != AV_CODEC_ID_NONE && !is_empty && !plan->kind->has_one_codec &&
+  if (content->codec_id != AV_CODEC_ID_NONE && !is_empty (content) && !plan->kind->has_one_codec &&
       can_hold (muxer->container->oformat, encoder, track))
     return libav_check (add_copy (muxer, track), FAILURE, error);
 
-  if (is_essential && !is_empty && !plan->is_live) {
+  if (is_essential (muxer->source, track) && !is_empty (content) && !plan->is_live) {
     return fail (error,
         "Its %s track in %s cannot be copied into %s: name another kind of file with -o", type,
         avcodec_get_name (content->codec_id), plan->kind->muxer);
@@ -190,6 +212,8 @@ choose_settings (AVFormatContext *container, const MuxerPlan *plan)
   }
   av_dict_copy (&container->metadata, from->metadata, 0);
   copy_chapters (container, from);
+  /* MP4 would round the time of the first frame to a millisecond. */
+  av_dict_set_int (&settings, "movie_timescale", MAX (plan->source->time_base.den, 1000), 0);
   /* Where a phone keeps the date and the position. */
   if (av_dict_get (from->metadata, "com.apple.", NULL, AV_DICT_IGNORE_SUFFIX))
     av_dict_set (&settings, "movflags", "use_metadata_tags", 0);
@@ -229,8 +253,8 @@ muxer_new (const MuxerPlan *plan, const AVCodecContext *encoder, GError **error)
   Muxer *muxer = g_new (Muxer, 1);
   guint count = source->container->nb_streams;
 
-  *muxer = (Muxer){ NULL, g_new0 (Track, count), count, source->video->index, plan->is_live,
-    AV_NOPTS_VALUE };
+  *muxer = (Muxer){ NULL, source->container, g_new0 (Track, count), count, source->video->index,
+    plan->is_live, AV_NOPTS_VALUE };
   if (!start (muxer, plan, encoder, error))
     g_clear_pointer (&muxer, muxer_free);
   return muxer;
@@ -295,10 +319,11 @@ muxer_copy (Muxer *muxer, const AVPacket *packet, GError **error)
 {
   guint index = packet->stream_index;
 
-  if (index >= muxer->n_tracks && !muxer->is_live)
-    return fail (error, "It has a track that begins too late to be copied");
-  return index >= muxer->n_tracks || !muxer->tracks[index].stream ||
-      write_packet (muxer, &muxer->tracks[index], packet, error);
+  if (index < muxer->n_tracks && muxer->tracks[index].stream)
+    return write_packet (muxer, &muxer->tracks[index], packet, error);
+  if (!muxer->is_live && is_essential (muxer->source, muxer->source->streams[index]))
+    return fail (error, "Its track %u begins too late to be copied", index + 1);
+  return TRUE;
 }
 
 gboolean

@@ -126,6 +126,15 @@ class Clips(AppBench):
             self.assertEqual(probe["format"]["tags"]["title"], "Alps")
             self.assertIn("2020-01-02T03:04:05", probe["format"]["tags"]["creation_time"])
 
+    def test_sound_in_an_unknown_codec(self):
+        self.ffmpeg(
+            f"{FOG} {TONE} -t 0.5 {X264} -c:a pcm_s16le only.mov -map 0 -map 1 -map 1 -t 0.5 {X264} -c:a:1 pcm_s16le spatial.mov"
+        )
+        for path in self.folder.glob("*.mov"):
+            path.write_bytes(path.read_bytes().replace(b"sowt", b"xyzw"))
+        self.refuse("audio track .* cannot be copied", "only.mov")
+        self.assertIn("track 3 (audio) cannot be copied, and is left out", self.dehaze("spatial.mov"))
+
     def test_clip_that_was_trimmed_without_encoding(self):
         self.ffmpeg(f"{FOG} {TONE} -t 3 {X264} -g 100 whole.mp4")
         self.ffmpeg("-ss 1.5 -i whole.mp4 -c copy cut.mp4")

@@ -1,5 +1,6 @@
 """gst-dehaze on photos: they keep their format, their bits and their metadata."""
 
+import array
 import json
 import shutil
 import struct
@@ -100,6 +101,19 @@ class Photos(AppBench):
             before, after = (self.pixels(f"{folder}/{name}", "null", "rgba")[3::4] for folder in ["in", "out"])
             self.assertEqual(after, before)
 
+    def test_sixteen_bits(self):
+        deep = "-vf format=gbrp16le,gblur=sigma=0.7"
+        self.assert_kept(
+            {
+                "a.png": f"{deep} -pix_fmt rgb48be",
+                "a.tif": f"{deep} -pix_fmt rgb48le",
+                "b.png": f"{deep} -pix_fmt rgba64be",
+            }
+        )
+        self.assertGreater(len(set(array.array("H", self.pixels("out/a.png", "null", "rgb48le")))), 10000)
+        self.dehaze("in/a.png", "--strength=0", "-o", "same.png")
+        self.assertEqual(self.pixels("same.png", "null", "rgb48le"), self.pixels("in/a.png", "null", "rgb48le"))
+
     def test_palette(self):
         self.make({"a.png": "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse"})
         self.dehaze("in/a.png", "-o", "a.png")
@@ -177,8 +191,19 @@ class Photos(AppBench):
             with self.subTest(name):
                 self.refuse(f"Cannot dehaze {name}: .*{reason}", name)
 
-    def test_tiff_with_several_pages(self):
+    def test_tiffs(self):
         self.require_exif()
+        self.ffmpeg("-i landscape.png -dpi 300 print.tif")
+        self.dehaze("print.tif")
+        self.assertEqual(self.tags("print-dehazed.tif")[0]["EXIF:XResolution"], 300)
+        for tag, reason in [
+            ("Compression=7", "as JPEG"),
+            ("TileWidth=64", "tiles"),
+            ("PhotometricInterpretation=5", "CMYK"),
+        ]:
+            self.output_of("exiftool", "-n", f"-{tag}", "-o", f"{tag}.tif", "print.tif")
+            self.refuse(reason, f"{tag}.tif")
+
         self.ffmpeg("-i landscape.png pages.tif")
         data = bytearray((self.folder / "pages.tif").read_bytes())
         (first,) = struct.unpack_from("<I", data, 4)
