@@ -19,6 +19,13 @@ exiv2_dep = dependency('exiv2', version: '>= 0.27', include_type: 'system', requ
 have_exif = exiv2_dep.found() and add_languages('cpp', required: get_option('exif'), native: false)
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: get_option('rtsp-server'))
 
+# Relative where it can be, so that the installed tree may be moved.
+if get_option('bindir') == 'bin' and not plugins_dir.startswith('/')
+  plugin_rpath = '$ORIGIN/..' / plugins_dir
+else
+  plugin_rpath = get_option('prefix') / plugins_dir
+endif
+
 app = executable('gst-dehaze',
   'address.c',
   'console.c',
@@ -57,7 +64,7 @@ app = executable('gst-dehaze',
   dependencies: [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps, exiv2_dep, rtsp_server_dep],
   link_with: plugin,
   install: true,
-  install_rpath: get_option('prefix') / plugins_dir,
+  install_rpath: plugin_rpath,
 )
 
 install_man('gst-dehaze.1')

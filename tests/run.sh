@@ -6,7 +6,10 @@ set -euo pipefail
 all_suites=(cpu late cuda scripts installation)
 
 # What the tests need beyond the build. The cases that need them are skipped without them.
-packages=(git python3-gi gir1.2-gstreamer-1.0 gstreamer1.0-plugins-ugly ffmpeg libimage-exiftool-perl)
+packages=(
+  git gstreamer1.0-plugins-ugly ffmpeg libimage-exiftool-perl
+  python3-gi python3-gst-1.0 python3-numpy debhelper lintian
+)
 
 usage() {
   cat <<END

@@ -19,12 +19,25 @@ packages=(
 )
 build_dir=${BUILD_DIR:-build}
 
-# Meson looks for compilers only at setup, so set up again when nvcc or the options have changed.
+# The GPUs that are here, or else the one PTX that every GPU can compile. All of them take minutes.
+gpu_architectures() {
+  local present
+
+  present=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | tr -d . | sort -nu |
+    grep -Fxf <(nvcc --list-gpu-arch | sed s/compute_//) | paste -sd,) || present=
+  echo "${present:-75-virtual}"
+} 2>/dev/null
+
+# Meson looks for compilers and libraries only at setup, so set up again when those have changed.
 configure() {
   local options settings record=$build_dir/setup-settings.txt
 
   read -ra options <<<"${MESON_OPTIONS:-}"
+  if [[ ${options[*]} != *cuda-architectures* ]]; then
+    options+=("-Dcuda-architectures=$(gpu_architectures)")
+  fi
   settings="nvcc=$(command -v nvcc || true) ${options[*]}"
+  settings+=" libraries=$(pkg-config --list-all 2>&1 | sort | cksum || true)"
 
   if [[ ! -f $build_dir/build.ninja ]]; then
     meson setup "${options[@]}" "$build_dir"

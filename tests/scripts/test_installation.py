@@ -101,6 +101,27 @@ class Installation(Workbench):
         self.execute("./application")
         self.assert_dehazed(self.frames("dehazed.png"))
 
+    def test_debian_package(self):
+        if not all(map(shutil.which, ["dh", "lintian"])):
+            self.skipTest("debhelper or lintian is missing")
+        options = " ".join(option for option in OPTIONS if "buildtype" not in option)
+        self.env |= {"INSTALL_PACKAGES": "no", "DEB_BUILD_OPTIONS": "noopt", "MESON_OPTIONS": options}
+        self.build(self.clone / "debian/build.sh")
+        (package,) = self.folder.glob("cudafilters_*.deb")
+        self.assertEqual(self.execute("git", "status", "--porcelain", "--ignored", cwd=self.clone), "")
+        shutil.rmtree(self.clone)
+        self.build("lintian", "--fail-on=error,warning", "--tag-display-limit=0", package)
+
+        self.execute("dpkg-deb", "--extract", package, "unpacked")
+        usr = self.folder / "unpacked/usr"
+        (self.plugins,) = usr.glob("lib/*/gstreamer-1.0")
+        self.assertTrue((usr / "share/man/man1/gst-dehaze.1.gz").exists())
+        self.assert_installed_plugin_dehazes()
+        del self.env["GST_PLUGIN_PATH"]
+        self.assertIn(package.name.split("_")[1], self.execute(usr / "bin/gst-dehaze", "--version"))
+        self.execute(usr / "bin/gst-dehaze", "fog.mov")
+        self.assert_dehazed(self.frames("fog-dehazed.mov"), at_least=5)
+
 
 if __name__ == "__main__":
     main()
