@@ -11,7 +11,7 @@
 #define PIPELINE \
   "uridecodebin name=source ! " \
   "cudadehaze name=dehaze post-messages=true interval=1000000000 ! " \
-  "queue ! videoconvert ! videoscale ! autovideosink"
+  "queue ! videoscale ! autovideosink"
 
 typedef struct {
   int number;

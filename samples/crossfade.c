@@ -16,7 +16,7 @@
 #define INPUT(name) \
   "uridecodebin name=" name " ! videoconvert ! " \
   "cudarotate ! video/x-raw,width=1280,height=720,pixel-aspect-ratio=1/1"
-#define FIRST INPUT ("first") " ! cudablend name=blend ! queue ! videoconvert ! autovideosink"
+#define FIRST INPUT ("first") " ! cudablend name=blend ! queue ! autovideosink"
 #define SECOND INPUT ("second") " ! blend.overlay"
 
 static void

@@ -39,5 +39,6 @@ embedding_samples = [
   executable('cameras', 'cameras.c', dependencies: gst_dep),
   executable('crossfade', 'crossfade.c', dependencies: gst_controller_dep),
   executable('exposure-meter', 'exposure-meter.c', dependencies: [gst_dep, m_dep]),
+  executable('look-around', 'look-around.c', dependencies: gst_video_dep),
   executable('viewer', 'viewer.c', dependencies: gst_video_dep),
 ]

@@ -53,11 +53,11 @@ case $1 in
 esac
 shift 2
 
-encoder=(videoconvert ! "video/x-raw,format=I420"
+encoder=("video/x-raw,format=I420"
   ! x264enc tune=zerolatency speed-preset=veryfast bitrate=4000 key-int-max=30)
 case $#:${1-} in
   0: | 1:show)
-    output=(videoconvert ! videoscale ! autovideosink)
+    output=(videoscale ! autovideosink)
     ;;
   2:record)
     # The shell opens the file, so that it may have any name.

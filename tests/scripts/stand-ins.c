@@ -23,12 +23,35 @@ typedef GstBinClass StandInScreenClass;
 
 G_DEFINE_TYPE (StandInScreen, stand_in_screen, GST_TYPE_BIN)
 
+/* After the first frame, does what CF_TEST_MOUSE says, such as "press 1 2,move 3 4,release 3 4". */
+static GstPadProbeReturn
+use_mouse (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  g_auto (GStrv) steps = g_strsplit (g_getenv ("CF_TEST_MOUSE"), ",", -1);
+
+  for (char **step = steps; *step; step++) {
+    g_auto (GStrv) words = g_strsplit (*step, " ", 3);
+    g_autofree char *name =
+        g_strconcat (g_str_equal (words[0], "move") ? "mouse-" : "mouse-button-", words[0], NULL);
+
+    gst_pad_push_event (pad,
+        gst_event_new_navigation (gst_structure_new ("application/x-gst-navigation", "event",
+            G_TYPE_STRING, name, "button", G_TYPE_INT, 1, "pointer_x", G_TYPE_DOUBLE,
+            g_ascii_strtod (words[1], NULL), "pointer_y", G_TYPE_DOUBLE,
+            g_ascii_strtod (words[2], NULL), NULL)));
+  }
+  return GST_PAD_PROBE_REMOVE;
+}
+
 static void
 stand_in_screen_constructed (GObject *object)
 {
   G_OBJECT_CLASS (stand_in_screen_parent_class)->constructed (object);
   if (g_getenv ("CF_TEST_SCREEN"))
     fill_from_environment (GST_BIN (object), "CF_TEST_SCREEN", "sink");
+  if (g_getenv ("CF_TEST_MOUSE"))
+    gst_pad_add_probe (
+        GST_ELEMENT (object)->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, use_mouse, NULL, NULL);
 }
 
 static void

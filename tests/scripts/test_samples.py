@@ -5,7 +5,35 @@ import signal
 import subprocess
 import sys
 
-from workbench import BACKEND, CAMERA, CAMERA_CAPS, PATIENCE, SAMPLES, SOURCE, Workbench, distance, footage, main
+from workbench import (
+    BACKEND,
+    CAMERA,
+    CAMERA_CAPS,
+    FOR_JPEG,
+    LANDSCAPE,
+    PATIENCE,
+    SAMPLES,
+    SOURCE,
+    THUMBNAIL,
+    Workbench,
+    distance,
+    footage,
+    main,
+)
+
+# The sample must give the bytes that gst-launch-1.0 gave, from an array that is not contiguous.
+NUMPY_CHECK = """
+import sys, numpy, numpy_frames
+width = int(sys.argv[1])
+hazy, clear = (
+    numpy.fromfile(name, numpy.uint8).reshape(180, -1)[:, : 3 * width].reshape(180, width, 3)
+    for name in ["hazy.rgb", "clear.rgb"]
+)
+with numpy_frames.Dehazer(width, 180) as dehazer:
+    result = dehazer.process(numpy.asfortranarray(hazy))
+    dehazer.process(numpy.zeros_like(hazy))
+assert (result == clear).all() and (result != hazy).any()
+"""
 
 
 class Samples(Workbench):
@@ -86,6 +114,48 @@ class Samples(Workbench):
             self.assertGreater(float(haze), 0.1)
             self.assertLess(distance(bytes.fromhex(colour[1:]), [204, 209, 217]), 25)
         self.assertIn("not found", self.execute(python, script, "absent.mp4", status=1))
+
+    def test_numpy_arrays_of_any_width(self):
+        python = self.find_python("gi, numpy")
+        self.env["PYTHONPATH"] = str(SOURCE / "samples")
+        self.env["PYTHONDONTWRITEBYTECODE"] = "1"
+        self.assertRegex(
+            self.execute(python, SOURCE / "samples/numpy_frames.py"), f"0 of them staged, backend {BACKEND}"
+        )
+        for width in [317, 318, 320]:
+            caps = f"video/x-raw,format=RGB,width={width},height=180"
+            self.launch(
+                f"{LANDSCAPE} ! {caps} ! tee name=t ! queue ! filesink location=hazy.rgb"
+                " t. ! queue ! cudadehaze ! filesink location=clear.rgb"
+            )
+            self.execute(python, "-c", NUMPY_CHECK, str(width))
+
+    def test_detector_boxes_map_back(self):
+        python = self.find_python("gi, numpy")
+        self.require("compositor")
+        self.launch(
+            f"compositor name=scene sink_1::xpos=900 sink_1::ypos=100 ! video/x-raw,{FOR_JPEG} ! jpegenc ! qtmux"
+            f" ! filesink location=car.mov {footage('width=1280,height=720', 'num-buffers=3')} ! scene.sink_0"
+            " videotestsrc pattern=red num-buffers=3 ! video/x-raw,width=200,height=120,framerate=10/1 ! scene.sink_1"
+        )
+        boxes = re.findall(r"box (.*)", self.execute(python, SOURCE / "samples/detector.py", "car.mov"))
+        self.assertEqual(len(boxes), 3)
+        for box in boxes:
+            for edge, expected in zip(box.split(), [900, 100, 1100, 220], strict=True):
+                self.assertAlmostEqual(float(edge), expected, delta=3)
+
+    def test_look_around(self):
+        """Dragging left by a quarter of a view of 90 degrees turns right, and dragging down looks up."""
+        self.require("autovideosink")
+        self.env["CF_TEST_CAMERA"] = footage("format=YUY2", "is-live=true")
+        self.env["CF_TEST_MOUSE"] = "move 10 10,press 640 360,move 320 520,release 320 520,move 0 0"
+        sample = self.start(SAMPLES / "look-around", "equirectangular", f"v4l2://{CAMERA}")
+        self.wait_until(sample, lambda: len(self.screen()) >= 8)
+        self.assertEqual(re.findall(r"pan=.*", sample.printed()), ["pan=22.50 tilt=11.25 fov=90.00"])
+        view = "cudawarp lens=equirectangular pan=22.5 tilt=11.25 fov=90 ! video/x-raw,width=1280,height=720"
+        expected = self.decode(f"{footage('format=YUY2', 'num-buffers=1')} ! {view}", THUMBNAIL)
+        self.assertLess(distance(self.screen()[-1], expected), 1)
+        self.assertGreater(distance(self.screen()[0], expected), 3)
 
 
 if __name__ == "__main__":
