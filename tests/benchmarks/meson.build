@@ -30,5 +30,5 @@ bench_dep = declare_dependency(
 
 foreach name : benchmarks
   program = executable('benchmark-' + name, name + '.c', dependencies: bench_dep, link_language: 'c')
-  benchmark(name, program, env: test_env, timeout: 600, verbose: true)
+  benchmark(name, program, env: test_env, timeout: 600)
 endforeach
