@@ -47,7 +47,7 @@ with_their_builds() {
 }
 
 tidy_c() {
-  files '*.c' | with_their_builds | xargs -0 -n 2 -P "$(nproc)" bash -c 'tidy "$@"' tidy
+  files '*.c' '*.cpp' | with_their_builds | xargs -0 -n 2 -P "$(nproc)" bash -c 'tidy "$@"' tidy
 }
 
 # The first definition keeps clang from declaring the texture references that CUDA 12 removed.
@@ -65,11 +65,11 @@ tidy_cuda() {
 }
 
 echo "clang-format"
-files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror || status=1
+files '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror || status=1
 echo "includes"
 tools/check-includes.sh || status=1
 echo "shellcheck"
-files '*.sh' .ci/run .ci/step | xargs -0 shellcheck || status=1
+files '*.sh' .ci/run .ci/step .ci/aarch64 | xargs -0 shellcheck || status=1
 echo "ruff"
 ruff check --no-cache || status=1
 ruff format --no-cache --diff || status=1

@@ -130,8 +130,11 @@ GST_START_TEST (every_format_that_is_offered_works)
 
   gst_caps_set_simple (caps, "format", G_TYPE_STRING, format, NULL);
   if (!gst_caps_can_intersect (caps, offered)) {
-    fail_unless (
-        g_str_has_prefix (format, "GRAY") || format[0] == 'x' || g_str_equal (format, "NV21"));
+    static const gchar *const unallocated[] = { "NV21", "NV16", "YVYU", "RGBA64_LE", "ARGB64",
+      NULL };
+
+    fail_unless (g_str_has_prefix (format, "GRAY") || format[0] == 'x' ||
+        g_strv_contains (unallocated, format));
     return;
   }
 
