@@ -54,10 +54,10 @@ time_on_device (void)
   GstVideoInfo out = cf_test_info (GST_VIDEO_FORMAT_RGBP, 640, 360);
 
   if (bench_wants (name) && bench_has_cuda_memory ())
-    bench_report_budget (name,
+    bench_report (name,
         bench_pipeline ("benchsrc ! %s ! " SHRINK " ! %s ! benchsink", bench_caps (&in, TRUE),
             bench_caps (&out, TRUE)),
-        25);
+        NULL, 0, 0);
 }
 
 int

@@ -30,7 +30,7 @@ repeat (const gchar *branch, int count)
 static double
 time_streams (gboolean cuda_memory)
 {
-  g_autofree gchar *branch = g_strdup_printf ("benchsrc ! %s ! " DEHAZE " ! %sbenchsink",
+  g_autofree gchar *branch = g_strdup_printf ("benchsrc frames=2 ! %s ! " DEHAZE " ! %sbenchsink",
       bench_caps (&info, cuda_memory), cuda_memory ? "" : "queue max-size-buffers=2 ! ");
 
   return bench_time_pipeline (repeat (branch, CAMERAS));
@@ -189,10 +189,8 @@ time_live (void)
 static double
 time_decoders (const gchar *file, const gchar *filter)
 {
-  g_autofree gchar *branch =
-      g_strdup_printf ("multifilesrc loop=true caps=video/x-h264,framerate=30/1 ! h264parse ! "
-                       "nvh264dec ! %s ! %s ! benchsink",
-          bench_caps (&info, TRUE), filter);
+  g_autofree gchar *branch = g_strdup_printf (
+      "filesrc ! h264parse ! nvh264dec ! video/x-raw(memory:CUDAMemory) ! %s ! benchsink", filter);
   GstElement *pipeline = repeat (branch, DECODERS);
 
   for (GList *link = GST_BIN_CHILDREN (pipeline); link; link = link->next) {
@@ -213,7 +211,7 @@ time_decoding (void)
 
   GstVideoInfo planar = cf_test_info (GST_VIDEO_FORMAT_I420, info.width, info.height);
   g_autoptr (Picture) picture = picture_new_noise (&planar, 1);
-  g_autofree gchar *file = cf_test_write_h264 (picture, 250);
+  g_autofree gchar *file = cf_test_write_h264 (picture, 20000);
   double alone = time_decoders (file, "identity");
 
   bench_report (name, time_decoders (file, DEHAZE), "the decoders alone", alone, 1 / 0.95);

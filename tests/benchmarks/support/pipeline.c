@@ -18,6 +18,7 @@
 /* Shared by a pipeline's sinks. */
 typedef struct {
   GMutex lock;
+  GCond all_warm;
   guint sinks, cold_sinks;
   gint64 start, batch_start;
   guint frames, batches;
@@ -81,7 +82,11 @@ warm_up (BenchSink *self, GstBuffer *buffer)
   if (self->is_warm && --meter->cold_sinks == 0) {
     wait_for_device (buffer);
     meter->start = meter->batch_start = g_get_monotonic_time ();
+    g_cond_broadcast (&meter->all_warm);
   }
+  /* Streams that are running flat out would slow the allocations of the rest. */
+  while (self->is_warm && meter->cold_sinks > 0)
+    g_cond_wait (&meter->all_warm, &meter->lock);
 }
 
 static void
@@ -201,6 +206,7 @@ bench_time_pipeline (GstElement *pipeline)
   Meter meter = { 0 };
 
   g_mutex_init (&meter.lock);
+  g_cond_init (&meter.all_warm);
   attach_meter (pipeline, &meter);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
 
@@ -213,6 +219,7 @@ bench_time_pipeline (GstElement *pipeline)
 
   gst_element_set_state (pipeline, GST_STATE_NULL);
   gst_object_unref (pipeline);
+  g_cond_clear (&meter.all_warm);
   g_mutex_clear (&meter.lock);
   return bench_median (meter.times, meter.batches);
 }

@@ -18,11 +18,13 @@ typedef enum {
 enum {
   PROP_MEMORY = 1,
   PROP_CONTENT,
+  PROP_FRAMES,
 };
 
 typedef struct {
   GstPushSrc parent;
   Memory memory;
+  int frames;
   GstBuffer *content;
   GstVideoInfo info; /* its finfo is NULL unless the caps are video */
   gboolean is_cuda, pool_is_new;
@@ -79,6 +81,12 @@ bench_src_set_caps (GstBaseSrc *base, GstCaps *caps)
   return self->content != NULL;
 }
 
+static int
+count_frames (const BenchSrc *self)
+{
+  return self->frames ? self->frames : self->is_cuda ? BENCH_FRAMES : SYSTEM_FRAMES;
+}
+
 static GstBufferPool *
 new_pool (BenchSrc *self)
 {
@@ -109,8 +117,8 @@ bench_src_decide_allocation (GstBaseSrc *base, GstQuery *query)
     gst_query_remove_nth_allocation_pool (query, 0);
   while (!takes_offer && gst_query_get_n_allocation_params (query) > 0)
     gst_query_remove_nth_allocation_param (query, 0);
-  gst_query_add_allocation_pool (query, pool, MAX (size, gst_buffer_get_size (self->content)),
-      self->is_cuda ? BENCH_FRAMES : SYSTEM_FRAMES, 0);
+  gst_query_add_allocation_pool (
+      query, pool, MAX (size, gst_buffer_get_size (self->content)), count_frames (self), 0);
   return GST_BASE_SRC_CLASS (bench_src_parent_class)->decide_allocation (base, query);
 }
 
@@ -178,7 +186,7 @@ fill_pool (BenchSrc *self)
   g_autoptr (GstBufferList) held = gst_buffer_list_new ();
   GstBuffer *buffer;
 
-  for (int i = 0; i < (self->is_cuda ? BENCH_FRAMES : SYSTEM_FRAMES); i++) {
+  for (int i = 0; i < count_frames (self); i++) {
     if (acquire_filled (self, &buffer) == GST_FLOW_OK)
       gst_buffer_list_add (held, buffer);
   }
@@ -234,6 +242,8 @@ bench_src_set_property (GObject *object, guint id, const GValue *value, GParamSp
 
   if (id == PROP_MEMORY)
     self->memory = g_value_get_enum (value);
+  else if (id == PROP_FRAMES)
+    self->frames = g_value_get_int (value);
   else
     gst_buffer_replace (&self->content, g_value_get_boxed (value));
 }
@@ -286,6 +296,10 @@ bench_src_class_init (BenchSrcClass *klass)
   g_object_class_install_property (object_class, PROP_CONTENT,
       g_param_spec_boxed (
           "content", "Content", "What each buffer holds", GST_TYPE_BUFFER, G_PARAM_WRITABLE));
+  g_object_class_install_property (object_class, PROP_FRAMES,
+      g_param_spec_int ("frames", "Frames",
+          "How many buffers its pool starts with; 0 is more than a cache holds", 0, BENCH_FRAMES, 0,
+          G_PARAM_WRITABLE));
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &template);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Benchmark source", "Source",
       "Pushes frames that it filled once", "The cudafilters authors");
