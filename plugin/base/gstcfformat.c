@@ -8,14 +8,14 @@
   "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, I420_10LE, RGBA, BGRA, ARGB, ABGR, " \
   "RGBx, BGRx, RGB, BGR, RGBP, BGRP, GBR, I422_10LE, Y444_10LE }"
 
+/* With a list of interlace modes, a caps filter after `filesrc` would have to name one. */
 static GstCaps *
 caps_for (const gchar *formats, GstCfScan scan)
 {
-  g_autofree gchar *text =
-      g_strdup_printf ("video/x-raw, format=(string)%s, width=[1,%d], height=[1,%d], framerate=%s, "
-                       "interlace-mode=(string)%s",
-          formats, CF_MAX_SIZE, CF_MAX_SIZE, GST_VIDEO_FPS_RANGE,
-          scan == GST_CF_SCAN_ANY ? "{ progressive, interleaved, mixed }" : "progressive");
+  g_autofree gchar *text = g_strdup_printf (
+      "video/x-raw, format=(string)%s, width=[1,%d], height=[1,%d], framerate=%s%s", formats,
+      CF_MAX_SIZE, CF_MAX_SIZE, GST_VIDEO_FPS_RANGE,
+      scan == GST_CF_SCAN_ANY ? "" : ", interlace-mode=(string)progressive");
 
   return gst_caps_from_string (text);
 }
@@ -42,6 +42,11 @@ gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
 
   if (!gst_video_info_from_caps (info, caps) ||
       !gst_video_info_set_format (&usual, GST_VIDEO_INFO_FORMAT (info), info->width, info->height))
+    return FALSE;
+
+  /* These keep their fields apart. */
+  if (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_FIELDS ||
+      info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE)
     return FALSE;
 
   const GstStructure *structure = gst_caps_get_structure (caps, 0);

@@ -284,6 +284,18 @@ GST_START_TEST (the_matrix_reads_back_and_can_be_cleared)
 }
 GST_END_TEST
 
+/* A caps filter gives its own caps to a source that has none, if they are fixed. */
+GST_START_TEST (raw_video_need_not_say_that_it_is_progressive)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudacolor");
+  g_autoptr (GstCaps) filter =
+      gst_caps_from_string ("video/x-raw,format=I420,width=8,height=8,framerate=1/1");
+  g_autoptr (GstCaps) allowed = gst_pad_peer_query_caps (harness->srcpad, filter);
+
+  fail_unless (gst_caps_is_fixed (allowed));
+}
+GST_END_TEST
+
 static const gchar *const malformed[] = {
   "<1,2,3>",
   "<<1,0,0>,<0,1,0>,<0,0,1>>",
@@ -317,6 +329,7 @@ color_suite (void)
   tcase_add_loop_test (cases, identity_passes_the_buffer_through, 0, G_N_ELEMENTS (identities));
   tcase_add_loop_test (cases, scalars_follow_a_controller, 0, G_N_ELEMENTS (scalars));
   tcase_add_test (cases, the_matrix_reads_back_and_can_be_cleared);
+  tcase_add_test (cases, raw_video_need_not_say_that_it_is_progressive);
   tcase_add_loop_test (cases, a_malformed_matrix_is_an_error, 0, G_N_ELEMENTS (malformed));
   return suite;
 }
