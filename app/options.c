@@ -82,7 +82,9 @@ on_serve (const char *option, const char *text, gpointer data, GError **error)
 static gboolean
 on_version (const char *option, const char *text, gpointer data, GError **error)
 {
-  g_print ("gst-dehaze " VERSION "\n%s, FFmpeg %s\nEXIF: %s\n--serve: %s\n", gst_version_string (),
+  g_autofree char *gstreamer = gst_version_string ();
+
+  g_print ("gst-dehaze " VERSION "\n%s, FFmpeg %s\nEXIF: %s\n--serve: %s\n", gstreamer,
       av_version_info (), metadata_is_built ? "yes" : "no, built without Exiv2",
       server_is_built ? "yes" : "no, built without gst-rtsp-server");
   exit (EXIT_SUCCESS);

@@ -12,9 +12,21 @@ struct Window {
   const char *title; /* until it has been sent, which must follow the first caps */
 };
 
+/* autovideosink tries it where there is no display, and DirectFB then crashes. */
+static void
+rule_out_directfb (void)
+{
+  g_autoptr (GstElementFactory) sink = gst_element_factory_find ("dfbvideosink");
+
+  if (sink)
+    gst_plugin_feature_set_rank (GST_PLUGIN_FEATURE (sink), GST_RANK_NONE);
+}
+
 Window *
 window_open (const char *title, GError **error)
 {
+  rule_out_directfb ();
+
   GstElement *pipeline =
       pipeline_new ("appsrc name=input is-live=true do-timestamp=true format=time"
                     " max-buffers=2 max-bytes=0 leaky-type=downstream"

@@ -128,7 +128,8 @@ class Clips(AppBench):
 
     def test_sound_in_an_unknown_codec(self):
         self.ffmpeg(
-            f"{FOG} {TONE} -t 0.5 {X264} -c:a pcm_s16le only.mov -map 0 -map 1 -map 1 -t 0.5 {X264} -c:a:1 pcm_s16le spatial.mov"
+            f"{FOG} {TONE} -t 0.5 {X264} -c:a pcm_s16le only.mov"
+            f" -map 0 -map 1 -map 1 -t 0.5 {X264} -c:a:1 pcm_s16le spatial.mov"
         )
         for path in self.folder.glob("*.mov"):
             path.write_bytes(path.read_bytes().replace(b"sowt", b"xyzw"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from workbench import BACKEND, HEIGHT, PLUGIN, STAND_INS, WIDTH, Workbench, footage, main
 
-ELEMENTS = ["cudablend", "cudacolor", "cudadehaze", "cudahistogram", "cudarangeimage", "cudarotate"]
+ELEMENTS = ["cudablend", "cudacolor", "cudadehaze", "cudahistogram", "cudarangeimage", "cudarotate", "cudawarp"]
 STOCK_PROPERTIES = {"name", "parent", "qos"}
 UNITS = r"(?i)pixel|second|degree|metre|threads|number|factor|multipl|share|fraction|unit|0xAARRGGBB|\b0\b.* \b1\b"
 
