@@ -40,7 +40,7 @@ cf_blend_plan (const CfBlendSettings *settings, const CfFrame *frame, CfRect vis
   if (settings->mask == CF_MASK_WIPE && settings->position == 1)
     plan.settings.mask = CF_MASK_NONE;
 
-  CfBlendScene scene = { *frame, *overlay, overlay_crop, settings->place, visible,
+  CfBlendScene scene = { *frame, *overlay, overlay_crop, settings->place, visible, settings->alpha,
     settings->mode == CF_BLEND_NORMAL, plan.settings.mask != CF_MASK_NONE, is_on_gpu };
   cf_blend_settle_spaces (&scene.frame.format, &scene.overlay.format);
   plan.format = scene.frame.format;

@@ -4,6 +4,9 @@
 #include "image/transfer.h"
 
 #define ROW_ALIGNMENT 64
+/* A GPU resamples bytes in half precision, up to 0.8 levels off. This share of that, and the
+ * blend's own rounding, make one level. */
+#define GPU_ERROR_SHARE 0.625
 
 CfRect
 cf_blend_grow_to_grid (CfRect rect, const CfFrame *frame)
@@ -56,9 +59,14 @@ can_resample_as_it_is (const CfBlendScene *scene)
     return true;
   if (from->has_alpha || !scene->is_normal)
     return false;
-  return differs_in_packing (from, to) ||
-      (from->model == CF_MODEL_RGB && from->full_range && from->depth >= to->depth &&
-          !cf_colour_map (from, to).needed);
+
+  bool is_fine = !scene->is_on_gpu || from->depth > 8 || scene->alpha <= GPU_ERROR_SHARE;
+  if (differs_in_packing (from, to))
+    return is_fine || (scene->alpha == 1 && !scene->is_masked);
+  /* Limited-range YUV takes less than all of three errors, which seldom add up. */
+  return from->model == CF_MODEL_RGB && from->full_range && from->depth >= to->depth &&
+      !cf_colour_map (from, to).needed &&
+      (is_fine || (to->model == CF_MODEL_YUV && !to->full_range));
 }
 
 static CfFrontKind

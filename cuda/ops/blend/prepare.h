@@ -23,6 +23,7 @@ typedef struct {
   CfFrame frame, overlay; /* of the frame, only the format and size count */
   CfRect crop;            /* of the overlay */
   CfRect place, visible;  /* in the frame */
+  double alpha;
   bool is_normal, is_masked, is_on_gpu;
 } CfBlendScene;
 
