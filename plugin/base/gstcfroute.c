@@ -284,8 +284,10 @@ prepare_work (GstCfTransit *transit, GError **error)
     return gst_cf_backend_get_scratch_frame (
                submission->backend, submission->stream, GST_CF_SLOT_SOURCE, &work->src, error) &&
         convert (transit, input, work->src);
-  if (!route->converts_first &&
-      (route->access >= GST_CF_ACCESS_REWRITE || !transit->target.buffer)) {
+  /* An element need not know of the odd field's own last row of chroma. */
+  gboolean writes_all = route->access >= GST_CF_ACCESS_REWRITE &&
+      work->dst.plane[1].rows <= cf_frame_chroma_rows (&work->dst);
+  if (!route->converts_first && (writes_all || !transit->target.buffer)) {
     work->src = input;
     return TRUE;
   }

@@ -34,6 +34,16 @@ copy_pieces (const void *data, int begin, int end, int worker)
   }
 }
 
+/* For the row of chroma that @to has and @from lacks, the one before it in its field. */
+static CfCopy
+find_field_row (CfPlane to, CfPlane from)
+{
+  if (to.rows <= from.rows || from.rows == 0)
+    return (CfCopy){ 0 };
+  return (CfCopy){ to.data + from.rows * to.stride, from.data + (from.rows - 2) * from.stride,
+    .row_bytes = to.row_bytes, .rows = 1 };
+}
+
 static void
 copy_on_host (GstCfBackend *backend, const CfFrame *to, const CfFrame *from, GstCfRegion region)
 {
@@ -47,6 +57,10 @@ copy_on_host (GstCfBackend *backend, const CfFrame *to, const CfFrame *from, Gst
     copy->from = gst_cf_frame_get_rows (from, p, region);
     copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
     copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
+
+    CfCopy last = find_field_row (copy->to, copy->from);
+    if (last.rows > 0)
+      memcpy (last.to, last.from, last.row_bytes);
   }
   cf_workers_run (backend->workers, total,
       MAX (BYTES_PER_TASK / MAX (to->plane[0].row_bytes, 1), 1), copy_pieces, &copies);
@@ -61,6 +75,7 @@ copy_planes (GstCfBackend *backend, CfStream *stream, const CfFrame *to, const C
     CfPlane source = gst_cf_frame_get_rows (from, p, region);
     CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
       MIN (target.rows, source.rows) };
+    CfCopy last = find_field_row (target, source);
 
     if (copy.rows == 0)
       continue;
@@ -70,7 +85,8 @@ copy_planes (GstCfBackend *backend, CfStream *stream, const CfFrame *to, const C
       copy.rows = 1;
     }
     *moved += copy.row_bytes * copy.rows;
-    if (!backend->device->ops->copy (backend->device, stream, &copy, error))
+    if (!backend->device->ops->copy (backend->device, stream, &copy, error) ||
+        (last.rows > 0 && !backend->device->ops->copy (backend->device, stream, &last, error)))
       return FALSE;
   }
   return TRUE;

@@ -5,6 +5,9 @@
 
 #include <glib/gstdio.h>
 
+#define NEEDS_GOOD_PLUGINS() \
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("videocrop"), "it needs gst-plugins-good")
+
 #define FRAMES 12
 #define CAPS "video/x-raw,format=NV12,width=322,height=242"
 #define SOURCE "videotestsrc pattern=ball num-buffers=" G_STRINGIFY (FRAMES) " ! " CAPS
@@ -66,6 +69,7 @@ parse_chain_of_four (const gchar *link)
 /* Turning a frame twice on the CPU changes nothing, but brings it to the host. */
 GST_START_TEST (the_chain_of_four_crosses_once)
 {
+  NEEDS_GOOD_PLUGINS ();
   GstElement *interrupted =
       parse_chain_of_four ("videoflip video-direction=vert ! videoflip video-direction=vert");
   GstElement *chain = parse_chain_of_four (__i__ ? "queue" : "identity");
@@ -193,6 +197,7 @@ static const struct {
 
 GST_START_TEST (stock_neighbours_cost_no_allocations)
 {
+  NEEDS_GOOD_PLUGINS ();
   check_neighbours (neighbours[__i__].before, neighbours[__i__].after);
 }
 GST_END_TEST;
@@ -257,6 +262,7 @@ run_to_file (GstElement *pipeline)
 
 GST_START_TEST (a_file_gets_no_padding)
 {
+  NEEDS_GOOD_PLUGINS ();
   static const gchar *const filters[] = { "cudacolor", CF_TEST_NEGATE " ! " CF_TEST_NEGATE };
   const gchar *source = SOURCE " ! videocrop left=2 right=4 top=6";
   g_autofree gchar *expected = run_to_file (cf_test_parse ("%s ! filesink name=out", source));
