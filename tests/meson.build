@@ -64,6 +64,7 @@ shared_module('old-driver', 'support/old-driver.c', link_args: '-Wl,-soname,libc
 
 test_env = {
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+  'CF_TEST_DOCS': meson.project_source_root() / 'docs',
   'GST_PLUGIN_PATH': '',
   'G_SLICE': 'always-malloc',
 }

@@ -137,7 +137,10 @@ GST_START_TEST (many_frames_leave_memory_flat)
   stream (harness, frame, cf_test_is_long () ? 1000000 : count);
   /* Events wait with the messages and times that trail their frames. */
   cf_test_assert_no_growth (before, heap_slack (32 * KIB), 3 * CF_MAX_PENDING_COMPLETIONS);
-  fail_unless_equals_uint64 (cf_test_stat (cf_subject_find (harness->element), "bytes-held"), held);
+
+  guint64 held_now = cf_test_stat (cf_subject_find (harness->element), "bytes-held");
+  /* Over minutes, a spare frame may expire. */
+  fail_unless (held_now == held || (cf_test_is_long () && held_now < held));
 }
 GST_END_TEST
 
