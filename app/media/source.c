@@ -199,20 +199,34 @@ source_position (const Source *source)
   return source->file ? (double) avio_tell (source->file) / avio_size (source->file) : -1;
 }
 
+/* What the header promises, or 0. */
+static gint64
+stated_duration (const Source *source)
+{
+  const AVFormatContext *container = source->container;
+
+  /* FFmpeg shortens an AVI's duration to suit its size. One written to a pipe claims 2^30 frames.
+   */
+  if (g_str_equal (container->iformat->name, "avi"))
+    return av_rescale_q (
+        source->video->nb_frames % (1 << 30), source->video->time_base, AV_TIME_BASE_Q);
+  return container->duration_estimation_method == AVFMT_DURATION_FROM_STREAM
+      ? MAX (container->duration, 0)
+      : 0;
+}
+
 /* Most demuxers take the end of a truncated file for the end of its streams. */
 static gboolean
 check_whole (const Source *source, int result, GError **error)
 {
   const AVFormatContext *container = source->container;
-  gboolean duration_is_stated = container->duration > 0 &&
-      container->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
   gint64 tolerance =
       DURATION_TOLERANCE + av_rescale_q (1, av_inv_q (source->frame_rate), AV_TIME_BASE_Q);
 
   if (container->pb && container->pb->error < 0 && container->pb->error != AVERROR_EOF)
     return libav_check (container->pb->error, "Cannot read it", error);
   if (result != AVERROR_EOF || source->ends_in_broken_packet ||
-      (duration_is_stated && source->end_time < container->duration - tolerance))
+      source->end_time < stated_duration (source) - tolerance)
     return fail (error, "It is damaged or cut short, after %.1f s", MAX (seconds_read (source), 0));
   return TRUE;
 }

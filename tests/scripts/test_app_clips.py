@@ -211,6 +211,12 @@ class Clips(AppBench):
             (self.folder / name).write_bytes(data[: len(data) // 2])
             self.refuse(f"Cannot dehaze {name}: It is damaged", name)
 
+    def test_clips_that_were_written_to_a_pipe(self):
+        for muxer, name in [("avi", "a.avi"), ("matroska", "a.mkv"), ("mp4 -movflags empty_moov", "a.mp4")]:
+            (self.folder / name).write_bytes(self.ffmpeg(f"{FOG} -t 1 {X264} -f {muxer} -"))
+        self.dehaze("a.avi", "a.mkv", "a.mp4", "-o", "out")
+        self.assertEqual([len(self.frames(path)) for path in self.folder.glob("out/*")], [10, 10, 10])
+
     def test_uri_with_a_duration_is_a_file(self):
         self.ffmpeg(f"{FOG} {TONE} -t 1 {X264} -movflags faststart a.mp4")
         url = self.serve_http(functools.partial(QuietHandler, directory=self.folder))
