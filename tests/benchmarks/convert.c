@@ -80,10 +80,11 @@ report_cpu (const Pair *pair)
 int
 main (int argc, char **argv)
 {
-  /* The last three of each have no tuned code. */
+  /* The last two on the GPU, and three on the CPU, have no tuned code. */
   static const Pair on_gpu[] = { { "NV12", "RGB", 24 }, { "NV12", "BGRx" }, { "NV12", "RGBP" },
     { "YUY2", "NV12" }, { "I420", "NV12" }, { "RGBA", "NV12" }, { "P010_10LE", "NV12" },
-    { "I422_10LE", "I420" }, { "P010_10LE", "BGRx" }, { "P010_10LE", "NV12", 0, "bt2100-pq" } };
+    { "I422_10LE", "I420" }, { "P010_10LE", "BGRx" }, { "Y444", "NV12" },
+    { "P010_10LE", "NV12", 0, "bt2100-pq" } };
   static const Pair on_cpu[] = { { "YUY2", "NV12", 1 / 1.5 }, { "NV12", "BGRx", 1 / 1.5 },
     { "I420", "RGB", 1 / 1.5 }, { "I420", "NV12" }, { "BGRx", "I420" }, { "I422_10LE", "I420" },
     { "P010_10LE", "NV12", 0, "bt2100-pq" } };

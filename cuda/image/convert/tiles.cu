@@ -6,9 +6,9 @@
 constexpr int WARPS = 4;
 
 template <typename Sample, int Planes, int YShift>
-using Yuv = CfTile<CF_MODEL_YUV, Sample, Planes, 3, 1, YShift, true>;
+using Yuv = typename CfTile<CF_MODEL_YUV, Sample, Planes, 3, 1, YShift>::Aligned;
 template <int Planes, int Components>
-using Rgb = CfTile<CF_MODEL_RGB, uint8_t, Planes, Components, 0, 0, true>;
+using Rgb = typename CfTile<CF_MODEL_RGB, uint8_t, Planes, Components, 0, 0>::Aligned;
 
 using Nv12 = Yuv<uint8_t, 2, 1>;
 using I420 = Yuv<uint8_t, 3, 1>;
@@ -16,9 +16,10 @@ using Y42b = Yuv<uint8_t, 3, 0>;
 using Yuy2 = Yuv<uint8_t, 1, 0>;
 using P010 = Yuv<uint16_t, 2, 1>;
 using WideI420 = Yuv<uint16_t, 3, 1>;
+using WideI422 = Yuv<uint16_t, 3, 0>;
 using Rgb24 = Rgb<1, 3>;
 using Rgb32 = Rgb<1, 4>;
-using Rgb64 = CfTile<CF_MODEL_RGB, uint16_t, 1, 4, 0, 0, true>;
+using Rgb64 = CfTile<CF_MODEL_RGB, uint16_t, 1, 4, 0, 0>::Aligned;
 using RgbPlanes = Rgb<3, 3>;
 
 /* One sample beside a tile. Its place in the plane is known when compiling. */
@@ -28,12 +29,20 @@ get_neighbour (const CfFrame &frame, int c, int x, int y)
 {
   constexpr int STEP = Tile::PLANES > 1 ? 4 - Tile::PLANES : Tile::X_SHIFT ? 4 : Tile::COMPONENTS;
   const CfPlane &plane = frame.plane[min (c, Tile::PLANES - 1)];
+  const uint8_t *address = plane.data + y * plane.stride +
+      (x * STEP * Tile::SAMPLE_BYTES + frame.format.component[c].offset);
+  uint32_t bits = Tile::SAMPLE_BYTES == 1
+      ? *address
+      : *(const uint16_t *) address >> frame.format.shift & cf_format_max_value (&frame.format);
 
-  static_assert (Tile::SAMPLE_BYTES == 1);
-  return __uint_as_float (
-             plane.data[y * plane.stride + (x * STEP + frame.format.component[c].offset)] |
-             CF_INTEGER_BIAS_BITS) -
-      CF_INTEGER_BIAS;
+  return __uint_as_float (bits | CF_INTEGER_BIAS_BITS) - CF_INTEGER_BIAS;
+}
+
+template <typename Src, typename Dst>
+static __device__ __forceinline__ float
+add_dither (float value, int x, int y)
+{
+  return Src::SAMPLE_BYTES > Dst::SAMPLE_BYTES ? value + cf_dither (x, y) : value;
 }
 
 /* A tile's U and V, with one sample more on either side. */
@@ -98,10 +107,11 @@ yuv_to_rgb (const CfConvertPass &pass, int x, int y)
       float lean = find_lean (pass.src_chroma.x, i % 2), luma = src.first[r][i];
       float u = cf_mix (row.at[0][near], row.at[0][far], lean);
       float v = cf_mix (row.at[1][near], row.at[1][far], lean);
+      auto offset = [&] (int c) { return add_dither<Src, Dst> (m[c][3], i, y + r); };
 
-      dst.first[0][i] = m[0][0] * luma + (m[0][2] * v + m[0][3]);
-      dst.second[i] = cf_matrix_row (&pass.matrix, 1, luma, u, v);
-      dst.third[i] = m[2][0] * luma + (m[2][1] * u + m[2][3]);
+      dst.first[0][i] = m[0][0] * luma + (m[0][2] * v + offset (0));
+      dst.second[i] = m[1][0] * luma + (m[1][1] * u + (m[1][2] * v + offset (1)));
+      dst.third[i] = m[2][0] * luma + (m[2][1] * u + offset (2));
       dst.fourth[i] = 255;
     }
     if (dst.place (pass.dst, x, y + r))
@@ -127,9 +137,7 @@ yuv_to_yuv (const CfConvertPass &pass, int x, int y)
 {
   constexpr int TILES = Dst::HEIGHT / Src::HEIGHT;
   auto convert = [&] (int c, float value, int column, int row) {
-    float offset = Src::SAMPLE_BYTES > Dst::SAMPLE_BYTES ? cf_dither (column, row) : 0;
-
-    return pass.matrix.m[c][c] * value + (pass.matrix.m[c][3] + offset);
+    return pass.matrix.m[c][c] * value + add_dither<Src, Dst> (pass.matrix.m[c][3], column, row);
   };
   Src src[TILES];
   Dst dst;
@@ -289,6 +297,10 @@ static const Case cases[] = {
   CASE<Yuy2, I420>,
   CASE<Y42b, Nv12>,
   CASE<P010, Nv12>,
+  CASE<P010, Rgb32>,
+  CASE<WideI420, I420>,
+  CASE<WideI422, Nv12>,
+  CASE<WideI422, I420>,
   CASE<Rgb32, Nv12>,
   CASE<Rgb32, I420>,
   CASE<Rgb32, Rgb32>,
