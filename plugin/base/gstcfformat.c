@@ -61,9 +61,12 @@ gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
       given.matrix == GST_VIDEO_COLOR_MATRIX_RGB)
     given.matrix = usual.colorimetry.matrix;
   info->colorimetry = given;
-  info->chroma_site = site ? gst_video_chroma_site_from_string (site) : usual.chroma_site;
-  if (info->chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN)
-    info->chroma_site = usual.chroma_site;
+  info->chroma_site =
+      site ? gst_video_chroma_site_from_string (site) : GST_VIDEO_CHROMA_SITE_UNKNOWN;
+  /* GStreamer's rule, which each of its versions applies in other cases. */
+  if (info->chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN && GST_VIDEO_INFO_IS_YUV (info))
+    info->chroma_site =
+        info->height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
   return TRUE;
 }
 

@@ -411,6 +411,8 @@ GST_START_TEST (each_part_of_the_caps_is_trusted)
   fail_unless (describe ("P010_10LE,colorimetry=0:0:14:0").transfer == CF_TRANSFER_PQ);
   fail_unless (describe ("I420,chroma-site=mpeg2").x_cosited);
   fail_if (describe ("I420,chroma-site=jpeg,height=720").x_cosited);
+  fail_unless (describe ("I420,colorimetry=bt709,height=720").x_cosited);
+  fail_if (describe ("I420,colorimetry=bt709").x_cosited);
   fail_if (describe ("RGB,colorimetry=2:0:0:0").full_range);
 }
 GST_END_TEST
