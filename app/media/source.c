@@ -269,8 +269,8 @@ check_decoding (const Source *source, int result, GError **error)
   gboolean is_expected =
       source->is_live || source->timeline || (source->frames == 0 && !source_is_photo (source));
 
-  return libav_check (
-      is_expected && result == AVERROR_INVALIDDATA ? 0 : result, "Cannot decode it", error);
+  return libav_check (is_expected && result == AVERROR_INVALIDDATA ? 0 : result,
+      "Cannot decode it, perhaps for damage", error);
 }
 
 /* Reads one packet, and gives it to the decoder or to on_packet. */
