@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'gstcfnumbers.c',
   'gstcudablend.c',
   'gstcudacolor.c',
   'gstcudadehaze.c',

@@ -26,6 +26,8 @@ static const Case views[] = {
 static const Case others[] = {
   { "lens correction, bicubic", { BARREL }, CF_INTERPOLATION_BICUBIC, HEIGHT },
   { "lens correction to 1080p", { BARREL }, CF_INTERPOLATION_BILINEAR, 1080 },
+  { "lens correction, rolled by 45°", { BARREL, .roll = 45, .fov = 60 }, CF_INTERPOLATION_BILINEAR,
+      HEIGHT },
   { "pincushion correction", { .distortion = { 4, { 0.05 } } }, CF_INTERPOLATION_BILINEAR, HEIGHT },
   { "keystone", { .homography = { 9, { 1, 0.1, 0, 0, 1.1, 0, 0, 5e-5, 1 } } },
       CF_INTERPOLATION_BILINEAR, HEIGHT },

@@ -11,5 +11,5 @@ typedef struct {
   double k1;           /* the first radial coefficient */
 } RoomCamera;
 
-/* A PictureRgbFunc for a RoomCamera. */
-void room_photograph (int x, int y, double rgb[3], gpointer camera);
+/* A PictureRgbFunc, whose @data is a RoomCamera. */
+void room_photograph (int x, int y, double rgb[3], gpointer data);

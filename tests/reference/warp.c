@@ -15,6 +15,7 @@ typedef struct {
   const GstVideoInfo *input, *output;
   Camera lens, view;
   double rim; /* the largest angle from the axis that the lens sees */
+  double complex pan, tilt, roll;
   gboolean wraps, has_poles;
 } Scene;
 
@@ -71,13 +72,12 @@ static double
 image_radius (const WarpSettings *s, double angle)
 {
   const double *k = s->distortion;
-  double r = tan (angle);
+  double r = s->lens == WARP_FISHEYE ? angle : tan (angle), r2 = r * r, r4 = r2 * r2;
 
   if (s->lens == WARP_FISHEYE)
-    return angle + k[0] * pow (angle, 3) + k[1] * pow (angle, 5) + k[2] * pow (angle, 7) +
-        k[3] * pow (angle, 9);
-  return (r + k[0] * pow (r, 3) + k[1] * pow (r, 5) + k[4] * pow (r, 7)) /
-      (1 + k[5] * pow (r, 2) + k[6] * pow (r, 4) + k[7] * pow (r, 6));
+    return r * (1 + k[0] * r2 + k[1] * r4 + k[2] * r4 * r2 + k[3] * r4 * r4);
+  return r * (1 + k[0] * r2 + k[1] * r4 + k[4] * r4 * r2) /
+      (1 + k[5] * r2 + k[6] * r4 + k[7] * r4 * r2);
 }
 
 static double
@@ -123,6 +123,9 @@ scene_new (const WarpSettings *s, const GstVideoInfo *input, const GstVideoInfo 
   if (s->camera[0] == 0)
     scene.lens = centred (s->lens, s->lens_fov > 0 ? s->lens_fov : 90 << s->lens, input);
   scene.view = find_view (&scene);
+  scene.pan = cexp (I * RADIANS (s->pan));
+  scene.tilt = cexp (I * RADIANS (s->tilt));
+  scene.roll = cexp (I * RADIANS (s->roll));
   if (s->lens == WARP_EQUIRECTANGULAR) {
     scene.wraps = fabs (scene.lens.fx * 2 * G_PI - input->width) < 1;
     scene.has_poles = fabs (scene.lens.fy * G_PI - input->height) < 1;
@@ -146,9 +149,9 @@ undo_homography (const double h[9], double p[2])
 
 /* From @a towards @b. */
 static void
-turn (double *a, double *b, double degrees)
+turn (double *a, double *b, double complex by)
 {
-  double complex turned = (*a + I * *b) * cexp (I * RADIANS (degrees));
+  double complex turned = (*a + I * *b) * by;
 
   *a = creal (turned);
   *b = cimag (turned);
@@ -173,19 +176,20 @@ trace (const Scene *scene, double p[2])
     right = cos (up) * sin (right);
     up = sin (up);
   }
-  turn (&up, &right, s->roll);
-  turn (&ahead, &up, s->tilt);
-  turn (&ahead, &right, s->pan);
+  turn (&up, &right, scene->roll);
+  turn (&ahead, &up, scene->tilt);
+  turn (&ahead, &right, scene->pan);
   if (s->lens == WARP_EQUIRECTANGULAR) {
     x = atan2 (right, ahead);
     y = -atan2 (up, hypot (right, ahead));
   } else {
-    double angle = atan2 (hypot (right, up), ahead), bearing = atan2 (-up, right);
+    double aside = fmax (hypot (right, up), 1e-100), angle = atan2 (aside, ahead);
+    double radius = image_radius (s, angle);
 
     if (angle > scene->rim)
       return FALSE;
-    x = image_radius (s, angle) * cos (bearing);
-    y = image_radius (s, angle) * sin (bearing);
+    x = radius * right / aside;
+    y = radius * -up / aside;
   }
   if (s->lens == WARP_PINHOLE) {
     double a = right / ahead, b = -up / ahead, r2 = a * a + b * b;
@@ -363,11 +367,9 @@ shade (const Scene *scene, const Picture *input, int c, const Grid *grid, Spot s
 }
 
 static double
-render (
-    const Scene *scene, const Picture *input, int c, const Grid *grid, int x, int y, double actual)
+render (const Scene *scene, const Picture *input, int c, const Grid *grid, Spot spot, int x, int y,
+    double actual)
 {
-  Spot spot = find_spot (scene, x * grid->spacing[0] + grid->site[0],
-      y * grid->spacing[1] + grid->site[1], grid->spacing);
   double best = spot.is_doubtful ? actual : shade (scene, input, c, grid, spot, x, y);
 
   for (int i = 0; scene->settings->filter == 0 && best != actual && i < 4; i++) {
@@ -390,17 +392,24 @@ warp_reference (const WarpSettings *settings, const Picture *input, const Pictur
   const GstVideoInfo *info = &input->info;
   Scene scene = scene_new (settings, info, &actual->info);
   Picture *result = picture_new (&actual->info);
+  g_autofree Spot *spots = g_new (Spot, (gsize) result->width[0] * result->height[0]);
 
   for (int c = 0; c < result->n_components; c++) {
     int across = 1 << info->finfo->w_sub[c], down = 1 << info->finfo->h_sub[c];
     Grid grid = { { across, down },
       { info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED ? 0.5 : across / 2.0,
           info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED ? 0.5 : down / 2.0 } };
+    gboolean is_new_grid = c == 0 || (c == 1 && across * down > 1);
+    Spot *spot = spots;
 
     for (int y = 0; y < result->height[c]; y++) {
-      for (int x = 0; x < result->width[c]; x++)
+      for (int x = 0; x < result->width[c]; x++, spot++) {
+        if (is_new_grid)
+          *spot =
+              find_spot (&scene, x * across + grid.site[0], y * down + grid.site[1], grid.spacing);
         PICTURE_AT (result, c, x, y) =
-            render (&scene, input, c, &grid, x, y, PICTURE_AT (actual, c, x, y));
+            render (&scene, input, c, &grid, *spot, x, y, PICTURE_AT (actual, c, x, y));
+      }
     }
   }
   return result;

@@ -8,11 +8,13 @@
  * shrink that much somewhere, and it is too little to alias. */
 #define CF_WARP_PLAIN_PACE 1.25f
 
-/* Past these, taps are spread over the footprint, so that no texel takes long. */
-#define CF_WARP_MOST_TAPS_A_SIDE 512
-#define CF_WARP_MOST_TAPS 16384
+/* Past these, taps are scattered over the footprint, so that no texel takes long. */
+#define CF_WARP_MOST_TAPS 65536
+#define CF_WARP_MOST_ROWS 256
+/* Up to this pace every filter stays well within them, and its sums within 31 bits. */
+#define CF_WARP_FULL_PACE 15
 
-/* One coordinate of the picture in pixels, and its change to the next texel across and down. */
+/* One index of the source's texels, and its change to the next texel across and down. */
 typedef struct {
   float at, across, down;
 } CfSlope;
@@ -20,6 +22,16 @@ typedef struct {
 typedef struct {
   CfSlope x, y; /* not a number where the lens does not see */
 } CfSpot;
+
+/* From one point of the picture to another, in the source's texels. */
+CF_INLINE CfWarpPoint
+cf_warp_offset (const CfWarpMap *map, const CfTexelGroup *group, CfWarpPoint from, CfWarpPoint to)
+{
+  CfWarpPoint offset = { cf_warp_shortest (map, to.x - from.x) * (group->x_shift ? 0.5f : 1),
+    (to.y - from.y) * (group->y_shift ? 0.5f : 1) };
+
+  return offset;
+}
 
 /* A texel's centre, and a quarter of a texel to its left, right, top and bottom. */
 #define CF_CROSS_POINTS 5
@@ -45,117 +57,183 @@ cf_cross_slope (float before, float after)
 }
 
 CF_INLINE CfSpot
-cf_spot_from_cross (const CfWarpMap *map, const CfWarpPoint p[CF_CROSS_POINTS])
+cf_spot_from_cross (
+    const CfWarpMap *map, const CfTexelGroup *group, const CfWarpPoint p[CF_CROSS_POINTS])
 {
+  CfWarpPoint left = cf_warp_offset (map, group, p[1], p[0]),
+              right = cf_warp_offset (map, group, p[0], p[2]);
+  CfWarpPoint top = cf_warp_offset (map, group, p[3], p[0]),
+              bottom = cf_warp_offset (map, group, p[0], p[4]);
   CfSpot spot = {
-    { p[0].x,
-        cf_cross_slope (
-            cf_warp_shortest (map, p[0].x - p[1].x), cf_warp_shortest (map, p[2].x - p[0].x)),
-        cf_cross_slope (
-            cf_warp_shortest (map, p[0].x - p[3].x), cf_warp_shortest (map, p[4].x - p[0].x)) },
-    { p[0].y, cf_cross_slope (p[0].y - p[1].y, p[2].y - p[0].y),
-        cf_cross_slope (p[0].y - p[3].y, p[4].y - p[0].y) },
+    { cf_sites_index (group->src.x, p[0].x), cf_cross_slope (left.x, right.x),
+        cf_cross_slope (top.x, bottom.x) },
+    { cf_sites_index (group->src.y, p[0].y), cf_cross_slope (left.y, right.y),
+        cf_cross_slope (top.y, bottom.y) },
   };
 
   return spot;
 }
 
+CF_INLINE CfSlope
+cf_slope_in_pixels (CfSlope slope, CfSites sites)
+{
+  CfSlope pixels = { sites.first + slope.at * sites.spacing, slope.across * sites.spacing,
+    slope.down * sites.spacing };
+
+  return pixels;
+}
+
 /* How much of an output pixel lies between two opposite edges of the picture. The pixel is @x and
  * @y pixels from the site of its texel. */
 CF_INLINE float
-cf_slope_cover (CfSlope slope, const CfTexelGroup *group, float x, float y, int length)
+cf_slope_cover (CfSlope pixels, const CfTexelGroup *group, float x, float y, int length)
 {
-  float across = group->x_shift ? slope.across / 2 : slope.across;
-  float down = group->y_shift ? slope.down / 2 : slope.down;
-  float at = slope.at + across * x + down * y;
+  float across = group->x_shift ? pixels.across / 2 : pixels.across;
+  float down = group->y_shift ? pixels.down / 2 : pixels.down;
+  float at = pixels.at + across * x + down * y;
   float narrowing = cf_reciprocal (cf_max (cf_length (across, down), 1e-6f));
 
   return cf_clamp (cf_min (at, (float) length - at) * narrowing + 0.5f, 0,
       cf_min ((float) length * narrowing, 1));
 }
 
-CF_INLINE bool
-cf_slope_is_well_inside (CfSlope slope, int length)
+/* 1 if all of a texel is between two opposite edges, -1 if none of it is, and 0 if in doubt. */
+CF_INLINE int
+cf_slope_side (CfSlope pixels, int length)
 {
-  return cf_min (slope.at, (float) length - slope.at) > fabsf (slope.across) + fabsf (slope.down);
+  float depth = cf_min (pixels.at, (float) length - pixels.at);
+  float reach = fabsf (pixels.across) + fabsf (pixels.down);
+
+  return (depth > reach) - (depth < -reach);
 }
 
-/* The mean over the pixels that share the texel. */
+/* How much of the texel at @x and @y the picture covers: the mean over its pixels. Brings @spot
+ * round to the picture if it is a turn away. */
 CF_INLINE float
-cf_spot_cover (const CfWarpJob *job, const CfTexelGroup *group, CfSpot spot, int x, int y)
+cf_spot_cover (const CfWarpJob *job, const CfTexelGroup *group, CfSpot *spot, int x, int y)
 {
   const CfWarpMap *map = &job->map;
-  bool fills_across = map->wraps || cf_slope_is_well_inside (spot.x, map->width);
-  bool fills_down = map->has_poles || cf_slope_is_well_inside (spot.y, map->height);
-  int count = 1 << (group->x_shift + group->y_shift);
-  float sum = 0;
+  CfSlope u = cf_slope_in_pixels (spot->x, group->src.x),
+          v = cf_slope_in_pixels (spot->y, group->src.y);
 
-  if (fills_across && fills_down)
-    return 1;
+  if (isnan (u.at))
+    return 0;
+  if (map->period > 0) {
+    u.at = cf_warp_wrap (map, u.at);
+    spot->x.at = cf_sites_index (group->src.x, u.at);
+  }
+
+  int across = map->wraps ? 1 : cf_slope_side (u, map->width);
+  int down = map->has_poles ? 1 : cf_slope_side (v, map->height);
+  int count = 1 << (group->x_shift + group->y_shift);
+  float cover = 0;
+
+  if (across < 0 || down < 0 || (across && down))
+    return across > 0 && down > 0 ? 1 : 0;
   for (int i = 0; i < count; i++) {
     int column = MIN ((x << group->x_shift) + (i & group->x_shift), job->width - 1);
     int row = MIN ((y << group->y_shift) + (i >> group->x_shift), job->height - 1);
     float right = (float) column + 0.5f - cf_sites_position (group->dst.x, x);
     float below = (float) row + 0.5f - cf_sites_position (group->dst.y, y);
 
-    sum += (fills_across ? 1 : cf_slope_cover (spot.x, group, right, below, map->width)) *
-        (fills_down ? 1 : cf_slope_cover (spot.y, group, right, below, map->height));
+    cover += (across ? 1 : cf_slope_cover (u, group, right, below, map->width)) *
+        (down ? 1 : cf_slope_cover (v, group, right, below, map->height));
   }
-  return cf_divide (sum, (float) count);
+  cover = cf_divide (cover, (float) count);
+  if (job->interpolation == CF_INTERPOLATION_NEAREST)
+    return cover >= 0.5f ? 1 : 0;
+  /* Rounding must neither dim the edge of a picture that just fills the frame, nor show a ghost. */
+  return cover > 0.998f ? 1 : cover > 0.002f ? cover : 0;
 }
 
 /* The filter's width sets in gradually, so that no line shows where. */
 CF_INLINE float
-cf_slope_pace (CfSlope slope, CfSites sites)
+cf_slope_pace (CfSlope slope)
 {
-  float pace = cf_divide (cf_length (slope.across, slope.down), sites.spacing);
+  float pace = cf_length (slope.across, slope.down);
 
   return cf_min (pace, 1 + 2 * (pace - CF_WARP_PLAIN_PACE));
 }
 
-/* A full sphere has no edge: past a pole lies the opposite longitude. */
-CF_INLINE CfTexel
-cf_warp_read (const CfWarpMap *map, const CfTexelGroup *group, CfTexelKind kind, int x, int y)
-{
-  int width = group->src.width, height = group->src.height;
+/* Which of a filter's taps are read: all, or one from each of @count equal stretches. */
+typedef struct {
+  int count;
+  float spacing;
+} CfChoice;
 
-  if (map->wraps && map->has_poles && (y < 0 || y >= height)) {
-    y = y < 0 ? -1 - y : 2 * height - 1 - y;
-    x += width / 2;
-  }
-  if (map->wraps && (x < 0 || x >= width))
-    x = (x % width + width) % width;
-  return cf_texel_read (group, kind, CLAMP (x, 0, width - 1), CLAMP (y, 0, height - 1));
+CF_INLINE CfChoice
+cf_choose_taps (CfTaps taps, int most)
+{
+  int all = taps.last - taps.first + 1;
+  CfChoice choice = { MIN (all, most), all > most ? cf_divide ((float) all, (float) most) : 1 };
+
+  return choice;
 }
 
-/* For a footprint that crosses a seam or has too many taps. Spread taps are jittered, which leaves
- * faint noise where a regular choice would alias. */
+/* From 0 up to @spacing, and unlike that for the next @seed. */
+CF_INLINE int
+cf_scatter (int seed, float spacing)
+{
+  uint32_t hash = (uint32_t) (seed + 1) * 2654435761u;
+
+  return (int) ((float) (int) ((hash ^ hash >> 15) * 2246822519u >> 16) * (spacing / 65536));
+}
+
+/* Writes down the place of one chosen tap, and returns its weight. */
+CF_INLINE float
+cf_chosen_tap (const CfWarpJob *job, CfTaps taps, CfChoice choice, int i, int *index)
+{
+  *index = taps.first +
+      (choice.spacing > 1 ? (int) ((float) i * choice.spacing) + cf_scatter (i, choice.spacing)
+                          : i);
+  return i < choice.count ? cf_taps_weight (&taps, job->interpolation, *index) : 0;
+}
+
+/* As cf_sample(), but a footprint may have too many taps to read, or be on a full sphere, where
+ * past a pole lies the opposite longitude. Scattered taps leave faint noise where regular ones
+ * would alias. */
 CF_INLINE CfTexel
 cf_warp_gather (
     const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kind, CfTaps across, CfTaps down)
 {
-  int width = across.last - across.first + 1, height = down.last - down.first + 1;
-  int columns = MIN (width, CF_WARP_MOST_TAPS_A_SIDE), rows = MIN (height, CF_WARP_MOST_TAPS_A_SIDE);
+  enum {
+    COLUMNS = 4
+  };
+  const int width = group->src.width, height = group->src.height;
+  const bool wraps = job->map.wraps;
+  CfChoice rows = cf_choose_taps (down, CF_WARP_MOST_ROWS);
+  CfChoice columns = cf_choose_taps (across, CF_WARP_MOST_TAPS / rows.count);
   CfTexelSum sum = { { 0 }, 0, 0 };
 
-  while (columns * rows > CF_WARP_MOST_TAPS) {
-    if (columns > rows)
-      columns = columns * 3 / 4;
-    else
-      rows = rows * 3 / 4;
-  }
-  for (int j = 0; j < rows; j++) {
-    for (int i = 0; i < columns; i++) {
-      uint32_t hash = (uint32_t) (j * columns + i + 1) * 2654435761u;
+  for (int left = 0; left < columns.count; left += COLUMNS) {
+    float weights[COLUMNS];
+    int xs[COLUMNS], y;
 
-      hash = (hash ^ hash >> 15) * 2246822519u;
+    for (int i = 0; i < COLUMNS; i++) {
+      weights[i] = cf_chosen_tap (job, across, columns, left + i, &xs[i]);
+      if (wraps && (xs[i] < 0 || xs[i] >= width))
+        xs[i] -= width * (int) floorf (cf_divide ((float) xs[i] + 0.5f, (float) width));
+    }
+    for (int j = 0; j < rows.count; j++) {
+      float weight = cf_chosen_tap (job, down, rows, j, &y);
+      int shift = 0;
 
-      int x = across.first + (columns == width ? i : (i * width + (int) (hash >> 20) * width / 4096) / columns);
-      int y = down.first + (rows == height ? j : (j * height + (int) (hash >> 8 & 4095) * height / 4096) / rows);
+      /* No two rows share their scattered columns. */
+      if (columns.spacing > 1)
+        shift =
+            cf_scatter (~j - left * rows.count, columns.spacing) - (int) (columns.spacing - 1) / 2;
+      if (wraps && job->map.has_poles && (y < 0 || y >= height)) {
+        y = y < 0 ? -1 - y : 2 * height - 1 - y;
+        shift += width / 2;
+      }
+      for (int i = 0; i < COLUMNS; i++) {
+        int x = xs[i] + shift;
 
-      cf_sum_add (&sum, group, kind, cf_warp_read (&job->map, group, kind, x, y),
-          cf_taps_weight (&across, job->interpolation, x) *
-              cf_taps_weight (&down, job->interpolation, y));
+        x = wraps && x >= width ? x - width : x;
+        cf_sum_add (&sum, group, kind,
+            cf_texel_read (group, kind, CLAMP (x, 0, width - 1), CLAMP (y, 0, height - 1)),
+            weight * weights[i]);
+      }
     }
   }
   return cf_sum_mean (&sum, group, kind);
@@ -166,39 +244,33 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
 {
   const CfTexels *src = &group->src;
   CfInterpolation filter = job->interpolation;
-  float x = cf_sites_index (src->x, spot.x.at), y = cf_sites_index (src->y, spot.y.at);
-  float x_pace = cf_slope_pace (spot.x, src->x), y_pace = cf_slope_pace (spot.y, src->y);
+  float x_pace = cf_slope_pace (spot.x), y_pace = cf_slope_pace (spot.y);
 
-  if (filter != CF_INTERPOLATION_NEAREST && (job->map.wraps || cf_max (x_pace, y_pace) > 16)) {
-    CfTaps across = cf_taps (filter, x, x_pace, src->width);
-    CfTaps down = cf_taps (filter, y, y_pace, src->height);
-    int columns = across.last - across.first + 1, rows = down.last - down.first + 1;
-    bool is_inside =
-        across.first >= 0 && across.last < src->width && down.first >= 0 && down.last < src->height;
+  if (filter == CF_INTERPOLATION_NEAREST)
+    return cf_sample_nearest (group, kind, spot.x.at, spot.y.at);
+  if (filter == CF_INTERPOLATION_BILINEAR && cf_max (x_pace, y_pace) <= 1 && !job->map.wraps)
+    return cf_sample_bilinear (group, kind, spot.x.at, spot.y.at);
 
-    if ((job->map.wraps && !is_inside) || MAX (columns, rows) > CF_WARP_MOST_TAPS_A_SIDE ||
-        columns * rows > CF_WARP_MOST_TAPS)
-      return cf_warp_gather (job, group, kind, across, down);
-  }
-  return cf_sample (group, kind, filter, x, y, x_pace, y_pace);
+  CfTaps across = cf_taps (filter, spot.x.at, x_pace, src->width);
+  CfTaps down = cf_taps (filter, spot.y.at, y_pace, src->height);
+
+#ifndef __CUDA_ARCH__
+  /* A GPU's lanes would wait for each other to take both ways. */
+  if (across.first >= 0 && across.last < src->width && down.first >= 0 && down.last < src->height &&
+      cf_max (x_pace, y_pace) <= CF_WARP_FULL_PACE)
+    return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_pace, y_pace);
+#endif
+  return cf_warp_gather (job, group, kind, across, down);
 }
 
 /* Writes the texel at @x and @y. */
 CF_INLINE void
-cf_warp_texel (
-    const CfWarpJob *job, const CfTexelGroup *group, CfSpot spot, int x, int y, CfTexelKind kind)
+cf_warp_texel (const CfWarpJob *job, const CfTexelGroup *group, CfSpot spot, float cover, int x,
+    int y, CfTexelKind kind)
 {
   CfTexel texel = group->background;
 
-  spot.x.at = cf_warp_wrap (&job->map, spot.x.at);
-
-  float cover = isnan (spot.x.at) ? 0 : cf_spot_cover (job, group, spot, x, y);
-
-  if (job->interpolation == CF_INTERPOLATION_NEAREST)
-    cover = cover >= 0.5f ? 1 : 0;
-  /* Rounding must neither dim the edge of a picture that just fills the frame, nor show its ghost. */
-  cover = cover > 0.998f ? 1 : cover;
-  if (cover > 0.002f)
+  if (cover > 0)
     texel = cf_texel_over_background (group, kind, cf_spot_sample (job, group, kind, spot), cover);
   cf_texel_write (group, kind, x, y, texel);
 }

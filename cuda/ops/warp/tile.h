@@ -9,29 +9,31 @@
 #define CF_WARP_NODES 20
 #define CF_WARP_CENTRE_NODE 16
 
-/* In rising order: a tile is of the lower kind of its two coordinates, unless one is empty. */
+/* A filter may read this many columns past its last. */
+#define CF_WARP_SPARE_COLUMNS 3
+
+/* A tile has the traits that both of its coordinates have. */
 typedef enum {
-  CF_TILE_ROUGH, /* no polynomial fits, so each texel is traced */
-  CF_TILE_SMOOTH,
-  CF_TILE_PLAIN, /* smooth, and bilinear on 8-bit samples with no widening */
-  CF_TILE_INSIDE, /* plain, and a texel or more from the picture's edge */
-  CF_TILE_EMPTY,
-} CfTileKind;
+  CF_TILE_SEEN = 1 << 0,   /* it may show some of the picture */
+  CF_TILE_SMOOTH = 1 << 1, /* the polynomials fit; if not, each texel is traced */
+  CF_TILE_PLAIN = 1 << 2,  /* smooth, and bilinear with no widening */
+  CF_TILE_INSIDE = 1 << 3, /* smooth, and its filters read all their taps, clear of the edge */
+} CfTileTraits;
 
 typedef struct __attribute__ ((aligned (16))) {
   float term[4];
 } CfCubic;
 
-/* One coordinate of the picture in pixels, over a tile that reaches from -1 to 1 both ways. */
+/* One index of the source's texels, over a tile that reaches from -1 to 1 both ways. */
 typedef struct {
   CfCubic across[4]; /* for each power of the way down */
-  CfTileKind kind;
+  unsigned traits;
 } CfTileFit;
 
 /* Where a tile lies along one axis, in texels. */
 typedef struct {
   int first, count;
-  float centre, half, per_texel;
+  float half, per_texel;
 } CfTileSpan;
 
 typedef struct {
@@ -43,16 +45,17 @@ CF_INLINE CfTileSpan
 cf_tile_span (int index, int length)
 {
   int first = index * CF_WARP_SIDE, count = MIN (length - first, CF_WARP_SIDE);
-  float middle = 0.5f * (float) (count - 1), half = cf_max (middle, 0.5f);
-  CfTileSpan span = { first, count, (float) first + middle, half, cf_reciprocal (half) };
+  float half = 0.5f * (float) MAX (count - 1, 1);
+  CfTileSpan span = { first, count, half, cf_reciprocal (half) };
 
   return span;
 }
 
+/* @texel counts from the tile's first. */
 CF_INLINE float
 cf_tile_span_at (const CfTileSpan *span, int texel)
 {
-  return ((float) texel - span->centre) * span->per_texel;
+  return (float) texel * span->per_texel - 1;
 }
 
 /* From -1 to 1. The checks lie where a cubic errs most. */
@@ -71,8 +74,10 @@ cf_tile_node_position (const CfTexelGroup *group, CfTileSpan columns, CfTileSpan
 {
   CfWarpPoint point = cf_tile_node (node);
 
-  point.x = group->dst.x.first + group->dst.x.spacing * (columns.centre + columns.half * point.x);
-  point.y = group->dst.y.first + group->dst.y.spacing * (rows.centre + rows.half * point.y);
+  point.x = cf_sites_position (group->dst.x, columns.first) +
+      group->dst.x.spacing * columns.half * (point.x + 1);
+  point.y = cf_sites_position (group->dst.y, rows.first) +
+      group->dst.y.spacing * rows.half * (point.y + 1);
   return point;
 }
 
@@ -98,17 +103,6 @@ cf_cubic_slope (CfCubic c, float x)
   return (3 * c.term[3] * x + 2 * c.term[2]) * x + c.term[1];
 }
 
-/* From pixels to the index of a texel. */
-CF_INLINE CfCubic
-cf_cubic_in_texels (CfCubic c, CfSites sites)
-{
-  float scale = sites.spacing == 1 ? 1 : 0.5f;
-  CfCubic index = { { cf_sites_index (sites, c.term[0]), c.term[1] * scale, c.term[2] * scale,
-      c.term[3] * scale } };
-
-  return index;
-}
-
 CF_INLINE CfCubic
 cf_fit_column (const CfTileFit *fit, float x)
 {
@@ -130,15 +124,35 @@ cf_fit_row (const CfTileFit *fit, float y)
   return row;
 }
 
-/* @offset is the coordinate at each node less @centre, which keeps its digits. */
+/* For an index that stays within @spread of @middle, and changes by at most @pace a texel. */
+CF_INLINE unsigned
+cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle, float spread,
+    float pace, bool is_y)
+{
+  int length = is_y ? group->src.height : group->src.width;
+  float depth = cf_min (middle, (float) (length - 1) - middle);
+  bool has_edge = is_y ? !job->map.has_poles : job->map.period == 0;
+  bool is_plain = job->interpolation == CF_INTERPOLATION_BILINEAR && pace <= CF_WARP_PLAIN_PACE;
+  float reach = (float) job->interpolation * cf_max (pace, 1) + CF_WARP_SPARE_COLUMNS + 1;
+
+  if (has_edge && depth + spread + 2 * pace + 1 < 0)
+    return CF_TILE_SMOOTH;
+  /* The quick ways count bytes in 32 bits. */
+  if (job->interpolation == CF_INTERPOLATION_NEAREST || pace > CF_WARP_FULL_PACE || length < 4 ||
+      group->src.stride * group->src.height > G_MAXINT)
+    return CF_TILE_SEEN | CF_TILE_SMOOTH;
+  return CF_TILE_SEEN | CF_TILE_SMOOTH | is_plain * CF_TILE_PLAIN |
+      (depth - spread >= reach) * CF_TILE_INSIDE;
+}
+
+/* @offset is that of each node from @centre, which keeps its digits. */
 CF_INLINE CfTileFit
 cf_tile_fit (const CfWarpJob *job, const CfTexelGroup *group, CfTileSpan columns, CfTileSpan rows,
-    const float offset[CF_WARP_NODES], float centre, bool is_y)
+    const float offset[CF_WARP_NODES], CfWarpPoint centre, bool is_y)
 {
   const CfWarpMap *map = &job->map;
-  CfSites sites = is_y ? group->src.y : group->src.x;
-  int texels = is_y ? group->src.height : group->src.width;
-  float length = (float) (is_y ? map->height : map->width);
+  float middle = is_y ? cf_sites_index (group->src.y, centre.y)
+                      : cf_sites_index (group->src.x, cf_warp_wrap (map, centre.x));
   float spread = 0, across = 0, down = 0, error = 0;
   CfCubic line[4];
   CfTileFit fit;
@@ -161,37 +175,24 @@ cf_tile_fit (const CfWarpJob *job, const CfTexelGroup *group, CfTileSpan columns
 
     error += fabsf (cf_cubic_at (cf_fit_row (&fit, node.y), node.x) - offset[i]);
   }
-  fit.across[0].term[0] += centre;
+  fit.across[0].term[0] += middle;
 
   /* About 1/128 of a texel; less in a narrow tile, where an error tilts the slopes more. The second
    * term allows for the rounding of the nodes themselves. */
   float pace = cf_length (across * columns.per_texel, down * rows.per_texel);
   float tolerance = pace * cf_min (columns.half, rows.half) / 2000 +
       2e-6f * (float) MAX (map->width, map->height);
-  bool has_edge = is_y ? !map->has_poles : map->period == 0;
 
-  if (!(error <= tolerance))
-    fit.kind = CF_TILE_ROUGH;
-  else if (has_edge && cf_min (centre, length - centre) + spread + 2 * pace < 0)
-    fit.kind = CF_TILE_EMPTY;
-  else if (job->interpolation != CF_INTERPOLATION_BILINEAR || group->sample_bytes > 1 ||
-      pace > CF_WARP_PLAIN_PACE * sites.spacing || texels < 4 ||
-      group->src.stride * group->src.height > G_MAXINT)
-    fit.kind = CF_TILE_SMOOTH;
-  else if (cf_sites_index (sites, centre - spread) >= 1 &&
-      cf_sites_index (sites, centre + spread) <= (float) (texels - 2))
-    fit.kind = CF_TILE_INSIDE;
-  else
-    fit.kind = CF_TILE_PLAIN;
+  fit.traits = CF_TILE_SEEN;
+  if (error <= tolerance)
+    fit.traits = cf_smooth_traits (job, group, middle, spread, pace, is_y);
   return fit;
 }
 
-CF_INLINE CfTileKind
-cf_tile_kind (const CfWarpTile *tile)
+CF_INLINE bool
+cf_tile_is (const CfWarpTile *tile, unsigned traits)
 {
-  if (tile->x.kind == CF_TILE_EMPTY || tile->y.kind == CF_TILE_EMPTY)
-    return CF_TILE_EMPTY;
-  return MIN (tile->x.kind, tile->y.kind);
+  return (tile->x.traits & tile->y.traits & traits) == traits;
 }
 
 CF_INLINE CfSlope
@@ -206,7 +207,7 @@ cf_fit_slope (const CfWarpTile *tile, const CfTileFit *fit, int x, int y)
   return slope;
 }
 
-/* Of a tile that is not rough. */
+/* Of a smooth tile. @x and @y count from its corner. */
 CF_INLINE CfSpot
 cf_tile_spot (const CfWarpTile *tile, int x, int y)
 {

@@ -1,5 +1,5 @@
 #include "image/resample/cpu.h"
-#include "ops/warp/tile.h"
+#include "ops/warp/wide-row.h"
 
 #define SIDE CF_WARP_SIDE
 /* Tiles that are drawn together, a row of texels at a time, which the hardware can prefetch. */
@@ -66,12 +66,15 @@ fit_tile (const CfWarpJob *job, const CfTexelGroup *group, int column, int row, 
   CfWarpPoint centre = { nodes.x[CF_WARP_CENTRE_NODE], nodes.y[CF_WARP_CENTRE_NODE] };
 
   for (int i = 0; i < SIDE; i++) {
-    nodes.x[i] = cf_warp_shortest (&job->map, nodes.x[i] - centre.x);
-    nodes.y[i] -= centre.y;
+    CfWarpPoint offset =
+        cf_warp_offset (&job->map, group, centre, (CfWarpPoint){ nodes.x[i], nodes.y[i] });
+
+    nodes.x[i] = offset.x;
+    nodes.y[i] = offset.y;
   }
-  *tile = (CfWarpTile){ columns, rows,
-    cf_tile_fit (job, group, columns, rows, nodes.x, cf_warp_wrap (&job->map, centre.x), false),
-    cf_tile_fit (job, group, columns, rows, nodes.y, centre.y, true) };
+  *tile =
+      (CfWarpTile){ columns, rows, cf_tile_fit (job, group, columns, rows, nodes.x, centre, false),
+        cf_tile_fit (job, group, columns, rows, nodes.y, centre, true) };
 }
 
 CF_INLINE void
@@ -80,8 +83,10 @@ draw_spots_as (
 {
   for (; chosen; chosen &= chosen - 1) {
     int i = __builtin_ctz (chosen);
+    CfSpot spot = spots[i];
+    float cover = cf_spot_cover (task->job, task->group, &spot, x + i, y);
 
-    cf_warp_texel (task->job, task->group, spots[i], x + i, y, kind);
+    cf_warp_texel (task->job, task->group, spot, cover, x + i, y, kind);
   }
 }
 
@@ -146,7 +151,7 @@ draw_rough_row (const Task *task, CfTileSpan columns, int y)
 
     for (int k = 0; k < CF_CROSS_POINTS; k++)
       cross[k] = (CfWarpPoint){ crosses[k].x[i], crosses[k].y[i] };
-    spots[i] = cf_spot_from_cross (&task->job->map, cross);
+    spots[i] = cf_spot_from_cross (&task->job->map, task->group, cross);
   }
   draw_spots (task, spots, all_of (columns), columns.first, y);
 }
@@ -157,7 +162,7 @@ draw_smooth_row (const Task *task, const CfWarpTile *tile, uint32_t chosen, int 
   CfSpot spots[SIDE];
 
   for (int i = 0; i < SIDE; i++)
-    spots[i] = cf_tile_spot (tile, tile->columns.first + i, y);
+    spots[i] = cf_tile_spot (tile, i, y - tile->rows.first);
   draw_spots (task, spots, chosen, tile->columns.first, y);
 }
 
@@ -168,15 +173,14 @@ draw_plain_row (const CfTexelGroup *group, const CfWarpTile *tile, int y, bool i
 {
   const CfTexels src = group->src;
   const CfTileSpan span = tile->columns;
-  float down = cf_tile_span_at (&tile->rows, y);
-  CfCubic u = cf_cubic_in_texels (cf_fit_row (&tile->x, down), src.x);
-  CfCubic v = cf_cubic_in_texels (cf_fit_row (&tile->y, down), src.y);
+  float down = cf_tile_span_at (&tile->rows, y - tile->rows.first);
+  CfCubic u = cf_fit_row (&tile->x, down), v = cf_fit_row (&tile->y, down);
   _Alignas(64) int32_t columns[SIDE], rows[SIDE];
   _Alignas(64) uint32_t texels[SIDE];
   uint32_t near_edge = 0;
 
   for (int i = 0; i < SIDE; i++) {
-    float across = cf_tile_span_at (&span, span.first + i);
+    float across = cf_tile_span_at (&span, i);
     float column = cf_cubic_at (u, across), row = cf_cubic_at (v, across);
     float safe_column = is_safe ? column : cf_clamp (column, 1, (float) (src.width - 2));
     float safe_row = is_safe ? row : cf_clamp (row, 1, (float) (src.height - 2));
@@ -191,27 +195,36 @@ draw_plain_row (const CfTexelGroup *group, const CfWarpTile *tile, int y, bool i
   return near_edge & all_of (tile->columns);
 }
 
+CF_INLINE void
+draw_row (const Task *task, const CfWarpTile *tile, int y)
+{
+  const CfTexelGroup *group = task->group;
+  bool is_plain = cf_tile_is (tile, CF_TILE_PLAIN) && group->sample_bytes == 1;
+  bool is_inside = cf_tile_is (tile, CF_TILE_INSIDE);
+  uint32_t left = 0;
+
+  if (!cf_tile_is (tile, CF_TILE_SEEN))
+    draw_background (group, tile->columns, y);
+  else if (!cf_tile_is (tile, CF_TILE_SMOOTH))
+    draw_rough_row (task, tile->columns, y);
+  else if (is_plain && is_inside && tile->columns.count == SIDE)
+    draw_plain_row (group, tile, y, true);
+  else if (is_plain)
+    left = draw_plain_row (group, tile, y, false);
+  else if (is_inside && cf_texel_bytes (group) <= 4)
+    cf_warp_draw_wide_row (group, tile, task->job->interpolation, y - tile->rows.first);
+  else
+    left = all_of (tile->columns);
+  if (left)
+    draw_smooth_row (task, tile, left, y);
+}
+
 static CF_VECTORISED void
 draw_tiles (const Task *task, const CfWarpTile *tiles, int count)
 {
   for (int y = tiles->rows.first; y < tiles->rows.first + tiles->rows.count; y++) {
-    for (const CfWarpTile *tile = tiles; tile < tiles + count; tile++) {
-      CfTileKind kind = cf_tile_kind (tile);
-      uint32_t left = 0;
-
-      if (kind == CF_TILE_EMPTY)
-        draw_background (task->group, tile->columns, y);
-      else if (kind == CF_TILE_ROUGH)
-        draw_rough_row (task, tile->columns, y);
-      else if (kind == CF_TILE_SMOOTH)
-        left = all_of (tile->columns);
-      else if (kind == CF_TILE_INSIDE && tile->columns.count == SIDE)
-        draw_plain_row (task->group, tile, y, true);
-      else
-        left = draw_plain_row (task->group, tile, y, false);
-      if (left)
-        draw_smooth_row (task, tile, left, y);
-    }
+    for (int i = 0; i < count; i++)
+      draw_row (task, &tiles[i], y);
   }
 }
 

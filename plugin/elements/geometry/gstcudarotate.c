@@ -12,10 +12,10 @@
  * ]|
  */
 #include "elements/geometry/gstcfgeometry.h"
-#include "elements/geometry/gstcfnumbers.h"
 #include "elements/geometry/gstcfshapecaps.h"
 #include "elements/geometry/gstcudarotatetags.h"
 #include "elements/gstcfelements.h"
+#include "elements/gstcfnumbers.h"
 #include "image/resample/resample.h"
 #include "ops/rotate/geometry.h"
 #include "runtime/device.h"

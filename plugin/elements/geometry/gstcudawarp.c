@@ -11,8 +11,8 @@
  * ]|
  */
 #include "elements/geometry/gstcfgeometry.h"
-#include "elements/geometry/gstcfnumbers.h"
 #include "elements/gstcfelements.h"
+#include "elements/gstcfnumbers.h"
 #include "ops/warp/warp.h"
 
 typedef struct {
@@ -41,7 +41,8 @@ gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
 {
   GstCudaWarp *self = GST_CUDA_WARP (geometry);
   const CfWarpSettings *settings = &((const Settings *) work->settings)->warp;
-  CfShape input = gst_cf_geometry_get_input (geometry), output = gst_cf_geometry_get_output (geometry);
+  CfShape input = gst_cf_geometry_get_input (geometry),
+          output = gst_cf_geometry_get_output (geometry);
   CfShape picture = { work->crop.width, work->crop.height, input.par_n, input.par_d };
 
   if (!cf_warp_settings_check (settings, error))
@@ -152,7 +153,8 @@ gst_cuda_warp_get_property (GObject *object, guint id, GValue *value, GParamSpec
 static GParamSpec *
 angle_param (const gchar *name, const gchar *nick, const gchar *blurb)
 {
-  return g_param_spec_double (name, nick, blurb, -G_MAXDOUBLE, G_MAXDOUBLE, 0, GST_CF_PARAM_ANIMATED);
+  return g_param_spec_double (
+      name, nick, blurb, -G_MAXDOUBLE, G_MAXDOUBLE, 0, GST_CF_PARAM_ANIMATED);
 }
 
 static void
@@ -161,7 +163,8 @@ install_properties (GstCudaWarpClass *klass)
   static const GEnumValue lenses[] = {
     { CF_LENS_PINHOLE, "An ordinary lens, as in OpenCV's calibrateCamera", "pinhole" },
     { CF_LENS_FISHEYE, "A fisheye, as in OpenCV's fisheye::calibrate", "fisheye" },
-    { CF_LENS_EQUIRECTANGULAR, "Longitude and latitude, as in 360-degree video", "equirectangular" },
+    { CF_LENS_EQUIRECTANGULAR, "Longitude and latitude, as in 360-degree video",
+        "equirectangular" },
     { 0 },
   };
   static const GEnumValue projections[] = {
@@ -196,8 +199,8 @@ install_properties (GstCudaWarpClass *klass)
   gst_cf_settings_install (klass, SETTING (roll),
       angle_param ("roll", "Roll", "Degrees that the virtual camera turns clockwise"));
   gst_cf_settings_install (klass, SETTING (fov),
-      g_param_spec_double ("fov", "Field of view", "Degrees across the output; 0 keeps the camera's",
-          0, 360, 0, GST_CF_PARAM_ANIMATED));
+      g_param_spec_double ("fov", "Field of view",
+          "Degrees across the output; 0 keeps the camera's", 0, 360, 0, GST_CF_PARAM_ANIMATED));
   gst_cf_settings_install (klass, SETTING (homography),
       gst_param_spec_array ("homography", "Homography",
           "Applied last: a 3x3 matrix from input to output pixels, as OpenCV's warpPerspective "
@@ -223,7 +226,8 @@ gst_cuda_warp_class_init (GstCudaWarpClass *klass)
   install_properties (klass);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA warp",
       "Filter/Effect/Video",
-      "Corrects lenses and perspective, and shows views of fisheye and 360-degree video, on the GPU "
+      "Corrects lenses and perspective, and shows views of fisheye and 360-degree video, on the "
+      "GPU "
       "or the CPU",
       GST_CF_AUTHORS);
 }

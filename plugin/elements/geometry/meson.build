@@ -1,6 +1,5 @@
 plugin_sources += files(
   'gstcfgeometry.c',
-  'gstcfnumbers.c',
   'gstcfshapecaps.c',
   'gstcudarotate.c',
   'gstcudarotatetags.c',

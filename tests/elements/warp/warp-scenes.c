@@ -209,6 +209,28 @@ GST_START_TEST (a_flat_picture_that_fills_the_frame_stays_flat)
 }
 GST_END_TEST
 
+GST_START_TEST (an_area_keeps_its_colour_at_any_alpha)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBA, 1000, 800);
+  g_autoptr (Picture) input = picture_new (&info);
+  const double alpha = __i__ % 2 * 255;
+
+  for (int i = 0; i < info.width * info.height; i++) {
+    for (int c = 0; c < 4; c++)
+      input->samples[c][i] = c < 3 ? 255 - 20 * c : alpha;
+  }
+
+  static const gchar *const views[] = { "homography=<1,0,-9.3,0,1,-9.6,0,0,1>",
+    "homography=<0.068,0,-4,0,0.068,-4,0,0,1> interpolation=lanczos" };
+  g_autoptr (Picture) output = warp (views[__i__ / 2], input, 40, 40);
+
+  for (int i = 0; i < 40 * 40; i++) {
+    for (int c = 0; c < 4; c++)
+      ck_assert (output->samples[c][i] == input->samples[c][0]);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (transparent_pixels_lend_no_colour)
 {
   GstVideoInfo info =
@@ -220,9 +242,10 @@ GST_START_TEST (transparent_pixels_lend_no_colour)
       input->samples[c][i] = i % 7 < 3 ? 200 : 0;
   }
 
-  g_autoptr (Picture) output =
-      warp (__i__ < 2 ? "distortion=<-0.1,0,0,0> lens-fov=50 background=0" : "fov=130 background=0",
-          input, 200, 150);
+  g_autoptr (Picture) output = warp (__i__ < 2 ? "distortion=<-0.1,0,0,0> lens-fov=50 background=0"
+          : __i__ < 4                          ? "fov=130 background=0"
+                                               : "fov=130 background=0 interpolation=bicubic",
+      input, 200, 150);
   int seen = 0;
 
   for (int i = 0; i < info.width * info.height; i++) {
@@ -245,7 +268,8 @@ warp_scenes_suite (void)
   tcase_add_loop_test (cases, what_shrinks_does_not_alias, 0, 4);
   tcase_add_loop_test (cases, what_the_lens_cannot_see_is_background, 0, 8);
   tcase_add_loop_test (cases, a_flat_picture_that_fills_the_frame_stays_flat, 0, 2);
-  tcase_add_loop_test (cases, transparent_pixels_lend_no_colour, 0, 4);
+  tcase_add_loop_test (cases, transparent_pixels_lend_no_colour, 0, 5);
+  tcase_add_loop_test (cases, an_area_keeps_its_colour_at_any_alpha, 0, 4);
   return suite;
 }
 

@@ -100,6 +100,7 @@ GST_START_TEST (every_format_matches_the_reference)
   info.colorimetry = any.colorimetry;
   info.chroma_site = any.chroma_site;
   check_case (1, &info, 1, __i__ % CF_TEST_N_LAYOUTS);
+  check_case (0, &info, 2, CF_TEST_LAYOUT_DEFAULT);
   check_case (11, &info, 1 + __i__ % 2, (__i__ + 1) % CF_TEST_N_LAYOUTS);
 }
 GST_END_TEST
@@ -245,7 +246,7 @@ GST_END_TEST
 GST_START_TEST (a_frame_passes_when_there_is_nothing_to_do)
 {
   static const gchar *const idle[] = { "", "lens-fov=50 interpolation=lanczos", "fov=90 pan=360",
-    CAMERA "distortion=<0,0,0,0,0>", "homography=<-2,0,0,0,-2,0,0,0,-2>",
+    "camera=<26,25,16,11> distortion=<0,0,0,0,0>", "homography=<-2,0,0,0,-2,0,0,0,-2>",
     "lens=equirectangular projection=panorama" };
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 33, 17);
   g_autoptr (GstHarness) harness = cf_test_harness ("cudawarp %s", idle[__i__]);

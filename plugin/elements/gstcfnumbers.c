@@ -1,4 +1,4 @@
-#include "elements/geometry/gstcfnumbers.h"
+#include "elements/gstcfnumbers.h"
 
 #include <math.h>
 
