@@ -11,8 +11,8 @@
  * ]|
  */
 #include "base/gstcffilter.h"
-#include "base/gstcfmatrixvalue.h"
 #include "elements/gstcfelements.h"
+#include "elements/gstcfnumbers.h"
 #include "ops/color/color.h"
 
 typedef enum {
@@ -39,6 +39,30 @@ struct _GstCudaColor {
 
 G_DEFINE_TYPE (GstCudaColor, gst_cuda_color, GST_TYPE_CF_FILTER)
 GST_ELEMENT_REGISTER_DEFINE (cudacolor, "cudacolor", GST_RANK_NONE, GST_TYPE_CUDA_COLOR)
+
+/* Three rows or twelve numbers, or none for the identity. Anything else is not finite. */
+static CfMatrix
+matrix_from_value (const GValue *value)
+{
+  double numbers[12];
+  guint rows = gst_value_array_get_size (value);
+  gboolean fits = gst_cf_numbers_from_value (numbers, 12, value) == 12 && (rows == 3 || rows == 12);
+  CfMatrix matrix = CF_MATRIX_IDENTITY;
+
+  for (int i = 0; rows > 0 && i < 12; i++)
+    matrix.m[i / 4][i % 4] = fits ? (float) numbers[i] : NAN;
+  return matrix;
+}
+
+static gboolean
+is_finite (const CfMatrix *matrix)
+{
+  for (int i = 0; i < 12; i++) {
+    if (!isfinite (matrix->m[i / 4][i % 4]))
+      return FALSE;
+  }
+  return TRUE;
+}
 
 static CfMatrix
 rgb_matrix (const GstCfWork *work)
@@ -68,7 +92,7 @@ gst_cuda_color_plan (GstCfFilter *filter, GstCfWork *work)
 {
   const Settings *settings = work->settings;
 
-  if (!gst_cf_matrix_is_valid (&settings->color.matrix)) {
+  if (!is_finite (&settings->color.matrix)) {
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
         ("The matrix must be three rows of four finite numbers."), (NULL));
     return GST_FLOW_ERROR;
@@ -96,7 +120,7 @@ gst_cuda_color_set_property (GObject *object, guint id, const GValue *value, GPa
     return;
   }
   GST_OBJECT_LOCK (object);
-  gst_cf_matrix_from_value (&settings->color.matrix, value);
+  settings->color.matrix = matrix_from_value (value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -104,14 +128,17 @@ static void
 gst_cuda_color_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   const Settings *settings = gst_cf_filter_get_settings (GST_CF_FILTER (object));
+  double numbers[12];
 
   if (id != PROP_MATRIX) {
     gst_cf_settings_get (object, id, value, pspec);
     return;
   }
   GST_OBJECT_LOCK (object);
-  gst_cf_matrix_to_value (&settings->color.matrix, value);
+  for (int i = 0; i < 12; i++)
+    numbers[i] = settings->color.matrix.m[i / 4][i % 4];
   GST_OBJECT_UNLOCK (object);
+  gst_cf_numbers_to_rows (value, numbers, 3, 4);
 }
 
 static GParamSpec *
