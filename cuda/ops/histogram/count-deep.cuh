@@ -1,6 +1,9 @@
 /* Counting 16-bit samples, which have more levels than shared memory holds. Each row of blocks
  * counts a window of them, and a second launch makes the tally, with a block for each stretch of
- * levels. */
+ * levels.
+ *
+ * Adding every block's counts to the job's would take as long as counting. So a block stores the
+ * low byte of each for the second launch to add up, and adds only what is left over. */
 #pragma once
 
 #include "image/reduce.cuh"
@@ -12,6 +15,8 @@
 constexpr int CF_DEEP_LEVELS = 1 << 16;
 constexpr int CF_STRETCH = CF_COUNT_THREADS, CF_STRETCHES = CF_DEEP_LEVELS / CF_STRETCH;
 
+static_assert (CF_DEEP_BYTES / CF_DEEP_LEVELS * 255 <= UINT16_MAX);
+
 /* It follows the levels in a job's counters, and like them is zeros between jobs. */
 struct CfDeepTotals {
   unsigned long long sums[3];
@@ -19,13 +24,23 @@ struct CfDeepTotals {
   uint32_t is_scene_cut, finished;
 };
 
+static_assert (3 * CF_DEEP_LEVELS + sizeof (CfDeepTotals) / 4 <= CF_DEEP_COUNTERS);
+
 static __device__ __forceinline__ CfDeepTotals &
 cf_deep_totals (const CfCountJob &job)
 {
   return *(CfDeepTotals *) (job.counters + job.channels.count * CF_DEEP_LEVELS);
 }
 
-/* @window is the number of counters in shared memory: a power of two, and whole stretches. */
+/* Four levels to a word. Each column of blocks has a row of them. */
+static __device__ __forceinline__ uint32_t *
+cf_low_bytes (const CfCountJob &job, unsigned row, unsigned entry)
+{
+  return job.counters + CF_DEEP_COUNTERS + (row * job.channels.count * CF_DEEP_LEVELS + entry) / 4;
+}
+
+/* @window is the number of counters in shared memory, in whole stretches. One more takes the values
+ * outside it, which is quicker than a branch. */
 template <typename Source>
 static __global__ void
 __launch_bounds__ (CF_COUNT_THREADS, 1)
@@ -34,6 +49,8 @@ __launch_bounds__ (CF_COUNT_THREADS, 1)
   extern __shared__ __align__ (16) uint32_t counts[];
   unsigned first = blockIdx.y * window, lane = threadIdx.x % CF_WARP;
 
+  __builtin_assume (job.frame.format.depth == 16);
+  __builtin_assume (job.frame.format.shift == 0);
   cf_count_pixels<Source> (
       job,
       [&] {
@@ -42,30 +59,34 @@ __launch_bounds__ (CF_COUNT_THREADS, 1)
         __syncthreads ();
       },
       [&] (int channel, int value) {
-        unsigned entry = channel * CF_DEEP_LEVELS + value - first;
-
-        if (entry < window)
-          atomicAdd (&counts[entry], 1);
+        atomicAdd (&counts[min (channel * CF_DEEP_LEVELS + value - first, window)], 1);
       });
   __syncthreads ();
 
-  /* A warp takes a stretch, and adds two counters at once: neither can carry. Blocks begin at
-   * different places, so as not to queue for the same ones. */
-  for (unsigned start = threadIdx.x / CF_WARP * CF_STRETCH; start < window;
+  /* A warp takes a stretch. */
+  for (unsigned start = threadIdx.x / CF_WARP * CF_STRETCH;
+       start < min (window, Source::CHANNELS * CF_DEEP_LEVELS - first);
        start += CF_COUNT_THREADS / CF_WARP * CF_STRETCH) {
-    unsigned long long both = 0;
+    uint32_t total = 0;
 
 #pragma unroll
-    for (unsigned i = 0; i < CF_STRETCH; i += 2 * CF_WARP) {
-      unsigned at = start + (i + blockIdx.x * 2 * CF_WARP) % CF_STRETCH + 2 * lane;
-      unsigned long long pair = *(const unsigned long long *) &counts[at];
+    for (unsigned i = 0; i < CF_STRETCH; i += 4 * CF_WARP) {
+      unsigned at = start + i + 4 * lane;
+      uint4 four = *(const uint4 *) &counts[at];
+      uint32_t each[] = { four.x, four.y, four.z, four.w }, sum = four.x + four.y + four.z + four.w;
 
-      if (pair)
-        atomicAdd ((unsigned long long *) &job.counters[first + at], pair);
-      both += pair;
+      *cf_low_bytes (job, blockIdx.x, first + at) = __byte_perm (
+          __byte_perm (four.x, four.y, 0x40), __byte_perm (four.z, four.w, 0x40), 0x5410);
+      total += sum;
+      if (sum <= 255)
+        continue;
+#pragma unroll
+      for (int j = 0; j < 4; j++) {
+        if (each[j] > 255)
+          atomicAdd (&job.counters[first + at + j], each[j] & ~255u);
+      }
     }
-
-    uint32_t total = cf_warp_sum ((uint32_t) both + (uint32_t) (both >> 32));
+    total = cf_warp_sum (total);
     if (lane == 0 && total)
       atomicAdd (&cf_deep_totals (job).stretches[(first + start) / CF_STRETCH], total);
   }
@@ -97,9 +118,34 @@ cf_finish_deep (const CfCountJob &job, uint32_t total)
   }
 }
 
+/* The sum over @rows of the low bytes for this thread's level, in the stretch from @first on. The
+ * whole block calls this. A thread adds up four levels of every fourth row, in halves of words. */
+static __device__ __forceinline__ uint32_t
+cf_sum_low_bytes (const CfCountJob &job, unsigned rows, unsigned first)
+{
+  constexpr unsigned WORDS = CF_STRETCH / 4, MOST_ROWS = CF_DEEP_BYTES / CF_DEEP_LEVELS;
+  __shared__ __align__ (8) uint16_t sums[4][CF_STRETCH];
+  unsigned part = threadIdx.x / WORDS, word = threadIdx.x % WORDS;
+  uint32_t words[MOST_ROWS / 4];
+  uint2 sum = {};
+
+#pragma unroll
+  for (unsigned i = 0; i < MOST_ROWS / 4; i++)
+    words[i] = 4 * i + part < rows ? *cf_low_bytes (job, 4 * i + part, first + 4 * word) : 0;
+#pragma unroll
+  for (uint32_t bytes : words) {
+    sum.x += __byte_perm (bytes, 0, 0x4140);
+    sum.y += __byte_perm (bytes, 0, 0x4342);
+  }
+  ((uint2 *) sums[part])[word] = sum;
+  __syncthreads ();
+  return sums[0][threadIdx.x] + sums[1][threadIdx.x] + sums[2][threadIdx.x] + sums[3][threadIdx.x];
+}
+
 /* A thread for each level, and a row of blocks for each channel. */
 static __global__ void
-__launch_bounds__ (CF_COUNT_THREADS, 1) cf_tally_deep (const __grid_constant__ CfCountJob job)
+__launch_bounds__ (CF_COUNT_THREADS, 1)
+    cf_tally_deep (const __grid_constant__ CfCountJob job, unsigned rows)
 {
   using Scan = cub::BlockScan<uint32_t, CF_COUNT_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
   using Reduce = cub::BlockReduce<unsigned long long, CF_COUNT_THREADS>;
@@ -119,6 +165,7 @@ __launch_bounds__ (CF_COUNT_THREADS, 1) cf_tally_deep (const __grid_constant__ C
     total += pixels;
     earlier += stretch < blockIdx.x ? pixels : 0;
   }
+  count += cf_sum_low_bytes (job, rows, entry - threadIdx.x);
   cf_warp_running_sum (total, total); /* for the sum, in every lane */
   cf_warp_running_sum (earlier, earlier);
   Scan (scanning).InclusiveSum (count, up_to);
@@ -153,16 +200,18 @@ cf_count_deep (const CfCountJob &job, CfStream *stream, GError **error)
           error))
     return FALSE;
 
-  unsigned window =
-      MIN (1u << (g_bit_storage (most_bytes / sizeof (uint32_t)) - 1), CF_DEEP_LEVELS);
-  int windows = Source::CHANNELS * CF_DEEP_LEVELS / window;
-  CfLaunch counting = { dim3 (cf_count_blocks<Source> (job, processors / windows), windows),
-    dim3 (CF_COUNT_THREADS), window * sizeof (uint32_t) };
+  int stretches = Source::CHANNELS * CF_STRETCHES;
+  int windows = cf_divide_up (stretches, (most_bytes / (int) sizeof (uint32_t) - 1) / CF_STRETCH);
+  unsigned window = cf_divide_up (stretches, windows) * CF_STRETCH;
+  unsigned columns = cf_count_blocks<Source> (
+      job, MIN (processors / windows, CF_DEEP_BYTES / (stretches * CF_STRETCH)));
+  CfLaunch counting = { dim3 (columns, windows), dim3 (CF_COUNT_THREADS),
+    (window + 1) * sizeof (uint32_t) };
 
   return CF_CUDA (cudaFuncSetAttribute (cf_count_window<Source>,
                       cudaFuncAttributeMaxDynamicSharedMemorySize, counting.shared_bytes),
              error) &&
       cf_launch<cf_count_window<Source>> (counting, stream, error, job, window) &&
-      cf_launch<cf_tally_deep> (
-          { dim3 (CF_STRETCHES, Source::CHANNELS), dim3 (CF_COUNT_THREADS) }, stream, error, job);
+      cf_launch<cf_tally_deep> ({ dim3 (CF_STRETCHES, Source::CHANNELS), dim3 (CF_COUNT_THREADS) },
+          stream, error, job, columns);
 }

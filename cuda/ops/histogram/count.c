@@ -16,7 +16,10 @@ counters_offset (const CfChannels *channels, int worker)
 gsize
 cf_count_counters_size (const CfChannels *channels, int threads)
 {
-  return counters_offset (channels, threads) * sizeof (uint32_t);
+  gsize on_gpu =
+      channels->depth == 16 ? CF_DEEP_COUNTERS * sizeof (uint32_t) + (gsize) CF_DEEP_BYTES : 0;
+
+  return MAX (counters_offset (channels, threads) * sizeof (uint32_t), on_gpu);
 }
 
 gsize

@@ -44,6 +44,10 @@ typedef struct {
 
 extern const CfOperation cf_count_operation;
 
+/* For 16 bits, a GPU's counters are this many words, and then bytes that need not be zeros. */
+#define CF_DEEP_COUNTERS (3 * 65536 + 256)
+#define CF_DEEP_BYTES (72 * 65536)
+
 /* In bytes. A GPU counts as one thread. */
 gsize cf_count_counters_size (const CfChannels *channels, int threads);
 gsize cf_tally_size (const CfChannels *channels);

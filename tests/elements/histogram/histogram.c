@@ -2,6 +2,8 @@
 #include "reference/histogram.h"
 #include "support/support.h"
 
+#include <math.h>
+
 static const gchar *const channel_sets[] = { "luma", "rgb", "yuv" };
 static const HistogramRequest defaults = { "luma", 256 };
 
@@ -142,6 +144,19 @@ GST_START_TEST (counts_large_frames)
       harness, noise, cf_test_buffer (noise, CF_TEST_LAYOUT_DEFAULT), &large[__i__].request);
 
   assert_describes (get_meta (output), noise, &large[__i__].request);
+}
+GST_END_TEST;
+
+/* Counts pass 255 and 65535, on either side of the middle level. */
+GST_START_TEST (counts_a_few_deep_levels_many_times)
+{
+  g_autoptr (GstHarness) harness = new_harness ();
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_GRAY16_LE, 1000, 700);
+  g_autoptr (Picture) picture = picture_new_noise (&info, 1);
+
+  for (int i = 0; i < 1000 * 600; i++)
+    picture->samples[0][i] = 32765 + fmod (picture->samples[0][i], 6);
+  check_all_channels (harness, picture, CF_TEST_LAYOUT_DEFAULT);
 }
 GST_END_TEST;
 
@@ -371,6 +386,7 @@ histogram_suite (void)
   tcase_add_loop_test (cases, counts_flat_frames, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, counts_any_size_region_and_bins);
   tcase_add_loop_test (cases, counts_large_frames, 0, G_N_ELEMENTS (large));
+  tcase_add_test (cases, counts_a_few_deep_levels_many_times);
   tcase_add_test (cases, converts_any_matrix_and_range_exactly);
   tcase_add_test (cases, converts_as_the_manual_says);
   tcase_add_test (cases, mixed_video_follows_each_frames_flag);
