@@ -414,6 +414,8 @@ GST_END_TEST
 
 GST_START_TEST (files_of_any_length_play_as_video)
 {
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("multifilesrc"), "multifilesrc is not installed");
+
   const int counts[] = { 3, 40000, 1, 500 };
   g_autofree gchar *folder = g_dir_make_tmp (NULL, NULL);
   g_autofree gchar *pattern = g_build_filename (folder, "%d.bin", NULL);

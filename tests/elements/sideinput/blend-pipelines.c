@@ -175,6 +175,9 @@ static const gchar *const still_branches[] = { "decodebin", "pngdec", "pngdec ! 
 
 GST_START_TEST (a_picture_file_shows_from_the_first_frame_and_after_seeks)
 {
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("pngenc") && cf_test_has_element ("imagefreeze"),
+      "the good plugins are not installed");
+
   g_autofree gchar *path = numbers_write_still ();
   GstElement *pipeline =
       cf_test_parse (MAIN " ! " BLEND " ! " NUMBERED_SINK " filesrc name=file ! %s ! b.overlay", "",
