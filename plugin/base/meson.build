@@ -8,7 +8,6 @@ plugin_sources += files(
   'gstcfformatchoice.c',
   'gstcfinput.c',
   'gstcfmapping.c',
-  'gstcfmatrixvalue.c',
   'gstcfmetas.c',
   'gstcfnegotiation.c',
   'gstcfreport.c',
