@@ -16,7 +16,7 @@ forbid() {
 
 # allow FOLDER PATTERN: of the project's headers, only those in folders that match.
 allow() {
-  forbid "(?<=\")(?!($2)/[^.]+\.(h|cuh)\")" "$1"
+  forbid "(?<=\")(?!($2)/[^.]+\.(h|cuh|inc)\")" "$1"
 }
 
 forbid 'gst/' cuda

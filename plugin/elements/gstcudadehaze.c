@@ -12,6 +12,8 @@
  * ]|
  */
 #include "elements/gstcfelements.h"
+#include "elements/gstcudadehazealarm.h"
+#include "image/crop.h"
 #include "ops/dehaze/dcp.h"
 #include "sideinput/gstcfsideinput.h"
 
@@ -27,7 +29,8 @@ typedef struct {
   GstCfSettings base;
   CfDehazeMethod method;
   CfDehazeView view;
-  gdouble strength, min_transmission, smoothing, far_strength;
+  gdouble strength, min_transmission, smoothing, far_strength, relight;
+  gdouble alarm_threshold, alarm_delay;
   guint airlight;
   CfRect roi;
   gint patch_radius, guide_radius;
@@ -39,9 +42,11 @@ typedef struct {
 #define GST_TYPE_CUDA_DEHAZE (gst_cuda_dehaze_get_type ())
 G_DECLARE_FINAL_TYPE (GstCudaDehaze, gst_cuda_dehaze, GST, CUDA_DEHAZE, GstCfSideInput)
 
-/* These belong to the streaming thread, and describe the frame before. */
 struct _GstCudaDehaze {
   GstCfSideInput parent;
+  GstCudaDehazeAlarm alarm; /* belongs to the thread that posts reports */
+
+  /* These belong to the streaming thread, and describe the frame before. */
   gboolean was_measured;
   CfDehazeSettings last_settings;
   GstClockTime last_time;
@@ -50,17 +55,39 @@ struct _GstCudaDehaze {
 G_DEFINE_TYPE (GstCudaDehaze, gst_cuda_dehaze, GST_TYPE_CF_SIDE_INPUT)
 GST_ELEMENT_REGISTER_DEFINE (cudadehaze, "cudadehaze", GST_RANK_NONE, GST_TYPE_CUDA_DEHAZE)
 
+/* Begins where the chroma of the crop's corner does. */
+static CfFrame
+crop_frame (const CfFrame *frame, CfRect crop)
+{
+  const CfFormat *format = &frame->format;
+  int x = crop.x >> format->x_shift << format->x_shift,
+      y = crop.y >> format->y_shift << format->y_shift;
+
+  return cf_frame_crop (frame, (CfRect){ x, y, crop.x + crop.width - x, crop.y + crop.height - y });
+}
+
+/* The crop, in the frame that crop_frame() makes of it. */
+static CfRect
+find_visible (const GstCfWork *work)
+{
+  const CfFormat *format = &work->src.format;
+
+  return (CfRect){ work->crop.x % (1 << format->x_shift), work->crop.y % (1 << format->y_shift),
+    work->crop.width, work->crop.height };
+}
+
 /* A region that misses the frame stands for all of it. */
 static CfRect
 find_region (const GstCfWork *work)
 {
   const Settings *settings = work->settings;
-  CfRect region = cf_rect_clip (settings->roi, work->crop.width, work->crop.height);
+  CfRect visible = find_visible (work);
+  CfRect region = cf_rect_clip (settings->roi, visible.width, visible.height);
 
   if (region.width == 0 || region.height == 0)
-    return work->crop;
-  region.x += work->crop.x;
-  region.y += work->crop.y;
+    return visible;
+  region.x += visible.x;
+  region.y += visible.y;
   return region;
 }
 
@@ -78,6 +105,7 @@ engine_settings (const GstCfWork *work)
     .smoothing = (float) settings->smoothing,
     .roi = find_region (work),
     .far_strength = (float) settings->far_strength,
+    .relight = (float) settings->relight,
     .patch_radius = settings->patch_radius,
     .guide_radius = settings->guide_radius,
     .omega = (float) settings->omega,
@@ -112,15 +140,21 @@ static GstFlowReturn
 gst_cuda_dehaze_plan (GstCfFilter *filter, GstCfWork *work)
 {
   const Settings *settings = work->settings;
+  GstCudaDehaze *self = GST_CUDA_DEHAZE (filter);
+  gboolean watches = settings->alarm_threshold > 0 || g_atomic_int_get (&self->alarm.raised);
 
+  work->wants_report |= watches;
   if (settings->strength > 0 || settings->view == CF_DEHAZE_VIEW_TRANSMISSION ||
       settings->view == CF_DEHAZE_VIEW_DARK_CHANNEL) {
-    work->access = GST_CF_ACCESS_REWRITE;
-  } else if (settings->base.post_messages || settings->base.attach_meta) {
+    gboolean is_whole =
+        work->crop.width == work->src.width && work->crop.height == work->src.height;
+
+    work->access = is_whole ? GST_CF_ACCESS_REWRITE : GST_CF_ACCESS_UPDATE;
+  } else if (settings->base.post_messages || settings->base.attach_meta || watches) {
     work->access = GST_CF_ACCESS_READ;
   } else {
     work->access = GST_CF_ACCESS_NONE;
-    GST_CUDA_DEHAZE (filter)->was_measured = FALSE;
+    self->was_measured = FALSE;
   }
   return gst_cf_side_input_take (GST_CF_SIDE_INPUT (filter), GST_CF_EOS_HOLD);
 }
@@ -130,14 +164,19 @@ gst_cuda_dehaze_process (GstCfFilter *filter, GstCfWork *work)
 {
   GstCudaDehaze *self = GST_CUDA_DEHAZE (filter);
   const GstCfSideFrame *map = gst_cf_side_input_get_frame (GST_CF_SIDE_INPUT (filter));
-  CfDehazeJob job = { .src = work->src, .settings = engine_settings (work) };
+  CfDehazeJob job = { .src = crop_frame (&work->src, work->crop),
+    .settings = engine_settings (work) };
   const CfDehazeMethodInfo *method = &cf_dehaze_methods[job.settings.method];
   gboolean fresh;
 
-  if (work->access == GST_CF_ACCESS_REWRITE) {
-    job.dst = work->dst;
+  job.visible = find_visible (work);
+  if (work->access != GST_CF_ACCESS_READ) {
+    job.dst = crop_frame (&work->dst, work->crop);
     if (map && !gst_cf_work_import (work, map->buffer, &map->info, &job.transmission))
       return FALSE;
+    if (map)
+      job.transmission =
+          crop_frame (&job.transmission, gst_cf_buffer_get_crop (map->buffer, &map->info));
   }
   if (!(job.state = gst_cf_work_scratch (work, STATE_SLOT, sizeof *job.state, &fresh)))
     return FALSE;
@@ -147,6 +186,8 @@ gst_cuda_dehaze_process (GstCfFilter *filter, GstCfWork *work)
 
   job.restart =
       fresh || !self->was_measured || !estimate_alike (&job.settings, &self->last_settings);
+  job.retune = job.settings.strength != self->last_settings.strength ||
+      job.settings.relight != self->last_settings.relight;
   job.elapsed = seconds_since_last_frame (self, work);
   self->was_measured = TRUE;
   self->last_settings = job.settings;
@@ -163,7 +204,33 @@ describe_report (const void *data, const void *settings, GstStructure *structure
   for (int c = 0; c < 3; c++)
     airlight = airlight << 8 | (guint) lroundf (cf_clamp (report->airlight[c], 0, 1) * 255);
   gst_structure_set (structure, "airlight", G_TYPE_UINT, airlight, "haze", G_TYPE_DOUBLE,
-      (gdouble) report->haze, NULL);
+      (gdouble) report->haze, "confidence", G_TYPE_DOUBLE, (gdouble) report->confidence, NULL);
+}
+
+static void
+watch_report (GstCfFilter *filter, const void *report, const void *data, const GstStructure *times)
+{
+  GstCudaDehazeAlarm *alarm = &GST_CUDA_DEHAZE (filter)->alarm;
+  const Settings *settings = data;
+
+  if (!gst_cuda_dehaze_alarm_update (
+          alarm, report, settings->alarm_threshold, settings->alarm_delay))
+    return;
+
+  GstStructure *fields = gst_structure_copy (times);
+
+  gst_structure_set_name (fields, "cudadehaze-alarm");
+  describe_report (report, settings, fields);
+  gst_structure_set (fields, "raised", G_TYPE_BOOLEAN, g_atomic_int_get (&alarm->raised), NULL);
+  gst_element_post_message (
+      GST_ELEMENT (filter), gst_message_new_element (GST_OBJECT (filter), fields));
+}
+
+static gboolean
+gst_cuda_dehaze_start (GstBaseTransform *transform)
+{
+  GST_CUDA_DEHAZE (transform)->alarm = (GstCudaDehazeAlarm){ 0 };
+  return GST_BASE_TRANSFORM_CLASS (gst_cuda_dehaze_parent_class)->start (transform);
 }
 
 static void
@@ -210,13 +277,20 @@ install_common_properties (GstCudaDehazeClass *klass)
   install_number (klass, SETTING (smoothing), "smoothing", "Smoothing",
       "Time constant of the estimates, in seconds; 0 takes each frame by itself", 0, 3600, 2);
   gst_cf_settings_install_roi (klass, SETTING (roi));
+  install_number (klass, SETTING (alarm_threshold), "alarm-threshold", "Alarm threshold",
+      "The haze at which a cudadehaze-alarm message is posted; 0 is off", 0, 1, 0);
+  install_number (klass, SETTING (alarm_delay), "alarm-delay", "Alarm delay",
+      "Seconds for which the haze must call for a change of the alarm", 0, 86400, 5);
 }
 
 static void
 install_method_properties (GstCudaDehazeClass *klass)
 {
   install_number (klass, SETTING (far_strength), "far-strength", "Far strength",
-      "adaptive: share of the distant haze that is removed", 0, 1, 0.85);
+      "adaptive: how much of the distant haze is removed; the default is the estimate", 0, 1, 0.85);
+  install_number (klass, SETTING (relight), "relight", "Relight",
+      "adaptive: gives back the light that leaves with the haze; 0 estimates the true scene", 0, 1,
+      0.8);
   gst_cf_settings_install (klass, SETTING (patch_radius),
       g_param_spec_int ("patch-radius", "Patch radius",
           "dcp: radius of the dark channel's patch, in pixels", 0, CF_DCP_MAX_PATCH_RADIUS, 7,
@@ -238,9 +312,10 @@ static void
 gst_cuda_dehaze_class_init (GstCudaDehazeClass *klass)
 {
   static const GstCfReportInfo report = { "cudadehaze", "GstCudaDehazeMeta", FALSE,
-    sizeof (CfDehazeReport), describe_report };
+    sizeof (CfDehazeReport), describe_report, watch_report };
   GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
 
+  GST_BASE_TRANSFORM_CLASS (klass)->start = gst_cuda_dehaze_start;
   filter_class->settings_size = sizeof (Settings);
   filter_class->plan = gst_cuda_dehaze_plan;
   filter_class->process = gst_cuda_dehaze_process;

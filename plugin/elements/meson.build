@@ -3,6 +3,7 @@ plugin_sources += files(
   'gstcudablend.c',
   'gstcudacolor.c',
   'gstcudadehaze.c',
+  'gstcudadehazealarm.c',
   'gstcudarangeimage.c',
 )
 subdir('geometry')

@@ -13,7 +13,7 @@ typedef struct {
 } Video;
 
 static const Video videos[] = {
-  { "1080p NV12", GST_VIDEO_FORMAT_NV12, 1920, 1080, 35, 4000, 1.4 },
+  { "1080p NV12", GST_VIDEO_FORMAT_NV12, 1920, 1080, 40, 4000, 1.4 },
   { "4K NV12", GST_VIDEO_FORMAT_NV12, 3840, 2160, 60, 16000, 1.3 },
   { "1080p RGBA", GST_VIDEO_FORMAT_RGBA, 1920, 1080 },
 };
@@ -40,7 +40,9 @@ report_operation (
         .min_transmission = 0.1f,
         .smoothing = 2,
         .far_strength = 0.85f,
+        .relight = 0.8f,
         .roi = { 0, 0, info->width, info->height } },
+    .visible = { 0, 0, info->width, info->height },
     .elapsed = 1.0f / 30,
     .state = bench_alloc (bench, CF_MEMORY_DEVICE, sizeof (CfDehazeState)),
   };
@@ -53,6 +55,16 @@ report_operation (
     jobs[i].src = src[i];
     jobs[i].dst = dst[i];
   }
+
+  /* As with smoothing=0. This also fills the state. */
+  for (int i = 0; i < BENCH_FRAMES; i++)
+    jobs[i].restart = true;
+
+  g_autofree gchar *first = g_strdup_printf ("%s, each frame by itself", name);
+
+  bench_report (first, bench_time_jobs (bench, &cf_adaptive_operation, jobs), NULL, 0, 0);
+  for (int i = 0; i < BENCH_FRAMES; i++)
+    jobs[i].restart = false;
 
   double time = bench_time_jobs (bench, &cf_adaptive_operation, jobs);
 

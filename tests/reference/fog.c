@@ -102,7 +102,8 @@ fog_next_report (GstHarness *harness)
 
   fail_unless (message && gst_message_has_name (message, "cudadehaze"));
   fail_unless (gst_structure_get (gst_message_get_structure (message), "airlight", G_TYPE_UINT,
-      &report.airlight, "haze", G_TYPE_DOUBLE, &report.haze, NULL));
+      &report.airlight, "haze", G_TYPE_DOUBLE, &report.haze, "confidence", G_TYPE_DOUBLE,
+      &report.confidence, NULL));
   for (int c = 0; c < 3; c++)
     report.rgb[c] = report.airlight >> (16 - 8 * c) & 255;
   return report;

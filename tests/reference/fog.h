@@ -35,7 +35,7 @@ void fog_paint (Picture *picture, FogArea area, double level);
 typedef struct {
   guint32 airlight;
   double rgb[3]; /* the same in 8-bit levels */
-  double haze;
+  double haze, confidence;
 } FogReport;
 
 /* The fields of the next "cudadehaze" message, for which it waits. */

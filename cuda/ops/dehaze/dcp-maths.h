@@ -134,7 +134,16 @@ CF_INLINE void
 cf_dcp_conclude (const CfDehazeJob *job, const CfDcpFindings *findings, float haze)
 {
   CfDehazeReport *current = &job->state->current;
+  float darkest = 1, brightest = 0;
 
+  for (int i = 0; i < CF_DEHAZE_ZONES; i++) {
+    darkest = cf_min (darkest, findings->zones[i]);
+    brightest = cf_max (brightest, findings->zones[i]);
+  }
+  /* A frame that is black, or the same all over, shows nothing. */
+  current->confidence =
+      cf_ramp (brightest - darkest, 0.01f, 0.04f) * cf_ramp (brightest, 0.03f, 0.08f);
+  current->elapsed = job->elapsed;
   current->haze = cf_dehaze_smooth (current->haze, cf_min (haze, 1), findings->frame_weight);
   if (job->report)
     *job->report = *current;

@@ -2,7 +2,7 @@
  * transmission t, and the recovery solves for J. */
 #pragma once
 
-#include "image/colour.h"
+#include "ops/dehaze/adaptive/state.h"
 #include "runtime/operation.h"
 
 G_BEGIN_DECLS
@@ -28,7 +28,7 @@ typedef struct {
   float smoothing;   /* time constant in seconds */
   CfRect roi;        /* where statistics are taken: inside the frame, and never empty */
 
-  float far_strength; /* adaptive only */
+  float far_strength, relight; /* adaptive only */
 
   int patch_radius, guide_radius; /* these five are for dcp only */
   float omega, airlight_fraction, guide_epsilon;
@@ -38,29 +38,31 @@ typedef struct {
 typedef struct {
   float airlight[3]; /* R, G, B from 0 to 1 */
   float haze;        /* from 0 to 1, whatever the strength */
+  float confidence;  /* in that, from 0 to 1 */
+  float elapsed;     /* the job's */
 } CfDehazeReport;
+
+/* The far strength at which the estimate is used as it is. */
+#define CF_DEHAZE_FAR_STRENGTH 0.85f
 
 /* Haze lifts every black, so what is darker than this is bars or graphics, not scenery. */
 #define CF_DEHAZE_BLACK 0.012f
 
-/* A scene is known by the mean luma, from 0 to 1, of 4 x 4 equal zones of the region. */
-#define CF_DEHAZE_ZONES_ACROSS 4
-#define CF_DEHAZE_ZONES (CF_DEHAZE_ZONES_ACROSS * CF_DEHAZE_ZONES_ACROSS)
-
 /* What one frame leaves for the next, in device memory. */
 typedef struct {
   float zones[CF_DEHAZE_ZONES];
-  float quiet_zones[CF_DEHAZE_ZONES]; /* adaptive: the zones before something bright came by */
-  float light[3];                     /* the estimate of the airlight, smoothed */
-  float figures[8];                   /* whatever else the method smooths */
-  CfDehazeReport current;             /* the recovery reads its airlight here */
+  CfDehazeReport current; /* the recovery from a ready map reads its airlight here */
+  float light[3];         /* dcp's estimate of the airlight, smoothed */
+  CfAdaptiveState adaptive;
 } CfDehazeState;
 
 typedef struct {
   CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
   CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
+  CfRect visible;       /* src, but for a row and a column that only share chroma with it */
   CfDehazeSettings settings;
   bool restart;  /* the state holds nothing of use: a new stream, a flush or another method */
+  bool retune;   /* the strength or the relighting has changed, which is to show at once */
   float elapsed; /* seconds since the last frame */
   CfDehazeState *state;
   CfDehazeReport *report; /* receives a copy of state->current, unless it is NULL */
@@ -92,6 +94,13 @@ CF_INLINE bool
 cf_dehaze_map_is_given (const CfDehazeJob *job)
 {
   return job->transmission.width > 0 && job->settings.view != CF_DEHAZE_VIEW_DARK_CHANNEL;
+}
+
+/* 0 up to @from, rising to 1 at @to. */
+CF_INLINE float
+cf_ramp (float value, float from, float to)
+{
+  return cf_clamp ((value - from) * (1 / (to - from)), 0, 1);
 }
 
 /* A channel of the airlight property, from 0 to 1. */

@@ -9,11 +9,14 @@ G_BEGIN_DECLS
 #define CF_GROUP_PIXELS 4
 
 /* gcc vectorises a loop over groups only once the loops inside it are gone. */
-#ifdef __CUDACC__
-#define CF_UNROLL_GROUP
+#ifdef __CUDA_ARCH__
+#define CF_UNROLL(count) _Pragma (G_STRINGIFY (unroll count))
+#elif defined(__CUDACC__)
+#define CF_UNROLL(count)
 #else
-#define CF_UNROLL_GROUP _Pragma ("GCC unroll 4")
+#define CF_UNROLL(count) _Pragma (G_STRINGIFY (GCC unroll count))
 #endif
+#define CF_UNROLL_GROUP CF_UNROLL (4)
 
 /* Pixels that share their chroma, as sample values. */
 typedef struct {

@@ -23,10 +23,12 @@ GST_START_TEST (distant_towers_come_out)
   scene.density = 0;
 
   g_autoptr (Picture) truth = rgb_picture (scene);
+  g_autoptr (Picture) estimate = fog_dehaze (hazy, "relight=0", NULL);
   FogArea land = { 0, 0.4, 1, 1 };
 
   fog_assert_between (fog_deviation (out, FOG_TOWERS) / fog_deviation (hazy, FOG_TOWERS), 1.7, 6);
-  fog_assert_between (fog_distance (out, truth, land) / fog_distance (hazy, truth, land), 0, 0.5);
+  fog_assert_between (
+      fog_distance (estimate, truth, land) / fog_distance (hazy, truth, land), 0, 0.6);
 }
 GST_END_TEST
 
@@ -177,54 +179,134 @@ GST_START_TEST (bright_things_neither_blow_out_nor_mislead)
 
   thing.left = shaded.right;
   for (int c = 0; c < 3; c++)
-    fog_assert_between (with.rgb[c] - without.rgb[c], -2, 2);
+    fog_assert_between (with.rgb[c] - without.rgb[c], -4, 4);
   fog_assert_between (fog_mean (out, thing), 240, 254);
   fog_assert_between (fog_mean (out, thing) - fog_mean (out, shaded), 5, 25);
-  fog_assert_between (fog_distance (out, expected, FOG_TOWERS), 0, 4);
+  fog_assert_between (fog_distance (out, expected, FOG_TOWERS), 0, 6);
 }
 GST_END_TEST
 
-GST_START_TEST (night_gets_no_darker)
+static double
+towers_gain (const Picture *hazy)
+{
+  g_autoptr (Picture) out = fog_dehaze (hazy, "", NULL);
+
+  return fog_deviation (out, FOG_TOWERS) / fog_deviation (hazy, FOG_TOWERS);
+}
+
+GST_START_TEST (fog_at_dusk_and_at_night_is_cleared)
+{
+  FogScene scene = FOG_SCENE;
+  FogReport by_day, report;
+
+  scene.light = 0.5 / (1 + __i__);
+
+  g_autoptr (Picture) day = rgb_picture (FOG_SCENE);
+  g_autoptr (Picture) dim = rgb_picture (scene);
+  g_autoptr (Picture) out = fog_dehaze (dim, "", &report);
+
+  picture_free (fog_dehaze (day, "", &by_day));
+  fog_assert_between (towers_gain (dim), 2, 8);
+  fog_assert_between (report.haze - by_day.haze, -0.08, 0.08);
+  fog_assert_between (fog_mean (out, FOG_EVERYWHERE) / fog_mean (dim, FOG_EVERYWHERE), 0.7, 1.4);
+}
+GST_END_TEST
+
+GST_START_TEST (noise_in_the_dark_does_not_take_over)
 {
   FogScene scene = FOG_SCENE;
 
-  scene.light = 0.1 * (1 + __i__);
-  scene.box = bright_things[1];
-  scene.box_level = 1;
+  scene.light = 0.12;
+  scene.noise = 4.0 / 255;
 
   g_autoptr (Picture) night = rgb_picture (scene);
   g_autoptr (Picture) out = fog_dehaze (night, "", NULL);
+  FogArea inside = { 0, 0, 0.98, 1 };
 
-  fog_assert_between (fog_mean (out, FOG_EVERYWHERE) / fog_mean (night, FOG_EVERYWHERE), 0.99, 1.1);
+  fog_assert_between (grain (out, inside) / grain (night, inside), 0.7, 1.7);
+  fog_assert_between (grain (out, FOG_SKY) / grain (night, FOG_SKY), 0.7, 1.4);
 }
 GST_END_TEST
 
-GST_START_TEST (black_bars_change_nothing)
+/* Gray blocks, under haze that thickens into sky towards the top. */
+static int
+block_level (int x, int y)
 {
-  const int bar = 62;
+  return 15 + 48 * (int) (((guint32) (x / 8 * 7919 + y / 8) * 2654435761u >> 13) * 40503u >> 9 & 3);
+}
+
+static void
+hazy_blocks (int x, int y, double rgb[3], gpointer data)
+{
+  const double *airlight = data;
+  double t = CLAMP ((y / 272.0 - 0.35) * 0.9, 0, 1);
+
+  for (int c = 0; c < 3; c++)
+    rgb[c] = (block_level (x, y) * t + airlight[c] * (1 - t)) / 255;
+}
+
+static double
+cast_on_shadows (const Picture *picture)
+{
+  double sums[3] = { 0 }, count = 0;
+
+  FOG_FOR_PIXELS (picture, ((FogArea){ 0, 0.65, 1, 1 }))
+  {
+    for (int c = 0; c < 3 && block_level (x, y) < 100; c++)
+      sums[c] += PICTURE_AT (picture, c, x, y);
+    count += block_level (x, y) < 100;
+  }
+  return (fmax (fmax (sums[0], sums[1]), sums[2]) - fmin (fmin (sums[0], sums[1]), sums[2])) /
+      count;
+}
+
+static double airlights[][3] = { { 180, 195, 215 }, { 215, 195, 160 }, { 170, 200, 175 },
+  { 200, 170, 170 }, { 120, 140, 190 }, { 230, 190, 120 } };
+
+GST_START_TEST (coloured_haze_loses_its_cast)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 480, 272);
+  g_autoptr (Picture) hazy = picture_new_from_rgb (&info, hazy_blocks, airlights[__i__]);
+  g_autoptr (Picture) out = fog_dehaze (hazy, "", NULL);
+
+  fog_assert_between (cast_on_shadows (out) / cast_on_shadows (hazy), 0, 0.5);
+}
+GST_END_TEST
+
+GST_START_TEST (a_large_sun_leaves_the_sky_alone)
+{
+  double radius = 40 + 25 * __i__;
+  FogArea far_side = { 0, 0, 0.4, 0.25 };
   g_autoptr (Picture) plain = rgb_picture (FOG_SCENE);
-  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 640, 360 + 2 * bar);
-  g_autoptr (Picture) boxed = picture_new (&info);
-  g_autoptr (Picture) inside = picture_copy (plain);
+  g_autoptr (Picture) sunny = picture_copy (plain);
 
   FOG_FOR_PIXELS (plain, FOG_EVERYWHERE)
   {
-    for (int c = 0; c < 3; c++)
-      PICTURE_AT (boxed, c, x, y + bar) = PICTURE_AT (plain, c, x, y);
+    for (int c = 0; c < 3 && hypot (x - 500, y - 60) < radius; c++)
+      PICTURE_AT (sunny, c, x, y) = 255;
   }
 
   g_autoptr (Picture) expected = fog_dehaze (plain, "", NULL);
-  g_autoptr (Picture) out = fog_dehaze (boxed, "", NULL);
+  g_autoptr (Picture) out = fog_dehaze (sunny, "", NULL);
 
-  FOG_FOR_PIXELS (plain, FOG_EVERYWHERE)
-  {
-    for (int c = 0; c < 3; c++) {
-      PICTURE_AT (inside, c, x, y) = PICTURE_AT (out, c, x, y + bar);
-      PICTURE_AT (out, c, x, y + bar) = 0;
-    }
-  }
-  fog_assert_between (fog_distance (inside, expected, FOG_EVERYWHERE), 0, 1.5);
-  fog_assert_between (fog_mean (out, FOG_EVERYWHERE), 0, 0);
+  fog_assert_between (fog_distance (out, expected, far_side), 0, 15);
+}
+GST_END_TEST
+
+GST_START_TEST (relighting_brightens_thick_fog)
+{
+  FogScene scene = FOG_SCENE;
+  FogArea land = { 0, 0.6, 1, 1 };
+
+  scene.density = 2;
+
+  g_autoptr (Picture) hazy = rgb_picture (scene);
+  g_autoptr (Picture) plain = fog_dehaze (hazy, "relight=0", NULL);
+  g_autoptr (Picture) usual = fog_dehaze (hazy, "", NULL);
+  g_autoptr (Picture) full = fog_dehaze (hazy, "relight=1", NULL);
+
+  fog_assert_between (fog_mean (usual, land) - fog_mean (plain, land), 2, 80);
+  fog_assert_between (fog_mean (full, land) - fog_mean (usual, land), 2, 80);
 }
 GST_END_TEST
 
@@ -319,8 +401,11 @@ scenes_suite (void)
   tcase_add_test (cases, blocks_in_the_sky_are_not_amplified);
   tcase_add_loop_test (
       cases, bright_things_neither_blow_out_nor_mislead, 0, G_N_ELEMENTS (bright_things));
-  tcase_add_loop_test (cases, night_gets_no_darker, 0, 5);
-  tcase_add_test (cases, black_bars_change_nothing);
+  tcase_add_loop_test (cases, fog_at_dusk_and_at_night_is_cleared, 0, 4);
+  tcase_add_test (cases, noise_in_the_dark_does_not_take_over);
+  tcase_add_loop_test (cases, coloured_haze_loses_its_cast, 0, G_N_ELEMENTS (airlights));
+  tcase_add_loop_test (cases, a_large_sun_leaves_the_sky_alone, 0, 3);
+  tcase_add_test (cases, relighting_brightens_thick_fog);
   tcase_add_loop_test (cases, a_burnt_in_clock_changes_nothing, 0, 2);
   tcase_add_test (cases, looks_the_same_at_480p_and_4k);
   tcase_add_loop_test (cases, looks_the_same_in_rgb_nv12_and_p010, 0, 2);

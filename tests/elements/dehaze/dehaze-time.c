@@ -72,17 +72,17 @@ GST_START_TEST (fog_that_rolls_in_is_followed_smoothly)
 }
 GST_END_TEST
 
-GST_START_TEST (a_white_truck_causes_no_pumping)
+GST_START_TEST (a_truck_causes_no_pumping)
 {
   g_autoptr (GstHarness) harness = start ("");
   FogScene scene = FOG_SCENE;
   FogArea above = { 0, 0, 1, 0.42 };
   FogReport first, report;
-  double change = 0, drift = 0;
+  double change = 0, sky = 0, drift = 0;
 
   /* In dim light the exposure is at work too. */
-  scene.light = __i__ ? 0.7 : 1;
-  scene.box_level = 0.95;
+  scene.light = __i__ % 2 ? 0.7 : 1;
+  scene.box_level = __i__ < 2 ? 0.95 : 0.08;
 
   g_autoptr (Picture) before = play (harness, scene, 0, &first);
 
@@ -92,25 +92,29 @@ GST_START_TEST (a_white_truck_causes_no_pumping)
     g_autoptr (Picture) out = play (harness, scene, frame, &report);
 
     change = fmax (change, fog_distance (out, before, above));
+    sky = fmax (sky, fog_distance (out, before, FOG_SKY));
     drift = fmax (drift, fabs (report.rgb[1] - first.rgb[1]));
   }
   fog_assert_between (change, 0, 1.5);
+  fog_assert_between (sky, 0, 1);
   fog_assert_between (drift, 0, 1);
 }
 GST_END_TEST
 
-GST_START_TEST (a_light_that_stays_is_taken_up)
+GST_START_TEST (a_change_that_stays_is_taken_up)
 {
   g_autoptr (GstHarness) harness = start ("");
   FogScene scene = FOG_SCENE;
-  FogReport report;
+  FogReport first, report, settled;
 
-  picture_free (play (harness, scene, 0, &report));
-  scene.box = (FogArea){ 0, 0, 0.5, 0.25 };
-  scene.box_level = 0.95;
+  picture_free (play (harness, scene, 0, &first));
+  scene.box = (FogArea){ 0, 0.6, 0.7, 1 };
+  scene.box_level = 0.3;
   for (int second = 1; second < 20; second++)
     picture_free (play (harness, scene, 30 * second, &report));
-  fog_assert_between (report.rgb[1], 241, 243);
+  picture_free (by_itself (scene, &settled));
+  fog_assert_between (fabs (first.haze - settled.haze), 0.03, 1);
+  fog_assert_between (report.haze - settled.haze, -0.005, 0.005);
 }
 GST_END_TEST
 
@@ -204,8 +208,8 @@ time_suite (void)
   TCase *cases = cf_test_case (suite, "general");
 
   tcase_add_test (cases, fog_that_rolls_in_is_followed_smoothly);
-  tcase_add_loop_test (cases, a_white_truck_causes_no_pumping, 0, 2);
-  tcase_add_test (cases, a_light_that_stays_is_taken_up);
+  tcase_add_loop_test (cases, a_truck_causes_no_pumping, 0, 4);
+  tcase_add_test (cases, a_change_that_stays_is_taken_up);
   tcase_add_loop_test (cases, a_cut_adapts_at_once, 0, 3);
   tcase_add_loop_test (cases, smoothing_counts_seconds_not_frames, 0, 2);
   tcase_add_loop_test (cases, smoothing_starts_afresh, 0, N_RESETS);

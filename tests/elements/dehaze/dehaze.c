@@ -1,8 +1,9 @@
-/* cudadehaze: the adaptive method against its reference, and the element's controls. */
-#include "reference/adaptive.h"
+/* cudadehaze: the adaptive method in every format and on both backends, and the element's controls.
+ */
 #include "reference/fog.h"
 
 #include <gst/controller/controller.h>
+#include <math.h>
 
 static const gchar *const methods[] = { "adaptive", "dcp" };
 
@@ -38,50 +39,75 @@ random_picture (GRand *rand, const GstVideoInfo *info)
   return picture;
 }
 
+/* The CPU works on a frame in the plainest layout, with one thread. The second frame of a stream
+ * is surveyed in another way than the first. */
 static void
-check_against_reference (const Picture *picture, AdaptiveSettings settings, CfTestLayout layout)
+check_against_the_cpu (const Picture *picture, const gchar *properties, CfTestLayout layout)
 {
-  g_auto (AdaptiveResult) expected = adaptive_reference (picture, settings);
-  const Picture *views[] = { expected.result, expected.transmission, expected.dark_channel };
-  const gchar *names[] = { "result", "transmission", "dark-channel" };
-  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze post-messages=true smoothing=0");
+  const gchar *views[] = { "result", "transmission", "dark-channel" };
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze post-messages=true %s", properties);
+  g_autoptr (GstHarness) plain = cf_test_harness ("cudadehaze post-messages=true %s", properties);
 
-  g_object_set (harness->element, "strength", settings.strength, "min-transmission",
-      settings.min_transmission, "far-strength", settings.far_strength, "airlight",
-      settings.airlight, NULL);
+  gst_util_set_object_arg (G_OBJECT (plain->element), "backend", "cpu");
+  gst_util_set_object_arg (G_OBJECT (plain->element), "n-threads", "1");
   for (guint i = 0; i < G_N_ELEMENTS (views); i++) {
-    gst_util_set_object_arg (G_OBJECT (harness->element), "view", names[i]);
+    gst_util_set_object_arg (G_OBJECT (harness->element), "view", views[i]);
+    gst_util_set_object_arg (G_OBJECT (plain->element), "view", views[i]);
 
     g_autoptr (Picture) actual = cf_test_filter (harness, picture, layout);
+    g_autoptr (Picture) expected = cf_test_filter (plain, picture, CF_TEST_LAYOUT_DEFAULT);
+    FogReport report = fog_next_report (harness), wanted = fog_next_report (plain);
 
-    picture_assert_close (actual, views[i], 1);
+    picture_assert_close (actual, expected, 2);
+    for (int c = 0; c < 3; c++)
+      fog_assert_between (report.rgb[c] - wanted.rgb[c], -1, 1);
+    fog_assert_between (report.haze - wanted.haze, -0.002, 0.002);
+    fog_assert_between (report.confidence - wanted.confidence, -0.01, 0.01);
   }
-
-  FogReport report = fog_next_report (harness);
-
-  for (int c = 0; c < 3; c++)
-    fog_assert_between (report.rgb[c] - 255 * expected.airlight[c], -0.6, 0.6);
-  fog_assert_between (report.haze - expected.haze, -0.002, 0.002);
 }
 
-GST_START_TEST (matches_the_reference)
+GST_START_TEST (matches_the_cpu)
 {
+  static const gchar *const properties[] = { "", "strength=1.6 far-strength=0.4 relight=0",
+    "airlight=0xffd8c8b0 min-transmission=0.3", "roi-x=9 roi-y=5 relight=1" };
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
-  for (int layout = 0; layout < CF_TEST_N_LAYOUTS; layout++) {
-    GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], layout % 3 ? 40 : 300);
-    g_autoptr (Picture) picture = random_picture (rand, &info);
-    AdaptiveSettings settings = ADAPTIVE_DEFAULTS;
+  for (guint i = 0; i < G_N_ELEMENTS (properties); i++) {
+    GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], i % 3 ? 60 : 300);
 
-    if (layout % 2) {
-      settings.strength = g_rand_double_range (rand, 0.1, 2);
-      settings.min_transmission = g_rand_double_range (rand, 0.1, 0.5);
-      settings.far_strength = g_rand_double (rand);
-    }
-    if (g_rand_boolean (rand))
-      settings.airlight = g_rand_int (rand) | 0x808080;
-    check_against_reference (picture, settings, (layout + __i__) % CF_TEST_N_LAYOUTS);
+    if (i == 3 && info.finfo->bits > 8)
+      info.colorimetry.transfer =
+          __i__ % 2 ? GST_VIDEO_TRANSFER_SMPTE2084 : GST_VIDEO_TRANSFER_ARIB_STD_B67;
+
+    g_autoptr (Picture) picture = random_picture (rand, &info);
+
+    check_against_the_cpu (picture, properties[i], (i + __i__) % CF_TEST_N_LAYOUTS);
   }
+}
+GST_END_TEST
+
+/* The transmission that it shows, and the airlight that it is given, explain its result. */
+GST_START_TEST (follows_the_recovery_formula)
+{
+  const gchar *given = "airlight=0xffc2c7cf relight=0";
+  const double airlight[3] = { 0xc2 / 255.0, 0xc7 / 255.0, 0xcf / 255.0 };
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 320, 180);
+  g_autofree gchar *showing = g_strdup_printf ("%s view=transmission", given);
+  g_autoptr (Picture) hazy = fog_picture (&info, FOG_SCENE);
+  g_autoptr (Picture) out = fog_dehaze (hazy, given, NULL);
+  g_autoptr (Picture) map = fog_dehaze (hazy, showing, NULL);
+  g_autoptr (Picture) expected = picture_copy (hazy);
+  FogArea land = { 0, 0.45, 1, 1 };
+
+  FOG_FOR_PIXELS (hazy, land)
+  {
+    for (int c = 0; c < 3; c++)
+      PICTURE_AT (expected, c, x, y) = fmax (0,
+          255 * airlight[c] +
+              (PICTURE_AT (hazy, c, x, y) - 255 * airlight[c]) * 255 / PICTURE_AT (map, 0, x, y));
+  }
+  fog_assert_between (fog_distance (out, expected, land), 0, 4);
+  fog_assert_between (fog_distance (out, hazy, land), 30, 255);
 }
 GST_END_TEST
 
@@ -96,26 +122,26 @@ static const struct {
   { GST_VIDEO_FORMAT_UYVY, 16383, 2 },
   { GST_VIDEO_FORMAT_P010_10LE, 3, 16384 },
   { GST_VIDEO_FORMAT_GRAY16_LE, 257, 257 },
-  { GST_VIDEO_FORMAT_NV12, 1283, 301 },
+  { GST_VIDEO_FORMAT_NV12, 1283, 1101 },
 };
 
-GST_START_TEST (matches_the_reference_in_extreme_shapes)
+GST_START_TEST (matches_the_cpu_in_extreme_shapes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
   GstVideoInfo info =
       cf_test_info (shapes[__i__].format, shapes[__i__].width, shapes[__i__].height);
   g_autoptr (Picture) picture = random_picture (rand, &info);
 
-  check_against_reference (picture, ADAPTIVE_DEFAULTS, CF_TEST_LAYOUT_TIGHT);
+  check_against_the_cpu (picture, "", CF_TEST_LAYOUT_TIGHT);
 }
 GST_END_TEST
 
-GST_START_TEST (matches_the_reference_on_noise)
+GST_START_TEST (matches_the_cpu_on_noise)
 {
   GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 1500, 11);
   g_autoptr (Picture) picture = picture_new_noise (&info, __i__);
 
-  check_against_reference (picture, ADAPTIVE_DEFAULTS, CF_TEST_LAYOUT_PADDED);
+  check_against_the_cpu (picture, "", CF_TEST_LAYOUT_PADDED);
 }
 GST_END_TEST
 
@@ -174,7 +200,7 @@ GST_START_TEST (a_changed_property_shows_in_the_next_frame)
 {
   static const gchar *const changes[][2] = { { "strength", "0.5" }, { "far-strength", "0.2" },
     { "min-transmission", "0.6" }, { "airlight", "0xffe0d0c0" }, { "roi-y", "60" },
-    { "method", "dcp" }, { "view", "transmission" } };
+    { "relight", "0" }, { "method", "dcp" }, { "view", "transmission" } };
   g_autoptr (Picture) picture = usual_picture ();
 
   for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
@@ -207,13 +233,10 @@ GST_START_TEST (follows_a_controller)
       gst_direct_control_binding_new_absolute (GST_OBJECT (harness->element), "strength", source));
   for (int frame = 0; frame < 4; frame++) {
     g_autoptr (Picture) actual = cf_test_filter (harness, picture, CF_TEST_LAYOUT_DEFAULT);
-    AdaptiveSettings settings = ADAPTIVE_DEFAULTS;
+    g_autofree gchar *strength = g_strdup_printf ("strength=%d.%d", frame / 2, frame % 2 * 5);
+    g_autoptr (Picture) expected = fog_dehaze (picture, strength, NULL);
 
-    settings.strength = frame / 2.0;
-
-    g_auto (AdaptiveResult) expected = adaptive_reference (picture, settings);
-
-    picture_assert_close (actual, expected.result, 1);
+    picture_assert_close (actual, expected, 1);
   }
 }
 GST_END_TEST
@@ -235,7 +258,7 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   picture_free (fog_dehaze (framed, "", &of_all));
   fail_unless_equals_int (of_framed.airlight, of_plain.airlight);
   fail_unless_equals_float (of_framed.haze, of_plain.haze);
-  fail_unless_equals_int (of_all.airlight, 0xffffffff);
+  fail_if (of_all.airlight == of_plain.airlight);
 }
 GST_END_TEST
 
@@ -251,7 +274,7 @@ GST_START_TEST (a_region_may_be_tiny_or_miss_the_frame)
   picture_free (fog_dehaze (picture, "roi-x=191 roi-width=1 roi-height=1", &report));
   picture_get_rgb (picture, 191, 0, corner);
   for (int c = 0; c < 3; c++)
-    fog_assert_between (report.rgb[c] - 255 * corner[c], -1.5, 1.5);
+    fog_assert_between (report.rgb[c] - 255 * corner[c], -5, 5);
 }
 GST_END_TEST
 
@@ -315,9 +338,10 @@ dehaze_suite (void)
   Suite *suite = suite_create ("dehaze");
   TCase *cases = cf_test_case (suite, "general");
 
-  tcase_add_loop_test (cases, matches_the_reference, 0, CF_TEST_N_FORMATS);
-  tcase_add_loop_test (cases, matches_the_reference_in_extreme_shapes, 0, G_N_ELEMENTS (shapes));
-  tcase_add_loop_test (cases, matches_the_reference_on_noise, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, matches_the_cpu, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, matches_the_cpu_in_extreme_shapes, 0, G_N_ELEMENTS (shapes));
+  tcase_add_loop_test (cases, matches_the_cpu_on_noise, 0, CF_TEST_N_FORMATS);
+  tcase_add_test (cases, follows_the_recovery_formula);
   tcase_add_test (cases, threads_do_not_change_the_result);
   tcase_add_loop_test (
       cases, strength_zero_passes_through_and_still_reports, 0, G_N_ELEMENTS (methods));

@@ -1,0 +1,258 @@
+/* The adaptive method's recovery of a pixel. */
+#pragma once
+
+#include "image/resample/sample.h"
+#include "ops/dehaze/adaptive/survey.h"
+
+/* A pixel holds no more haze than its least channel. Up to this share of the airlight that channel
+ * is a shadow and stays, and it loses at most the deepest cut of the rest. */
+#define CF_SHADOW 0.04f
+#define CF_DEEPEST_CUT 0.92f
+/* What is brighter than the airlight goes at most this far towards white. */
+#define CF_HIGHLIGHT_ROOM 0.5f
+/* Nor does a pixel rise by more than its distance from the airlight, which would be a halo. Flat
+ * sky has this much more room. */
+#define CF_SKY_ROOM 0.04f
+/* As a pixel's least channel nears the airlight's, what colour it has is the sky's or noise, and
+ * stays. In flat sky that begins sooner. */
+#define CF_PALE_LEVELS 0.85f, 1.0f
+#define CF_SKY_HEAD_START 0.15f
+/* Colour that followed the exposure in full would be garish. */
+#define CF_COLOUR_LIFT 0.5f
+
+CF_INLINE CfMaps
+cf_maps_mix (CfMaps from, CfMaps to, float weight)
+{
+  CfMaps maps = { cf_mix (from.offset, to.offset, weight), cf_mix (from.slope, to.slope, weight),
+    cf_mix (from.detail, to.detail, weight), cf_mix (from.pivot, to.pivot, weight) };
+
+  return maps;
+}
+
+/* These take the place of a group. */
+CF_INLINE float
+cf_maps_column (const CfTone *tone, int x)
+{
+  return cf_clamp ((float) x * tone->x_scale + tone->x_offset, 0, CF_POINTS - 1);
+}
+
+CF_INLINE CfNeighbours
+cf_maps_rows (const CfTone *tone, int y)
+{
+  return cf_neighbours ((float) y * tone->y_scale + tone->y_offset, CF_POINTS);
+}
+
+CF_INLINE CfMaps
+cf_maps_between_rows (const CfScratch *scratch, int column, CfNeighbours rows)
+{
+  column = MIN (column, CF_POINTS - 1);
+  return cf_maps_mix (
+      scratch->maps[rows.first][column], scratch->maps[rows.second][column], rows.weight);
+}
+
+/* Whether a group, whose first pixel is at @x and @y, holds any scenery. */
+CF_INLINE bool
+cf_group_is_scenery (
+    const CfAdaptive *adaptive, const CfSurvey *survey, const CfGroup *group, int x, int y)
+{
+  const CfFormat *format = &adaptive->job.src.format;
+  const CfRect *picture = &survey->picture;
+  CfRgb colour =
+      cf_samples_to_rgb (adaptive, survey->white, group->first[0], group->second, group->third);
+
+  return (x + format->x_shift >= picture->x) & (x < picture->x + picture->width) &
+      (y + format->y_shift >= picture->y) & (y < picture->y + picture->height) &
+      !((survey->lens.width > 0) & cf_is_surround (survey, x, y, colour));
+}
+
+/* The factor on @level of a curve that has the slope @exposure at black, and keeps white. */
+CF_INLINE float
+cf_exposure_lift (float exposure, float level)
+{
+  return exposure * cf_reciprocal (1 + (exposure - 1) * cf_clamp (level, 0, 1));
+}
+
+/* What a group's pixels share. */
+typedef struct {
+  float colour[3];   /* differences from gray, in sample values */
+  float luma;        /* less the part that each pixel's first sample gives */
+  float least, most; /* how far the channels lie from luma; the least as if the haze were gray */
+} CfShade;
+
+CF_INLINE CfShade
+cf_group_shade (const CfGroup *group, CfModel model, const CfSamples *samples, const CfTone *tone)
+{
+  CfShade shade = { { 0, 0, 0 }, -samples->range.low[0], 0, 0 };
+  float rgb[3] = { 0, 0, 0 };
+
+  if (model == CF_MODEL_RGB) {
+    float gray = cf_luma (group->first[0], group->second, group->third);
+
+    rgb[0] = shade.colour[0] = group->first[0] - gray;
+    rgb[1] = shade.colour[1] = group->second - gray;
+    rgb[2] = shade.colour[2] = group->third - gray;
+    shade.luma -= shade.colour[0];
+  } else if (model == CF_MODEL_YUV) {
+    float u = shade.colour[1] = group->second - samples->neutral;
+    float v = shade.colour[2] = group->third - samples->neutral;
+
+    CF_UNROLL (3)
+    for (int c = 0; c < 3; c++)
+      rgb[c] = samples->colour[c][0] * u + samples->colour[c][1] * v;
+    shade.luma += samples->luma[0] * u + samples->luma[1] * v;
+  }
+  shade.luma *= tone->per_unit;
+  shade.most = cf_most_of (rgb[0], rgb[1], rgb[2]) * tone->per_unit;
+  if (model == CF_MODEL_GRAY)
+    return shade;
+
+  float luma = group->first[0] * tone->per_unit + shade.luma;
+
+  CF_UNROLL (3)
+  for (int c = 0; c < 3; c++)
+    rgb[c] = (rgb[c] * tone->per_unit + luma) * tone->balance[c];
+  shade.least = cf_least_of (rgb[0], rgb[1], rgb[2]) - luma;
+  return shade;
+}
+
+CF_INLINE float
+cf_adaptive_transmission (const CfTone *tone, CfMaps maps, float luma)
+{
+  return cf_max (cf_clamp (maps.offset + maps.slope * luma, 0, 1), tone->least_t);
+}
+
+CF_INLINE void
+cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfSamples *samples,
+    const CfTone *tone, CfMaps maps)
+{
+  const CfRange *range = &samples->range;
+  const float share = 1.0f / (float) pixels;
+  CfShade shade = cf_group_shade (group, model, samples, tone);
+  float floor = CF_DEEPEST_CUT * (shade.least - tone->shadow), lit[CF_GROUP_PIXELS];
+  float sky = cf_clamp (1 - maps.detail, 0, 1);
+  float sum_luma = 0, sum_extra = 0, sum_lift = 0, asked = 1e-5f, given = 1e-5f;
+
+  CF_UNROLL_GROUP
+  for (int j = 0; j < pixels; j++) {
+    float luma = group->first[j] * tone->per_unit + shade.luma;
+    float extra = cf_reciprocal (cf_adaptive_transmission (tone, maps, luma)) - 1;
+    float change = extra * (maps.detail * luma - maps.pivot);
+    float allowed = cf_clamp (change, -cf_clamp (CF_DEEPEST_CUT * luma + floor, 0, 1),
+        cf_min (cf_clamp (CF_HIGHLIGHT_ROOM - CF_HIGHLIGHT_ROOM * luma, 0, 1),
+            fabsf (luma - tone->air) + CF_SKY_ROOM * sky));
+    /* By the greatest channel, so that a caption in a pure colour stays as it is. */
+    float lift = cf_exposure_lift (tone->exposure, luma + allowed + shade.most);
+
+    lit[j] = (luma + allowed) * lift;
+    sum_luma += luma;
+    sum_extra += extra;
+    sum_lift += lift;
+    asked += fabsf (change);
+    given += fabsf (allowed);
+  }
+
+  float gray = range->low[0], out[3] = { 0, 0, 0 };
+
+  if (model != CF_MODEL_GRAY) {
+    float pale = (sum_luma * share + shade.least) * tone->per_air;
+    float kept = cf_ramp (pale + CF_SKY_HEAD_START * sky, CF_PALE_LEVELS);
+    float extra = (1 - kept) * sum_extra * share * given * cf_reciprocal (asked);
+    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (sum_lift * share - 1);
+    float cast = cf_clamp (10 * extra, 0, 1) * lit[0];
+
+    CF_UNROLL (3)
+    for (int c = 0; c < 3; c++)
+      out[c] = (shade.colour[c] + extra * (shade.colour[c] - tone->tint[c])) * lift +
+          cast * tone->cast[c];
+  }
+  if (model == CF_MODEL_RGB) {
+    gray += lit[0] * tone->unit;
+    group->first[0] = cf_range_clip (range, 0, gray + out[0], group->first[0]);
+    group->second = cf_range_clip (range, 1, gray + out[1], group->second);
+    group->third = cf_range_clip (range, 2, gray + out[2], group->third);
+    return;
+  }
+  if (model == CF_MODEL_YUV) {
+    gray -= samples->luma[0] * out[1] + samples->luma[1] * out[2];
+    group->second = cf_range_clip (range, 1, samples->neutral + out[1], group->second);
+    group->third = cf_range_clip (range, 2, samples->neutral + out[2], group->third);
+  }
+  CF_UNROLL_GROUP
+  for (int j = 0; j < pixels; j++)
+    group->first[j] = cf_range_clip (range, 0, gray + lit[j] * tone->unit, group->first[j]);
+}
+
+/* An HDR pixel's SDR look, as light, and the factor by which its highlights were rolled off. */
+CF_INLINE CfRgb
+cf_light_of_look (const CfAdaptive *adaptive, CfRgb light, float *rolled)
+{
+  CfRgb wide = cf_matrix_apply (&adaptive->to_look.primaries, light);
+  CfRgb look = cf_roll_off_highlights (wide);
+
+  *rolled = cf_divide (cf_max (cf_most_of (look.r, look.g, look.b), 1e-3f),
+      cf_max (cf_most_of (wide.r, wide.g, wide.b), 1e-3f));
+  return cf_rgb_clip (look);
+}
+
+/* Recovers the SDR look of an HDR pixel, and makes the same change to its light. Highlights hardly
+ * change in that look, so they keep their brightness. Returns how its three @samples change. */
+CF_INLINE CfRgb
+cf_adaptive_hdr_change (
+    const CfAdaptive *adaptive, CfTransfer transfer, const CfTone *tone, CfMaps maps, CfRgb samples)
+{
+  float rolled;
+  CfRgb value = cf_rgb_clip (cf_matrix_apply (&adaptive->to_rgb, samples));
+  CfRgb light = cf_rgb_to_light (transfer, value),
+        before = cf_light_of_look (adaptive, light, &rolled);
+  CfRgb look = cf_rgb_from_light (CF_TRANSFER_SDR, before);
+  CfGroup group = { { look.r }, look.g, look.b };
+
+  cf_adaptive_recover (&group, 1, CF_MODEL_RGB, &adaptive->samples, tone, maps);
+
+  CfRgb recovered = { group.first[0], group.second, group.third };
+  CfRgb after = cf_rgb_to_light (CF_TRANSFER_SDR, recovered);
+  CfRgb change = { after.r - before.r, after.g - before.g, after.b - before.b };
+
+  change = cf_rgb_scale (cf_matrix_apply (&adaptive->from_look, change), cf_reciprocal (rolled));
+
+  CfRgb sum = { light.r + change.r, light.g + change.g, light.b + change.b };
+  CfRgb to = cf_matrix_apply (&adaptive->recovery.from_rgb, cf_rgb_from_light (transfer, sum));
+  CfRgb from = cf_matrix_apply (&adaptive->recovery.from_rgb, value);
+  CfRgb step = { to.r - from.r, to.g - from.g, to.b - from.b };
+
+  return step;
+}
+
+/* The airlight is given and reported in the frame's own colour space. */
+CF_INLINE CfRgb
+cf_airlight_in_frame (const CfAdaptive *adaptive, CfRgb look)
+{
+  if (!adaptive->to_look.needed)
+    return look;
+
+  const float room = 1 - CF_HIGHLIGHT_KNEE;
+  CfRgb light = cf_rgb_to_light (CF_TRANSFER_SDR, look);
+  float peak = cf_clamp (cf_most_of (light.r, light.g, light.b), CF_HIGHLIGHT_KNEE, 0.999f);
+  float unrolled = cf_divide (room * room, 1 - peak) + CF_HIGHLIGHT_KNEE - room;
+
+  return cf_rgb_from_light (adaptive->to_look.from,
+      cf_matrix_apply (&adaptive->from_look, cf_rgb_scale (light, cf_divide (unrolled, peak))));
+}
+
+/* Shows t as gray. */
+CF_INLINE void
+cf_adaptive_paint (CfGroup *group, int pixels, const CfAdaptive *adaptive, const CfTone *tone,
+    CfMaps maps, float white)
+{
+  float t[CF_GROUP_PIXELS];
+
+  CF_UNROLL_GROUP
+  for (int j = 0; j < pixels; j++) {
+    CfRgb rgb = cf_samples_to_rgb (adaptive, white, group->first[j], group->second, group->third);
+
+    if (adaptive->to_look.needed)
+      rgb = cf_colour_map_apply (&adaptive->to_look, rgb);
+    t[j] = cf_adaptive_transmission (tone, maps, cf_luma (rgb.r, rgb.g, rgb.b));
+  }
+  cf_group_paint (group, pixels, &adaptive->recovery, t);
+}

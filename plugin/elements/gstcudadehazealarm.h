@@ -1,0 +1,19 @@
+/* The fog alarm: a threshold on the haze, with hysteresis and a delay. */
+#pragma once
+
+#include "ops/dehaze/dehaze.h"
+
+G_BEGIN_DECLS
+
+/* All zeros at first. */
+typedef struct {
+  gint raised;        /* atomic: any thread may read it */
+  gboolean is_timing; /* readings have been calling for the other state */
+  gdouble seconds;    /* for this long */
+} GstCudaDehazeAlarm;
+
+/* Takes each frame's report in turn. Returns TRUE if `raised` has changed. */
+gboolean gst_cuda_dehaze_alarm_update (
+    GstCudaDehazeAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay);
+
+G_END_DECLS
