@@ -117,7 +117,7 @@ time_kernels (GstVideoFormat format, double budget)
   return corrected;
 }
 
-/* With its fastest maps, which are made beforehand. @planes lists each one's channels and scale. */
+/* With fixed-point maps that are made beforehand. @planes lists each one's channels and scale. */
 static double
 time_opencv (const gchar *planes)
 {
