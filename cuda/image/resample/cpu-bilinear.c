@@ -26,6 +26,16 @@ typedef union {
   Eight eights[TILE / 8];
 } Row;
 
+/* The four taps of each texel of a row: as upper and lower pairs, and one by one. */
+typedef struct {
+  union {
+    uint32_t narrow[2][TILE];
+    uint64_t wide[2][TILE];
+    uint32_t words[2][TILE][2];
+  };
+  Row parted[4];
+} Taps;
+
 typedef struct {
   const uint8_t *first;
   ptrdiff_t stride;
@@ -126,27 +136,26 @@ fetch_pair (const uint8_t *from, int bytes, int step)
 {
   uint64_t pair;
 
+  if (bytes == 3)
+    return (cf_texel_get (from, 4) & 0xffffff) | (uint64_t) (cf_texel_get (from + 2, 4) >> 8) << 32;
   if (step != 4 || bytes != 4)
     return cf_texel_get (from, bytes) | (uint64_t) cf_texel_get (from + step, bytes) << 32;
   memcpy (&pair, from, sizeof pair);
   return pair;
 }
 
-/* Eight pairs. Wide ones go in an order that lets them part within the halves of a vector. */
+/* Whether two neighbours fit one word. */
+CF_INLINE bool
+is_narrow (int bytes, int step)
+{
+  return bytes == step && bytes <= 2;
+}
+
+/* Eight pairs, in an order that lets them part within the halves of a vector. */
 CF_INLINE void
 fetch_eight (
     const uint8_t *corner, const uint32_t *offsets, Eight *left, Eight *right, int bytes, int step)
 {
-  if (bytes == step && bytes <= 2) {
-#define BOTH(i) cf_texel_get (corner + offsets[i], 2 * bytes)
-    Eight both = { BOTH (0), BOTH (1), BOTH (2), BOTH (3), BOTH (4), BOTH (5), BOTH (6), BOTH (7) };
-#undef BOTH
-
-    *left = both & (bytes == 1 ? 0xff : 0xffff);
-    *right = both >> 8 * bytes;
-    return;
-  }
-
 #define PAIR(i) fetch_pair (corner + offsets[i], bytes, step)
   EightFloats one = (EightFloats) (FourPairs){ PAIR (0), PAIR (1), PAIR (4), PAIR (5) };
   EightFloats other = (EightFloats) (FourPairs){ PAIR (2), PAIR (3), PAIR (6), PAIR (7) };
@@ -168,27 +177,73 @@ is_opaque (const Row taps[4], int alpha_shift)
   return (all >> alpha_shift & 0xff) == 0xff;
 }
 
+/* Plain stores leave the vector units free, where a vector can then part the pairs cheaply. */
+CF_INLINE bool
+stores_pairs (int bytes, int step)
+{
+  return is_narrow (bytes, step) || CF_HAS_LONG_VECTORS;
+}
+
 /* @columns and @rows have POINT bits of fraction. */
+CF_INLINE void
+fetch_taps (
+    Area source, const int32_t *columns, const int32_t *rows, Taps *taps, int bytes, int step)
+{
+  volatile Taps *one_by_one = taps;
+  Row offset;
+
+  for (int x = 0; x < TILE; x++)
+    offset.whole[x] = (rows[x] >> POINT) * (uint32_t) source.stride + (columns[x] >> POINT) * step;
+  if (stores_pairs (bytes, step)) {
+#pragma GCC unroll 8
+    for (int x = 0; x < TILE; x++) {
+      const uint8_t *from = source.first + offset.whole[x];
+
+      for (int row = 0; row < 2; row++, from += source.stride) {
+        if (is_narrow (bytes, step))
+          one_by_one->narrow[row][x] = cf_texel_get (from, 2 * bytes);
+        else
+          one_by_one->wide[row][x] = fetch_pair (from, bytes, step);
+      }
+    }
+    return;
+  }
+#pragma GCC unroll 1
+  for (ptrdiff_t i = 0; i < TILE / 8; i++) {
+    for (ptrdiff_t row = 0; row < 2; row++)
+      fetch_eight (source.first + row * source.stride, &offset.whole[8 * i],
+          &taps->parted[2 * row].eights[i], &taps->parted[2 * row + 1].eights[i], bytes, step);
+  }
+}
+
+CF_INLINE void
+mix_taps (Taps *taps, const int32_t *columns, const int32_t *rows, uint32_t *texels,
+    int alpha_channel, int bytes, int step)
+{
+  if (stores_pairs (bytes, step)) {
+    for (int x = 0; x < TILE; x++) {
+      for (int i = 0; i < 4; i++)
+        taps->parted[i].whole[x] = is_narrow (bytes, step)
+            ? taps->narrow[i / 2][x] >> i % 2 * 8 * bytes & (bytes == 1 ? 0xff : 0xffff)
+            : taps->words[i / 2][x][i % 2];
+    }
+  }
+  if (bytes < 4 || alpha_channel < 0 || is_opaque (taps->parted, 8 * alpha_channel))
+    mix_plain (taps->parted, columns, rows, texels, bytes);
+  else if (alpha_channel == 0)
+    mix_by_alpha (taps->parted, columns, rows, texels, 0);
+  else
+    mix_by_alpha (taps->parted, columns, rows, texels, 24);
+}
+
 CF_INLINE void
 filter_row (Area source, const int32_t *columns, const int32_t *rows, uint32_t *texels,
     int alpha_channel, int bytes, int step)
 {
-  int alpha_shift = 8 * alpha_channel;
-  Row offset, taps[4];
+  Taps taps;
 
-  for (int x = 0; x < TILE; x++)
-    offset.whole[x] = (rows[x] >> POINT) * (uint32_t) source.stride + (columns[x] >> POINT) * step;
-#pragma GCC unroll 1
-  for (int i = 0; i < TILE / 8; i++) {
-    fetch_eight (
-        source.first, &offset.whole[8 * i], &taps[0].eights[i], &taps[1].eights[i], bytes, step);
-    fetch_eight (source.first + source.stride, &offset.whole[8 * i], &taps[2].eights[i],
-        &taps[3].eights[i], bytes, step);
-  }
-  if (bytes < 4 || step > 4 || alpha_channel < 0 || is_opaque (taps, alpha_shift))
-    mix_plain (taps, columns, rows, texels, bytes);
-  else
-    mix_by_alpha (taps, columns, rows, texels, alpha_shift);
+  fetch_taps (source, columns, rows, &taps, bytes, step);
+  mix_taps (&taps, columns, rows, texels, alpha_channel, bytes, step);
 }
 
 CF_VECTORISED void
@@ -210,20 +265,29 @@ prefetch_share (Area area, int y)
 }
 
 CF_INLINE void
-filter_tile (Area source, Steps u, Steps v, const Area coming[2], uint32_t *texels,
+filter_tile (Area source, Steps u, Steps v, const Area coming[2], CfTileWords texels,
     int alpha_channel, int bytes, int step)
 {
-  for (int y = 0; y < TILE; y++) {
-    prefetch_share (coming[0], y);
-    prefetch_share (coming[1], y);
+  _Alignas(CACHE_LINE) int32_t columns[2][TILE], rows[2][TILE];
+  Taps taps[2];
 
-    _Alignas(CACHE_LINE) int32_t columns[TILE], rows[TILE];
+  /* A row is mixed after the next is fetched: a vector cannot be read from stores still pending. */
+#pragma GCC unroll 1
+  for (int y = 0; y <= TILE; y++) {
+    int next = y % 2, last = 1 - next;
 
-    for (int x = 0; x < TILE; x++) {
-      columns[x] = (u.corner + y * u.per_y + x * u.per_x) >> (STEP_POINT - POINT);
-      rows[x] = (v.corner + y * v.per_y + x * v.per_x) >> (STEP_POINT - POINT);
+    if (y < TILE) {
+      prefetch_share (coming[0], y);
+      prefetch_share (coming[1], y);
+      for (int x = 0; x < TILE; x++) {
+        columns[next][x] = (u.corner + y * u.per_y + x * u.per_x) >> (STEP_POINT - POINT);
+        rows[next][x] = (v.corner + y * v.per_y + x * v.per_x) >> (STEP_POINT - POINT);
+      }
+      fetch_taps (source, columns[next], rows[next], &taps[next], bytes, step);
     }
-    filter_row (source, columns, rows, texels + y * TILE, alpha_channel, bytes, step);
+    if (y > 0)
+      mix_taps (&taps[last], columns[last], rows[last], texels.word[0] + (y - 1) * texels.pitch,
+          alpha_channel, bytes, step);
   }
 }
 
@@ -252,7 +316,7 @@ suits (const CfFilterAxis *axis)
 }
 
 CF_VECTORISED bool
-cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels)
+cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels)
 {
   if (group->sample_bytes > 1 || !suits (&group->across) || !suits (&group->down) ||
       group->src.stride > G_MAXINT / PATCH_SIDE)
@@ -265,7 +329,7 @@ cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *tex
   const Area coming[] = {
     find_source (group, cf_footprint (&group->across, tile.x + TILE, tile.y, TILE),
         cf_footprint (&group->down, tile.x + TILE, tile.y, TILE)),
-    find_area (group, &group->dst, tile),
+    find_area (group, &group->dst, (CfRect){ tile.x + TILE, tile.y, TILE, tile.height }),
   };
   uint32_t patch[PATCH_SIDE][PATCH_SIDE];
 

@@ -15,6 +15,7 @@
 #define CACHE_LINE 64
 
 typedef float Vector __attribute__ ((vector_size (LANES * sizeof (float))));
+typedef float LongVector __attribute__ ((vector_size (2 * sizeof (Vector))));
 
 typedef struct {
   int count;  /* weights for each */
@@ -86,8 +87,13 @@ unpack_row (const CfTexelGroup *restrict group, const uint8_t *restrict from, fl
     float share = alpha < 0 ? 1 : cf_words_sample (group, kind, alpha, words) + CF_LEAST_ALPHA;
 
 #pragma GCC unroll 4
-    for (int c = 0; c < kind.channels; c++)
-      to[c * pitch + i] = c == alpha ? share : share * cf_words_sample (group, kind, c, words);
+    for (int c = 0; c < kind.channels; c++) {
+      /* Three bytes would only be put together to be taken apart. */
+      float sample =
+          step == 3 ? (float) from[i * step + c] : cf_words_sample (group, kind, c, words);
+
+      to[c * pitch + i] = c == alpha ? share : share * sample;
+    }
   }
 }
 
@@ -133,19 +139,28 @@ unpack_any_chunk (const CfTexelGroup *group, CfRect area, float *chunk, CfTexelK
   }
 }
 
-/* Sums of vectors that stay in registers. Each tap's are @vectors after the last's. */
+/* Spelt out in vectors, the sums stay in registers. */
+#define FILTER_AS(Type) \
+  do { \
+    const int vectors = count * (int) sizeof (float) / (int) sizeof (Type); \
+    const Type *values = (const Type *) from; \
+    Type sums[CHUNK / LANES]; \
+    _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) sums[i] = weights[0] * values[i]; \
+    for (ptrdiff_t tap = 1; tap < taps; tap++) { \
+      _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) sums[i] += \
+          weights[tap] * values[tap * vectors + i]; \
+    } \
+    _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) ((Type *) to)[i] = sums[i]; \
+  } while (0)
+
+/* @count values at once. Each tap's follow the last's. */
 CF_INLINE void
-filter_vectors (
-    Vector *restrict sums, const Vector *from, const float *weights, int taps, int vectors)
+filter_values (float *to, const float *from, const float *weights, int taps, int count)
 {
-#pragma GCC unroll 8
-  for (int i = 0; i < vectors; i++)
-    sums[i] = weights[0] * from[i];
-  for (ptrdiff_t tap = 1; tap < taps; tap++) {
-#pragma GCC unroll 8
-    for (int i = 0; i < vectors; i++)
-      sums[i] += weights[tap] * from[tap * vectors + i];
-  }
+  if (CF_HAS_LONG_VECTORS)
+    FILTER_AS (LongVector);
+  else
+    FILTER_AS (Vector);
 }
 
 /* LANES by LANES. The pitches are in vectors. */
@@ -183,17 +198,13 @@ filter_down (
     const Filters *down, CfRect area, const float *chunk, int top, float *band, int channels)
 {
   const int vectors = CHUNK / LANES, pitch = channels * LINES / LANES;
-  Vector lines[LINES][CHUNK / LANES];
+  _Alignas(CACHE_LINE) Vector lines[LINES][CHUNK / LANES];
 
   for (int i = 0; i < LINES; i++) {
     int line = area.y + MIN (i, area.height - 1);
-    Vector sums[CHUNK / LANES];
 
-    filter_vectors (sums, (const Vector *) chunk + (ptrdiff_t) (down->first[line] - top) * vectors,
-        down->weights + (gsize) line * down->count, down->count, vectors);
-#pragma GCC unroll 8
-    for (int x = 0; x < vectors; x++)
-      lines[i][x] = sums[x];
+    filter_values ((float *) lines[i], chunk + (ptrdiff_t) (down->first[line] - top) * CHUNK,
+        down->weights + (gsize) line * down->count, down->count, CHUNK);
   }
   for (int x = 0; x < vectors; x++) {
     for (int i = 0; i < LINES; i += LANES)
@@ -207,18 +218,10 @@ CF_INLINE void
 filter_across (const CfTexelGroup *restrict group, const float *band, const float *weights,
     int taps, uint32_t *restrict low, uint32_t *restrict high, CfTexelKind kind)
 {
-  const int vectors = kind.channels * LINES / LANES;
-  Vector sums[CF_TEXEL_CHANNELS * LINES / LANES];
-  union {
-    Vector vectors[CF_TEXEL_CHANNELS * LINES / LANES];
-    float values[CF_TEXEL_CHANNELS * LINES];
-  } result;
+  _Alignas(CACHE_LINE) float sums[CF_TEXEL_CHANNELS * LINES];
 
-  filter_vectors (sums, (const Vector *) band, weights, taps, vectors);
-#pragma GCC unroll 8
-  for (int i = 0; i < vectors; i++)
-    result.vectors[i] = sums[i];
-  cf_pack_sums (group, result.values, NULL, LINES, low, high, kind);
+  filter_values (sums, band, weights, taps, kind.channels * LINES);
+  cf_pack_sums (group, sums, NULL, LINES, low, high, kind);
 }
 
 CF_INLINE void

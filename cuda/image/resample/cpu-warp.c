@@ -179,6 +179,17 @@ warp_from_source (const Warp *warp, CfRect tile, CfTileWords texels, CfTexelKind
   }
 }
 
+/* Where the output's rows are words, they need no packing. */
+static bool
+filter_into_output (const CfTexelGroup *group, CfRect tile)
+{
+  CfTileWords output = { { (uint32_t *) cf_texel_address (group, &group->dst, tile.x, tile.y) },
+    group->dst.stride / (ptrdiff_t) sizeof (uint32_t) };
+
+  return cf_texel_bytes (group) == 4 && group->whole && MIN (tile.width, tile.height) == TILE &&
+      cf_resample_bilinear_tile (group, tile, output);
+}
+
 static void
 warp_band (const void *data, int begin, int end, int worker)
 {
@@ -193,7 +204,9 @@ warp_band (const void *data, int begin, int end, int worker)
     CfRect tile = { x, begin, MIN (TILE, group->dst.width - x), end - begin };
     CfCoverage coverage = cf_outline_classify (warp->outline, group, tile);
 
-    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, words[0])) {
+    if (coverage == CF_COVERAGE_FULL && filter_into_output (group, tile))
+      continue;
+    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
       if (patch)
         warp_through_patch (
             warp, tile, (CfTileWords){ { patch, patch + patch_size }, warp->patch_width }, texels);

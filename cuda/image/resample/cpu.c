@@ -29,7 +29,12 @@ pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, p
   for (int y = 0; y < tile.height; y++) {
     uint8_t *restrict to = cf_texel_address (group, &group->dst, tile.x, tile.y + y);
 
-    for (ptrdiff_t x = 0; x < tile.width; x++)
+    ptrdiff_t x = 0;
+
+    /* Three bytes go as four, and the next texel overwrites the last. */
+    for (; bytes == 3 && x < tile.width - 1; x++)
+      cf_texel_put (to + x * step, texels[y * pitch + x], 4);
+    for (; x < tile.width; x++)
       cf_texel_put (to + x * step, texels[y * pitch + x], bytes);
   }
 }

@@ -10,14 +10,19 @@ void cf_resample_scale_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 
+/* Whether CF_VECTORISED code has vectors of 64 bytes. */
+#ifdef __x86_64__
+#define CF_HAS_LONG_VECTORS __builtin_cpu_supports ("avx512vl")
+#else
+#define CF_HAS_LONG_VECTORS false
+#endif
+
 #define CF_WARP_TILE 32
 
 /* For 8-bit samples. @x and @y are indices with 16 bits of fraction. All four taps of each must lie
  * inside the source, and within 2 GiB of its start. */
 void cf_resample_bilinear_row (const CfTexelGroup *group, const int32_t x[CF_WARP_TILE],
     const int32_t y[CF_WARP_TILE], uint32_t texels[CF_WARP_TILE]);
-/* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
-bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, uint32_t *texels);
 
 /* Vector loops hold a texel as 32-bit words: one, or two for 64-bit formats. */
 CF_INLINE int
@@ -88,6 +93,9 @@ typedef struct {
   uint32_t *word[2];
   ptrdiff_t pitch;
 } CfTileWords;
+
+/* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
+bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
 
 /* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */
 void cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels);

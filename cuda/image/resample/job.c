@@ -111,7 +111,7 @@ cf_resample_job (const CfFrame *src, const CfFrame *dst, const CfResampling *how
   const CfRect *crop = &how->crop;
   CfResampleJob job = { .outline = { { band (how->to_input.x, crop->x, crop->width),
                                          band (how->to_input.y, crop->y, crop->height) },
-                            how->viewport, dst->width, dst->height,
+                            how->viewport, dst->width, dst->height, how->repeats_edge,
                             how->interpolation == CF_INTERPOLATION_NEAREST } };
 
   if (how->repeats_edge)

@@ -31,7 +31,7 @@ load_tile (uint8_t *patch, const CfTexelGroup &group, CfRect area)
 
   if (along >= lead + area.width || top >= ROWS)
     return lead * sizeof (Word);
-  if (cf_has_vector<Word> (group, x)) {
+  if (cf_reads_vectors (group) && cf_vector_is_inside<Word> (group, x)) {
     /* All loads are in flight before the first is used. */
     const uint8_t *corner = group.src.data + area.y * group.src.stride + x * sizeof (Word);
     uint4 held[ROUNDS];

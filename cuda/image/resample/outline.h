@@ -30,17 +30,24 @@ cf_outline_views_all (const CfOutline *outline, CfRect pixels)
       pixels.y + pixels.height <= view->y + view->height;
 }
 
+CF_INLINE bool
+cf_outline_views_none (const CfOutline *outline, CfRect pixels)
+{
+  const CfRect *view = &outline->viewport;
+
+  return pixels.x + pixels.width <= view->x || pixels.y + pixels.height <= view->y ||
+      pixels.x >= view->x + view->width || pixels.y >= view->y + view->height;
+}
+
 /* When in doubt it is partial. */
 CF_INLINE CfCoverage
 cf_outline_classify (const CfOutline *outline, const CfTexelGroup *group, CfRect tile)
 {
-  const CfRect *view = &outline->viewport;
   CfRect pixels = cf_outline_pixels (outline, group, tile);
   int left = pixels.x, top = pixels.y, right = left + pixels.width, bottom = top + pixels.height;
   bool full = cf_outline_views_all (outline, pixels);
 
-  if (right <= view->x || bottom <= view->y || left >= view->x + view->width ||
-      top >= view->y + view->height)
+  if (cf_outline_views_none (outline, pixels))
     return CF_COVERAGE_NONE;
   for (int i = 0; i < 2; i++) {
     const CfOutlineBand *band = &outline->band[i];

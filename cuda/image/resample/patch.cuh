@@ -13,13 +13,19 @@ cf_vector_lead (const CfTexelGroup &group, int x)
   return ((uintptr_t) group.src.data / sizeof (Word) + x) % (CF_VECTOR_BYTES / sizeof (Word));
 }
 
-/* Whether the vector from texel @x, which has no lead, can be read at once. */
+/* Whether the source can be read as vectors of Words, between its edges. */
+static __host__ __device__ __forceinline__ bool
+cf_reads_vectors (const CfTexelGroup &group)
+{
+  return group.step == cf_texel_bytes (&group) && group.whole &&
+      group.src.stride % CF_VECTOR_BYTES == 0;
+}
+
 template <typename Word>
 static __device__ __forceinline__ bool
-cf_has_vector (const CfTexelGroup &group, int x)
+cf_vector_is_inside (const CfTexelGroup &group, int x)
 {
-  return group.step == sizeof (Word) && group.whole && group.src.stride % CF_VECTOR_BYTES == 0 &&
-      x >= 0 && x + (int) (CF_VECTOR_BYTES / sizeof (Word)) <= group.src.width;
+  return x >= 0 && x + (int) (CF_VECTOR_BYTES / sizeof (Word)) <= group.src.width;
 }
 
 /* The vector that starts at texel @x of row @y, for any layout and place. */
@@ -53,30 +59,44 @@ cf_patch_pitch (int width, int word_bytes)
 /* Returns where the first texel of @area lies in @patch, in bytes. The block must then sync. */
 template <typename Word, int Threads>
 static __device__ __forceinline__ int
-cf_load_patch (uint8_t *patch, int pitch, const CfTexelGroup &group, CfRect area)
+cf_load_patch (
+    uint8_t *patch, int pitch, const CfTexelGroup &group, bool reads_vectors, CfRect area)
 {
   constexpr int PER_VECTOR = CF_VECTOR_BYTES / sizeof (Word);
   constexpr int LANES = sizeof (Word) == 4 ? 16 : 8, ROWS = Threads / LANES;
   const CfTexels &src = group.src;
-  int lead = cf_vector_lead<Word> (group, area.x);
+  int lead = cf_vector_lead<Word> (group, area.x), end = area.y + area.height;
 
 #pragma unroll 1
   for (int along = threadIdx.x % LANES * PER_VECTOR; along < lead + area.width;
        along += LANES * PER_VECTOR) {
-    int x = area.x - lead + along, y = area.y + threadIdx.x / LANES, end = area.y + area.height;
+    int x = area.x - lead + along, y = area.y + threadIdx.x / LANES;
     uint8_t *to = patch + threadIdx.x / LANES * pitch + along * sizeof (Word);
-    auto row = [&] { return min (max (y, 0), src.height - 1); };
+    bool is_vector = reads_vectors && cf_vector_is_inside<Word> (group, x);
+    auto copy = [&] (const uint8_t *from) { __pipeline_memcpy_async (to, from, CF_VECTOR_BYTES); };
 
-    if (cf_has_vector<Word> (group, x)) {
-      const uint8_t *top = src.data + x * sizeof (Word);
+    if (is_vector && area.y >= 0 && end <= src.height) {
+      const uint8_t *from = cf_texel_address (&group, &src, x, y);
 
+      /* Each run of copies costs three more instructions. */
 #pragma unroll 1
-      for (; y < end; y += ROWS, to += ROWS * pitch)
-        __pipeline_memcpy_async (to, top + row () * src.stride, CF_VECTOR_BYTES);
+      while (y < end) {
+#pragma unroll
+        for (int i = 0; i < 6; i++, y += ROWS, to += ROWS * pitch, from += ROWS * src.stride) {
+          if (y < end)
+            copy (from);
+        }
+      }
     } else {
 #pragma unroll 1
-      for (; y < end; y += ROWS, to += ROWS * pitch)
-        *(uint4 *) to = cf_assemble_vector<Word> (group, x, row ());
+      for (; y < end; y += ROWS, to += ROWS * pitch) {
+        int row = min (max (y, 0), src.height - 1);
+
+        if (is_vector)
+          copy (cf_texel_address (&group, &src, x, row));
+        else
+          *(uint4 *) to = cf_assemble_vector<Word> (group, x, row);
+      }
     }
   }
   __pipeline_commit ();

@@ -26,7 +26,8 @@ typedef struct {
   CfOutlineBand band[2];
   CfRect viewport;
   int width, height;
-  bool is_sharp; /* a texel is all picture or all background */
+  bool is_endless; /* only the viewport limits the picture */
+  bool is_sharp;   /* a texel is all picture or all background */
 } CfOutline;
 
 typedef struct {

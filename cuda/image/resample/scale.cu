@@ -13,6 +13,7 @@ constexpr int SHARED_BYTES = 40 << 10;
 /* A group's tile, and where its parts lie in shared memory. Sizes are in bytes. */
 struct Tiling {
   int columns, stack;
+  int tiles, stacks;          /* from top to bottom; stacks differ in height by one at most */
   int across_taps, down_taps; /* rounded up to pairs */
   int row_bytes, line_pitch;
   int down_weights, lines, stage, size;
@@ -25,7 +26,7 @@ struct Tilings {
 static Tiling
 plan_tiling (const CfTexelGroup &group, int columns, int stack)
 {
-  Tiling tiling = { columns, stack, (MIN (group.across.taps, group.across.length) + 1) & ~1,
+  Tiling tiling = { columns, stack, 0, 0, (MIN (group.across.taps, group.across.length) + 1) & ~1,
     (MIN (group.down.taps, group.down.length) + 1) & ~1 };
   int texels = (int) MIN (cf_footprint_limit (&group.across, columns), group.across.length + 1);
 
@@ -102,9 +103,13 @@ __launch_bounds__ (THREADS, BLOCKS_PER_PROCESSOR)
   const CfTexelGroup &group = batch.group ();
   const Tiling &tiling = tilings.of[batch.index ()];
   bool turned = is_turned (group);
-  int left = blockIdx.x * tiling.columns, top = batch.block_row () * tiling.stack * LINES;
+  auto top_of = [&] (unsigned stack) {
+    return (int) (stack * tiling.tiles / tiling.stacks) * LINES;
+  };
+  int left = blockIdx.x * tiling.columns, top = top_of (batch.block_row ());
   int columns = min (tiling.columns, (turned ? group.dst.height : group.dst.width) - left);
-  int all_lines = min (tiling.stack * LINES, (turned ? group.dst.width : group.dst.height) - top);
+  int all_lines =
+      min (top_of (batch.block_row () + 1), turned ? group.dst.width : group.dst.height) - top;
   auto *across_weights = (float *) shared;
   auto *down_weights = (float *) (shared + tiling.down_weights);
   auto tile_from = [&] (int line) {
@@ -173,8 +178,10 @@ choose_tiling (const CfTexelGroup &group)
   return {};
 }
 
+/* There are @spread times as many stacks as their height asks for. */
 static CfResampleBatch
-stack_tiles (const CfResampleJob &job, const Tilings &single, int stack, Tilings &stacked)
+stack_tiles (
+    const CfResampleJob &job, const Tilings &single, int stack, double spread, Tilings &stacked)
 {
   CfResampleBatch batch (job.outline);
 
@@ -188,9 +195,10 @@ stack_tiles (const CfResampleJob &job, const Tilings &single, int stack, Tilings
     Tiling tiling = plan_tiling (group, columns, stack);
     if (tiling.size > SHARED_BYTES)
       tiling = single.of[i];
+    tiling.tiles = cf_divide_up (is_turned (group) ? width : height, LINES);
+    tiling.stacks = MIN ((int) (cf_divide_up (tiling.tiles, tiling.stack) * spread), tiling.tiles);
     stacked.of[batch.job.n_groups] = tiling;
-    batch.add (group, cf_divide_up (is_turned (group) ? height : width, columns),
-        cf_divide_up (is_turned (group) ? width : height, tiling.stack * LINES));
+    batch.add (group, cf_divide_up (is_turned (group) ? height : width, columns), tiling.stacks);
   }
   return batch;
 }
@@ -210,16 +218,20 @@ cf_resample_scale_cuda (
       pending &= ~(1u << i);
   }
 
-  CfResampleBatch batch = stack_tiles (job, single, 1, tilings);
+  CfResampleBatch batch = stack_tiles (job, single, 1, 1, tilings);
   if (batch.job.n_groups == 0)
     return TRUE;
   if (!cf_count_processors (&processors, error))
     return FALSE;
-  /* The lowest stacks with which all blocks run at once. */
-  for (int stack = 2; stack <= MAX_STACK &&
-       (int) (batch.grid.x * batch.grid.y) > processors * BLOCKS_PER_PROCESSOR;
-       stack++)
-    batch = stack_tiles (job, single, stack, tilings);
+
+  /* The lowest stacks with which all blocks run at once, spread over the places that are left. */
+  int stack = 1;
+  auto room = [&] {
+    return (double) processors * BLOCKS_PER_PROCESSOR / (batch.grid.x * batch.grid.y);
+  };
+  while (stack < MAX_STACK && room () < 1)
+    batch = stack_tiles (job, single, ++stack, 1, tilings);
+  batch = stack_tiles (job, single, stack, MAX (room (), 1), tilings);
 
   CfLaunch shape = { batch.grid, THREADS };
   for (const Tiling &tiling : tilings.of)

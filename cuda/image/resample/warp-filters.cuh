@@ -4,10 +4,27 @@
 
 #include "image/resample/warp-sums.cuh"
 
+/* 1 plus a fraction, which is what the low bits of a fixed-point position make as a float. */
+struct CfPhase {
+  static constexpr int BITS = 23;
+  float value;
+
+  __device__ __forceinline__ CfPhase (float fraction) : value (1 + fraction)
+  {
+  }
+
+  /* The compiler would take two instructions. */
+  __device__ __forceinline__ explicit CfPhase (int position)
+  {
+    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(position) : "n"((1 << BITS) - 1), "r"(0x3f800000));
+    value = __int_as_float (position);
+  }
+};
+
 /* All six weights of the Lanczos filter, normalised: a third of the work of cf_lanczos() for each.
  * They are least-squares fits about the middle, within 1e-5, and mirror each other. */
 static __device__ __forceinline__ void
-cf_lanczos_weights (float fraction, float (&weights)[6])
+cf_lanczos_weights (float phase, float gain, float (&weights)[6])
 {
   constexpr float FITS[3][8] = {
     { 0.0244573f, -0.0639172f, -0.0882173f, 0.3096070f, -0.0550279f, -0.2362443f, 0.0663668f,
@@ -17,23 +34,24 @@ cf_lanczos_weights (float fraction, float (&weights)[6])
     { 0.6114112f, -1.3366368f, -0.4824058f, 1.5434372f, 0.1662817f, -0.8830120f, -0.0770578f,
         0.3820274f },
   };
-  float s = fraction - 0.5f, t = s * s;
+  float s = phase - 1.5f, t = s * s;
 
 #pragma unroll
   for (int i = 0; i < 3; i++) {
-    float even = ((FITS[i][6] * t + FITS[i][4]) * t + FITS[i][2]) * t + FITS[i][0];
-    float odd = ((FITS[i][7] * t + FITS[i][5]) * t + FITS[i][3]) * t + FITS[i][1];
+    auto fit = [&] (int power) { return FITS[i][power] * gain; };
+    float even = ((fit (6) * t + fit (4)) * t + fit (2)) * t + fit (0);
+    float odd = ((fit (7) * t + fit (5)) * t + fit (3)) * t + fit (1);
 
     weights[i] = even + s * odd;
     weights[5 - i] = even - s * odd;
   }
 }
 
-/* From a filter's centre to its first tap, in the filter's units. */
+/* From a filter's centre to a tap, in the filter's units. */
 static __device__ __forceinline__ float
-cf_first_distance (const CfFilterAxis &axis, float fraction)
+cf_tap_distance (const CfFilterAxis &axis, float phase, int tap)
 {
-  return (1 - axis.reach) * axis.narrowing - fraction * axis.narrowing;
+  return fmaf (phase, -axis.narrowing, ((float) (tap + 2) - axis.reach) * axis.narrowing);
 }
 
 /* Any filter where the picture does not shrink, or a bilinear one that is Widened. */
@@ -43,49 +61,66 @@ struct CfFixedFilter {
 
   template <typename Sum>
   static __device__ __forceinline__ uint32_t apply (
-      const CfTexelGroup &group, const uint8_t *corner, int pitch, float x, float y)
+      const CfTexelGroup &group, const uint8_t *corner, int pitch, CfPhase x, CfPhase y)
   {
     float across[Taps], down[Taps];
-    float total = find_weights (group.across, x, across) * find_weights (group.down, y, down);
     Sum sum;
 
     if constexpr (Widened) {
-      float scale = cf_reciprocal (total);
+      float total = widen (group.across, x.value, across) * widen (group.down, y.value, down);
+      float gain = Sum::GAIN * cf_reciprocal (total);
 
 #pragma unroll
-      for (float &weight : down)
-        weight *= scale;
+      for (float &weight : across)
+        weight *= gain;
+    } else {
+      find_weights (x.value, Sum::GAIN, across);
+      find_weights (y.value, 1, down);
     }
-    sum.add (group, corner, pitch, across, down);
-    return sum.template mean<true> (group, 1);
+    sum.template add<true> (group, corner, pitch, across, down);
+    return sum.template mean<true, (Taps > 2 && !Widened)> (group, 1);
   }
 
 private:
   /* Returns their total. */
-  static __device__ __forceinline__ float find_weights (
-      const CfFilterAxis &axis, float fraction, float (&weights)[Taps])
+  static __device__ __forceinline__ float widen (
+      const CfFilterAxis &axis, float phase, float (&weights)[Taps])
   {
-    float total = 1;
-
-    if constexpr (Widened) {
-      float first = cf_first_distance (axis, fraction);
-
-      total = weights[0] = __saturatef (1 - fabsf (first));
-#pragma unroll
-      for (int i = 1; i < Taps; i++)
-        total += weights[i] = __saturatef (1 - fabsf (first + (float) i * axis.narrowing));
-    } else if constexpr (Taps == 2) {
-      weights[0] = 1 - fraction;
-      weights[1] = fraction;
-    } else if constexpr (Taps == 4) {
-      weights[0] = cf_cubic_far (1 + fraction);
-      weights[1] = cf_cubic_near (fraction);
-      weights[2] = cf_cubic_near (1 - fraction);
-      weights[3] = cf_cubic_far (2 - fraction);
+    if constexpr (Taps == 3) {
+      /* In texels, where only the last can lie outside the triangle. */
+      weights[0] = 2 - phase;
+      weights[1] = axis.reach - fabsf (3 - axis.reach - phase);
+      weights[2] = __saturatef (2 * axis.reach - 4 + phase);
     } else {
-      cf_lanczos_weights (fraction, weights);
+#pragma unroll
+      for (int i = 0; i < Taps; i++)
+        weights[i] = __saturatef (1 - fabsf (cf_tap_distance (axis, phase, i)));
     }
+
+    float total = weights[0];
+#pragma unroll
+    for (int i = 1; i < Taps; i++)
+      total += weights[i];
     return total;
+  }
+
+  static __device__ __forceinline__ void find_weights (
+      float phase, float gain, float (&weights)[Taps])
+  {
+    if constexpr (Taps == 2) {
+      weights[0] = fmaf (phase, -gain, 2 * gain);
+      weights[1] = fmaf (phase, gain, -gain);
+    } else if constexpr (Taps == 4) {
+      /* Catmull-Rom's, each a straight line bent by the outer two. */
+      float after = phase - 1, before = 2 - phase, bend = after * before * (-0.5f * gain);
+
+      weights[0] = bend * before;
+      weights[3] = bend * after;
+      weights[1] = fmaf (before, gain, fmaf (weights[0], -2, weights[3]));
+      weights[2] = fmaf (after, gain, fmaf (weights[3], -2, weights[0]));
+    } else {
+      cf_lanczos_weights (phase, gain, weights);
+    }
   }
 };
 
@@ -95,7 +130,7 @@ struct CfAnyFilter {
 
   template <typename Sum>
   static __device__ __forceinline__ uint32_t apply (
-      const CfTexelGroup &group, const uint8_t *corner, int pitch, float x, float y)
+      const CfTexelGroup &group, const uint8_t *corner, int pitch, CfPhase x, CfPhase y)
   {
     if (group.across.filter == CF_INTERPOLATION_BILINEAR)
       return apply_as<Sum, CF_INTERPOLATION_BILINEAR> (group, corner, pitch, x, y);
@@ -109,15 +144,15 @@ struct CfAnyFilter {
 private:
   template <typename Sum, CfInterpolation Filter>
   static __device__ __forceinline__ uint32_t apply_as (
-      const CfTexelGroup &group, const uint8_t *corner, int pitch, float x, float y)
+      const CfTexelGroup &group, const uint8_t *corner, int pitch, CfPhase x, CfPhase y)
   {
-    float left = cf_first_distance (group.across, x), total = 0;
+    float left = cf_tap_distance (group.across, x.value, 0), total = 0;
     Sum sum;
 
 #pragma unroll 1
     for (int column = 0; column < group.across.taps; column += COLUMNS) {
       const uint8_t *row = corner + column * sizeof (typename Sum::Word);
-      float across[COLUMNS], row_total = 0, distance = cf_first_distance (group.down, y);
+      float across[COLUMNS], row_total = 0, distance = cf_tap_distance (group.down, y.value, 0);
 
 #pragma unroll
       for (float &weight : across) {

@@ -1,26 +1,28 @@
 /* Adding up the taps of one texel from a patch. Both sums have add(), for a block of taps, and
- * mean(), which takes 1 over the total of the weights unless they are Normalised. */
+ * mean(), which takes 1 over the total of the weights unless they are Normalised. A filter that
+ * can multiply its weights across by GAIN for free says that they are Gained. */
 #pragma once
 
 #include "image/resample/kernels.cuh"
 
 /* An integer's bits are a denormal float, that many times 2^-149, which a GPU multiplies at full
  * speed. So a sample needs no conversion, if its weight is large and the result is made larger. */
-constexpr float CF_DENORMAL_GAIN = 0x1p126f, CF_GAIN_LEFT = 0x1p23f;
+constexpr float CF_DENORMAL_GAIN = 0x1p120f, CF_GAIN_LEFT = 0x1p29f;
 
 static __device__ __forceinline__ float
 cf_add_denormal (float weight, uint32_t sample, float sum)
 {
-  return __fmaf_ieee_rn (weight * CF_DENORMAL_GAIN, __uint_as_float (sample), sum);
+  return __fmaf_ieee_rn (weight, __uint_as_float (sample), sum);
 }
 
 /* For one channel, and for 16-bit samples. */
 template <typename Texel>
 struct CfFloatSum {
   using Word = typename Texel::Word;
+  static constexpr float GAIN = CF_DENORMAL_GAIN;
   float sums[Texel::CHANNELS] = {};
 
-  template <int Columns, int Rows>
+  template <bool Gained = false, int Columns, int Rows>
   __device__ __forceinline__ void add (const CfTexelGroup &group, const uint8_t *corner, int pitch,
       const float (&across)[Columns], const float (&down)[Rows])
   {
@@ -34,19 +36,22 @@ struct CfFloatSum {
 
 #pragma unroll
         for (int i = 0; i < Columns; i++)
-          line = cf_add_denormal (across[i], unshifted (group, row[i], c), line);
+          line =
+              cf_add_denormal (across[i] * (Gained ? 1 : GAIN), unshifted (group, row[i], c), line);
         sums[c] += down[j] * line;
       }
     }
   }
 
-  template <bool Normalised>
+  template <bool Normalised, bool Overshoots = true>
   __device__ __forceinline__ uint32_t mean (const CfTexelGroup &group, float scale)
   {
     scale *= Texel::NARROW ? CF_GAIN_LEFT : (float) ((int) CF_GAIN_LEFT >> group.shift);
 #pragma unroll
     for (float &sum : sums)
       sum *= scale;
+    if (Texel::NARROW && !Overshoots)
+      return (uint8_t) __float_as_uint (sums[0] + CF_ROUNDER);
     return cf_pack_samples<Texel> (group, sums);
   }
 
@@ -67,10 +72,11 @@ private:
 template <typename Texel, bool Weighted>
 struct CfByteSum {
   using Word = typename Texel::Word;
+  static constexpr float GAIN = Weighted ? CF_DENORMAL_GAIN : 1;
   static constexpr int BITS = Weighted ? 7 : 14; /* of a weight's fraction */
   int sums[Texel::CHANNELS] = {};
 
-  template <int Columns, int Rows>
+  template <bool Gained = false, int Columns, int Rows>
   __device__ __forceinline__ void add (const CfTexelGroup &group, const uint8_t *corner, int pitch,
       const float (&across)[Columns], const float (&down)[Rows])
   {
@@ -85,33 +91,25 @@ struct CfByteSum {
         int i = (tap + k) % Columns, j = (tap + k) / Columns;
 
         texels[k] = ((const Word *) (corner + j * pitch))[i];
-        weights[k] = weigh (group, texels[k], across[i], down[j]);
+        weights[k] = weigh (group, texels[k], across[i] * (Gained ? 1 : GAIN), down[j]);
       }
       add_pair (group, texels, __byte_perm (weights[0], weights[1], 0x5410));
     }
   }
 
   /* If Weighted, all bits are zero where no tap has any alpha. */
-  template <bool Normalised>
+  template <bool Normalised, bool Overshoots = true>
   __device__ __forceinline__ uint32_t mean (const CfTexelGroup &group, float scale)
   {
-    constexpr int LAST = Texel::CHANNELS - 1;
-    float colour_scale = Weighted ? cf_reciprocal ((float) sums[LAST]) : 0;
-    bool has_colour = sums[LAST] > 0;
-
+    if constexpr (Weighted) {
+      return weighted_mean<Overshoots> (group, scale);
+    } else {
 #pragma unroll
-    for (int c = 0; c <= LAST; c++) {
-      if (Weighted && c < LAST)
-        sums[c] = cf_round ((float) sums[c] * colour_scale);
-      else if (Normalised)
-        sums[c] = (sums[c] + (1 << (BITS - 1))) >> BITS;
-      else
-        sums[c] = cf_round ((float) sums[c] * (scale / (1 << BITS)));
-    }
-    if constexpr (Weighted)
-      return has_colour ? cf_put_alpha_back (group, cf_pack_bytes (sums)) : 0;
-    else
+      for (int &sum : sums)
+        sum = Normalised ? (sum + (1 << (BITS - 1))) >> BITS
+                         : cf_round ((float) sum * (scale / (1 << BITS)));
       return cf_pack_bytes (sums);
+    }
   }
 
 private:
@@ -119,10 +117,11 @@ private:
   static __device__ __forceinline__ uint32_t weigh (
       const CfTexelGroup &group, uint32_t texel, float across, float down)
   {
+    constexpr float ROUNDER = CF_ROUNDER / (1 << BITS) / (Weighted ? CF_GAIN_LEFT : 1);
+
     if constexpr (Weighted)
       across = cf_add_denormal (across, __byte_perm (texel, 0, 0x4440 + group.alpha_channel), 0);
-    return __float_as_uint (
-        fmaf (across, down * ((Weighted ? CF_GAIN_LEFT : 1) * (1 << BITS)), CF_ROUNDER));
+    return __float_as_uint (fmaf (across, down, ROUNDER));
   }
 
   __device__ __forceinline__ void add_pair (
@@ -138,6 +137,25 @@ private:
       sums[c] = cf_dot_pair<false> (weights, pairs, sums[c]);
       sums[c + 1] = cf_dot_pair<true> (weights, Weighted && c ? 0x01010101 : pairs, sums[c + 1]);
     }
+  }
+
+  template <bool Overshoots>
+  __device__ __forceinline__ uint32_t weighted_mean (const CfTexelGroup &group, float scale)
+  {
+    float total = (float) sums[3], colour_scale = cf_reciprocal (total + CF_LEAST_SHARE);
+    uint32_t bits[4];
+
+#pragma unroll
+    for (int c = 0; c < 4; c++) {
+      bits[c] = __float_as_uint (
+          fmaf ((float) sums[c], c < 3 ? colour_scale : scale / (1 << BITS), CF_ROUNDER));
+      sums[c] = (int) (bits[c] - __float_as_uint (CF_ROUNDER));
+    }
+    if constexpr (Overshoots)
+      return cf_put_alpha_back (group, cf_pack_bytes (sums));
+    else
+      return __byte_perm (__byte_perm (bits[0], bits[1], 0x40),
+          __byte_perm (bits[2], bits[3], 0x40), group.alpha_channel ? 0x5410 : 0x4105);
   }
 };
 

@@ -1,102 +1,66 @@
 /* Rotation by any angle. A block copies the source under its tile to a patch in shared memory,
  * filters the tile into a stage there, and writes that along its rows. */
-#include "image/resample/patch.cuh"
-#include "image/resample/warp-filters.cuh"
+#include "image/resample/warp-tiling.cuh"
 
-constexpr int THREADS = 128, COLUMNS = THREADS / CF_WARP_HEIGHT;
-/* For a tile of COLUMNS by COLUMNS it holds the footprint of every CfFixedFilter. */
-constexpr int MAX_PATCH_SIDE = 96;
-/* Positions within a patch are fixed-point, with as many bits of fraction as a float. */
-constexpr int POINT = 23;
-
-/* A group's square tile, and its parts of shared memory, which starts with the stage. */
-struct Tiling {
-  int side;
-  int stage_pitch, patch_pitch, size; /* in bytes */
-};
+constexpr int THREADS = CF_TILE_SIDE * CF_WARP_HEIGHT;
+/* Packed RGB with three taps gains more from warps than from registers. */
+constexpr int THREE_TAP_BLOCKS = 12;
 
 struct Tilings {
-  Tiling of[CF_MAX_TEXEL_GROUPS];
+  CfWarpTiling of[CF_MAX_TEXEL_GROUPS];
 };
 
-/* One axis of a tile's patch. */
-struct Span {
-  int first, count;
-  int corner, per_x, per_y; /* fixed-point: the first tap, plus the fraction */
-};
-
-/* What takes doubles. They are slow on most GPUs, so each part is worked out by one thread. */
-struct Place {
-  Span across, down;
-  CfCoverage coverage;
-  CfEdges edges;
-};
-
-static __device__ __forceinline__ Span
-find_span (const CfFilterAxis &axis, CfRect tile, int side)
-{
-  constexpr double UNIT = 1 << POINT;
-  CfFootprint footprint = cf_footprint (&axis, tile.x, tile.y, side);
-
-  return { footprint.first, footprint.count,
-    __float2int_rn ((footprint.corner - (axis.reach - 1)) * (float) UNIT),
-    __double2int_rn (axis.position.per_x * UNIT), __double2int_rn (axis.position.per_y * UNIT) };
-}
-
-static __device__ __forceinline__ float
-fraction_of (int position)
-{
-  return __int_as_float ((position & ((1 << POINT) - 1)) | 0x3f800000) - 1;
-}
-
-/* A thread's texels: every `rows`th from its first, in every COLUMNSth column. */
-struct Share {
+/* A block's work. A thread takes every `rows`th texel from its first, in every CF_TILE_SIDEth
+ * column. */
+struct Work {
+  const CfTexelGroup &group;
+  const CfWarpTiling &tiling;
+  int side;
+  CfSpan across, down;
   int x, y, rows;
-
-  __device__ __forceinline__ explicit Share (int side)
-  {
-    int shift = __ffs (min (side, COLUMNS)) - 1;
-    int along = threadIdx.x / 32 * CF_WARP_WIDTH + threadIdx.x % CF_WARP_WIDTH;
-
-    x = along & ((1 << shift) - 1);
-    y = (along >> shift) * CF_WARP_HEIGHT + threadIdx.x % 32 / CF_WARP_WIDTH;
-    rows = THREADS >> shift;
-  }
+  const uint8_t *patch;
 };
 
-/* Calls keep (place in the stage, texel) for each of the thread's. */
+/* Where a tile's texels go. */
+struct Target {
+  uint8_t *corner;
+  ptrdiff_t pitch;
+};
+
+/* Calls keep (place in the target, texel) for each of the thread's. */
 template <typename Filter, typename Sum, typename Keep>
 static __device__ __forceinline__ void
-filter_share (const CfTexelGroup &group, const Tiling &tiling, const Place &place, Share share,
-    const uint8_t *patch, uint8_t *stage, Keep keep)
+filter_texels (const Work &work, Target target, Keep keep)
 {
   using Word = typename Sum::Word;
-  /* A write to the stage would hold back the reads after it. */
-  constexpr int AT_ONCE = Filter::TAPS == 2 ? 4 : Filter::TAPS == 3 ? 2 : 1;
-  const Span across = place.across, down = place.down;
+  /* A write would hold back the reads after it. */
+  constexpr int AT_ONCE = Filter::TAPS == 2 ? 4 : Filter::TAPS == 3 && sizeof (Word) < 4 ? 2 : 1;
+  const CfSpans &across = work.tiling.across, &down = work.tiling.down;
+  int pitch = work.tiling.patch_pitch;
 
 #pragma unroll 1
-  for (int x = share.x; x < tiling.side; x += COLUMNS) {
-    int u = across.corner + x * across.per_x + share.y * across.per_y;
-    int v = down.corner + x * down.per_x + share.y * down.per_y;
-    uint8_t *to = stage + share.y * tiling.stage_pitch + x * sizeof (Word);
+  for (int left = 0; left < work.side; left += CF_TILE_SIDE) {
+    int x = left + work.x;
+    int u = work.across.corner + x * across.per_x + work.y * across.per_y;
+    int v = work.down.corner + x * down.per_x + work.y * down.per_y;
+    uint8_t *to = target.corner + work.y * target.pitch + x * sizeof (Word);
 
 #pragma unroll 1
-    for (int y = share.y; y < tiling.side; y += AT_ONCE * share.rows) {
+    for (int y = work.y; y < work.side; y += AT_ONCE * work.rows) {
       uint32_t texels[AT_ONCE];
 
 #pragma unroll
       for (uint32_t &texel : texels) {
-        texel = Filter::template apply<Sum> (group,
-            patch + (v >> POINT) * tiling.patch_pitch + (u >> POINT) * sizeof (Word),
-            tiling.patch_pitch, fraction_of (u), fraction_of (v));
-        u += share.rows * across.per_y;
-        v += share.rows * down.per_y;
+        texel = Filter::template apply<Sum> (work.group,
+            work.patch + (v >> CfPhase::BITS) * pitch + (u >> CfPhase::BITS) * sizeof (Word), pitch,
+            CfPhase (u), CfPhase (v));
+        u += work.rows * across.per_y;
+        v += work.rows * down.per_y;
       }
 #pragma unroll
       for (uint32_t texel : texels) {
         keep (*(Word *) to, texel);
-        to += share.rows * tiling.stage_pitch;
+        to += work.rows * target.pitch;
       }
     }
   }
@@ -104,122 +68,113 @@ filter_share (const CfTexelGroup &group, const Tiling &tiling, const Place &plac
 
 template <typename Filter, typename Texel>
 static __device__ __forceinline__ void
-filter_tile (const CfTexelGroup &group, const Tiling &tiling, const Place &place, Share share,
-    const uint8_t *patch, uint8_t *stage)
+filter_tile (const Work &work, Target target)
 {
   using Word = typename Texel::Word;
-  bool is_weighted = Texel::CHANNELS == 4 && cf_weighs_by_alpha (&group), lacks_colour = false;
+  bool is_weighted = Texel::CHANNELS == 4 && cf_weighs_by_alpha (&work.group);
+  uint32_t least = is_weighted ? UINT_MAX : 0;
 
   if constexpr (Texel::CHANNELS == 4) {
     if (is_weighted)
-      filter_share<Filter, CfPatchSum<Texel, true>> (
-          group, tiling, place, share, patch, stage, [&] (Word &staged, uint32_t texel) {
-            staged = texel;
-            lacks_colour |= texel == 0;
+      filter_texels<Filter, CfPatchSum<Texel, true>> (
+          work, target, [&] (Word &place, uint32_t texel) {
+            place = texel;
+            least = min (least, texel);
           });
   }
   /* An area with no alpha keeps its colour. */
-  if (!is_weighted || lacks_colour)
-    filter_share<Filter, CfPatchSum<Texel, false>> (
-        group, tiling, place, share, patch, stage, [&] (Word &staged, uint32_t texel) {
-          if (!is_weighted || staged == 0)
-            staged = texel;
+  if (least == 0)
+    filter_texels<Filter, CfPatchSum<Texel, false>> (
+        work, target, [&] (Word &place, uint32_t texel) {
+          if (!is_weighted || place == 0)
+            place = texel;
         });
 }
 
-template <typename Word>
+template <typename Texel>
 static __device__ __forceinline__ void
-store_stage (const CfTexelGroup &group, CfRect tile, const uint8_t *stage, int pitch)
+store_stage (
+    const CfOutline &outline, const Work &work, CfRect tile, CfCoverage coverage, Target stage)
 {
-  auto at = [&] (int x, int y) { return stage + y * pitch + x * sizeof (Word); };
+  using Word = typename Texel::Word;
+  auto at = [&] (int x, int y) { return (Word *) (stage.corner + y * (int) stage.pitch) + x; };
 
+  if (coverage == CF_COVERAGE_PARTIAL) {
+    const CfEdges edges = cf_outline_edges (&outline, &work.group, tile);
+
+#pragma unroll 1
+    for (int x = work.x; x < tile.width; x += CF_TILE_SIDE) {
+#pragma unroll 1
+      for (int y = work.y; y < tile.height; y += work.rows)
+        cf_blend_edge<Texel> (outline, edges, work.group, x, y, *at (x, y));
+    }
+  }
+  __syncthreads ();
   cf_store_tile<Word, THREADS> (
-      group, tile, [&] (int x, int y) { return *(const Word *) at (x, y); },
+      work.group, tile, [&] (int x, int y) { return *at (x, y); },
       [&] (int x, int y) { return *(const uint4 *) at (x, y); });
 }
 
 template <typename Filter, typename Texel>
 static __device__ __forceinline__ void
-warp_tile (const CfOutline &outline, const CfTexelGroup &group, const Tiling &tiling, CfRect tile,
-    const Place &place, uint8_t *stage)
+warp_tile (const CfOutline &outline, const CfTexelGroup &group, const CfWarpTiling &tiling, int row)
 {
   using Word = typename Texel::Word;
-  uint8_t *patch = stage + tiling.side * tiling.stage_pitch;
-  Share share (Filter::TAPS ? COLUMNS : tiling.side);
-
-  if (place.coverage == CF_COVERAGE_NONE) {
-    cf_store_background<Word, THREADS> (group, tile);
-    return;
-  }
-  patch += cf_load_patch<Word, THREADS> (patch, tiling.patch_pitch, group,
-      { place.across.first, place.down.first, place.across.count, place.down.count });
-  __syncthreads ();
-  filter_tile<Filter, Texel> (group, tiling, place, share, patch, stage);
-  if (place.coverage == CF_COVERAGE_PARTIAL) {
-    const CfEdges edges = place.edges;
-
-#pragma unroll 1
-    for (int x = share.x; x < tile.width; x += COLUMNS) {
-#pragma unroll 1
-      for (int y = share.y; y < tile.height; y += share.rows)
-        cf_blend_edge<Texel> (
-            outline, edges, group, x, y, ((Word *) (stage + y * tiling.stage_pitch))[x]);
-    }
-  }
-  __syncthreads ();
-  store_stage<Word> (group, tile, stage, tiling.stage_pitch);
-}
-
-template <typename Sample, typename Filter>
-static __global__ void
-__launch_bounds__ (THREADS)
-    warp (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
-{
   extern __shared__ __align__ (16) uint8_t shared[];
-  __shared__ Place place;
-  const CfTexelGroup &group = batch.group ();
-  const Tiling &tiling = tilings.of[batch.index ()];
-  int side = tiling.side, x = blockIdx.x * side, y = batch.block_row () * side;
-  CfRect tile = { x, y, min (side, group.dst.width - x), min (side, group.dst.height - y) };
+  int side = Filter::TAPS && sizeof (Word) > 1 ? CF_TILE_SIDE : tiling.side;
+  int left = blockIdx.x * side, top = row * side;
+  CfRect tile = { left, top, min (side, group.dst.width - left),
+    min (side, group.dst.height - top) };
+  CfSpan across = tiling.across.of_tile (blockIdx.x, row);
+  CfSpan down = tiling.down.of_tile (blockIdx.x, row);
+  CfCoverage coverage = tiling.classify (outline, group, tile, across, down);
 
   if (tile.width <= 0)
     return;
-  if (threadIdx.x == 0)
-    place.across = find_span (group.across, tile, side);
-  else if (threadIdx.x == 32)
-    place.down = find_span (group.down, tile, side);
-  else if (threadIdx.x == 64)
-    place.coverage = cf_outline_classify (&batch.job.outline, &group, tile);
-  else if (threadIdx.x == 96)
-    place.edges = cf_outline_edges (&batch.job.outline, &group, tile);
+  if (coverage == CF_COVERAGE_NONE) {
+    cf_store_background<Word, THREADS> (group, tile);
+    return;
+  }
+
+  Target stage = { shared, cf_stage_pitch (side, sizeof (Word)) };
+  uint8_t *patch = shared + side * (int) stage.pitch;
+  int lead = cf_load_patch<Word, THREADS> (patch, tiling.patch_pitch, group, tiling.reads_vectors,
+      { across.first, down.first, across.count, down.count });
+  unsigned columns = Filter::TAPS ? CF_TILE_SIDE : min (side, CF_TILE_SIDE);
+  unsigned along = threadIdx.x / 32 * CF_WARP_WIDTH + threadIdx.x % CF_WARP_WIDTH;
+  Work work = { group, tiling, side, across, down, (int) (along % columns),
+    (int) ((Filter::TAPS ? 0 : along / columns * CF_WARP_HEIGHT) +
+        threadIdx.x % 32 / CF_WARP_WIDTH),
+    (int) (THREADS / columns), patch + lead };
+  /* A warp's row of these fills a sector of memory by itself. */
+  bool is_direct = Texel::CHANNELS == 4 && coverage == CF_COVERAGE_FULL && group.whole &&
+      min (tile.width, tile.height) == side;
+
   __syncthreads ();
-  cf_with_texel<Sample> (group, [&] (auto type) {
-    warp_tile<Filter, decltype (type)> (batch.job.outline, group, tiling, tile, place, shared);
-  });
+  filter_tile<Filter, Texel> (work,
+      is_direct ? Target{ cf_texel_address (&group, &group.dst, left, top), group.dst.stride }
+                : stage);
+  if (!is_direct)
+    store_stage<Texel> (outline, work, tile, coverage, stage);
 }
 
-/* The largest tile whose patch fits, or one of no size. */
-static Tiling
-choose_tiling (const CfTexelGroup &group)
+/* Packed RGB is one group, whose settings then lie where an instruction reads them for free. */
+template <typename Sample, typename Filter, bool Packed>
+static __global__ void
+__launch_bounds__ (THREADS, Packed &&Filter::TAPS == 3 ? THREE_TAP_BLOCKS : 0)
+    warp (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
 {
-  int bytes = group.channels == 3 ? 4 : cf_texel_bytes (&group);
+  const CfResampleJob &job = batch.job;
 
-  for (int side = bytes == 1 ? 2 * COLUMNS : COLUMNS; side >= CF_WARP_WIDTH; side /= 2) {
-    double width = cf_footprint_limit (&group.across, side);
-    double height = cf_footprint_limit (&group.down, side);
-
-    if (MAX (width, height) > MAX_PATCH_SIDE)
-      continue;
-
-    /* The padding keeps the rows of a warp in different banks. */
-    Tiling tiling = { side,
-      MAX (side * bytes, CF_VECTOR_BYTES) + MAX (CF_WARP_WIDTH * bytes, CF_VECTOR_BYTES),
-      cf_patch_pitch ((int) width, bytes) };
-
-    tiling.size = side * tiling.stage_pitch + (int) height * tiling.patch_pitch + CF_VECTOR_BYTES;
-    return tiling;
-  }
-  return {};
+  if constexpr (Packed)
+    warp_tile<Filter, CfTexelType<Sample, 4>> (
+        job.outline, job.group[0], tilings.of[0], blockIdx.y);
+  else if (batch.group ().channels == 1)
+    warp_tile<Filter, CfTexelType<Sample, 1>> (
+        job.outline, batch.group (), tilings.of[batch.index ()], batch.block_row ());
+  else
+    warp_tile<Filter, CfTexelType<Sample, 2>> (
+        job.outline, batch.group (), tilings.of[batch.index ()], batch.block_row ());
 }
 
 template <typename Filter>
@@ -238,16 +193,18 @@ launch (const CfResampleJob &job, unsigned groups, CfStream *stream, GError **er
     if (Filter::TAPS)
       group.across.taps = group.down.taps = Filter::TAPS;
 
-    const Tiling &tiling = tilings.of[batch.job.n_groups] = choose_tiling (group);
+    const CfWarpTiling &tiling = tilings.of[batch.job.n_groups] = CfWarpTiling (group, job.outline);
 
     batch.add_tiles (group, tiling.side, tiling.side);
-    shared_bytes = MAX (shared_bytes, (size_t) tiling.size);
+    shared_bytes = MAX (shared_bytes, (size_t) tiling.shared_bytes);
   }
 
   CfLaunch shape = { batch.grid, THREADS, shared_bytes };
+  if (job.group[0].channels > 2)
+    return cf_launch<warp<uint8_t, Filter, true>> (shape, stream, error, batch, tilings);
   if (job.group[0].sample_bytes == 1)
-    return cf_launch<warp<uint8_t, Filter>> (shape, stream, error, batch, tilings);
-  return cf_launch<warp<uint16_t, Filter>> (shape, stream, error, batch, tilings);
+    return cf_launch<warp<uint8_t, Filter, false>> (shape, stream, error, batch, tilings);
+  return cf_launch<warp<uint16_t, Filter, false>> (shape, stream, error, batch, tilings);
 }
 
 gboolean
@@ -262,7 +219,7 @@ cf_resample_warp_cuda (
   for (int i = 0; i < job.n_groups; i++) {
     const CfTexelGroup &group = job.group[i];
 
-    if (!(pending >> i & 1) || cf_texel_bytes (&group) > 4 || choose_tiling (group).side == 0)
+    if (!(pending >> i & 1) || cf_texel_bytes (&group) > 4 || cf_choose_tile_side (group) == 0)
       continue;
     taken |= 1u << i;
     filter = group.across.filter;

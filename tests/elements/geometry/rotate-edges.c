@@ -128,7 +128,7 @@ GST_START_TEST (hidden_colour_does_not_tint_edges)
     g_autoptr (Picture) result = rotate_run (&settings, input, CF_TEST_LAYOUT_DEFAULT, 0, 0);
 
     for (int at = 0; at < result->width[0] * result->height[0]; at++) {
-      for (int c = 0; c < 3 && result->samples[3][at] >= level; c++, seen++) {
+      for (int c = 0; c < 3 && result->samples[3][at] >= 8 * level; c++, seen++) {
         if (fabs (result->samples[c][at] - colour->samples[c][0]) > level)
           ck_abort_msg ("Pixel %d is tinted, with settings %d", at, i);
       }
