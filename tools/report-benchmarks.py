@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Rewrites the tables of docs/performance.md, and its chart, from what the benchmarks printed.
+"""Rewrites the figures and the chart of docs/performance.md, and tests/benchmarks/results.md.
 
-meson test -C build --benchmark | tools/report-benchmarks.py
+meson test -C build --benchmark --verbose | tools/report-benchmarks.py
 """
 
 import re
@@ -10,38 +10,54 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
-TABLES_START = "## Figures\n"
-CHART_LINK = "\n![Each element beside its peer and the limit of the machine](images/performance.svg)\n"
-HEADER = "| Case | µs | Beside | µs | Ratio | Target | |\n|---|--:|---|--:|--:|--:|---|"
+ROOT = Path(__file__).resolve().parent.parent
+PAGE, CHART, RESULTS = "docs/performance.md", "docs/images/performance.svg", "tests/benchmarks/results.md"
 
-# The first pattern that a row's name matches decides its table.
-SECTIONS = {
-    "Memory paths": r"foreign|32 streams|chain of four| on CUDAMemory",
-    "The first frame": r"^first frame",
-    "cudadehaze": r"^(cudadehaze|dcp)",
-    "cudarotate": r"^cudarotate",
-    "cudahistogram": r"^histogram",
-    "cudablend": r"^cudablend",
-    "cudacolor": r"^cudacolor",
-    "cudarangeimage": r"^rangeimage",
-    "Limits of the machine": r"",
+JOBS = {
+    "USB camera to encoder, 1080p YUY2 to NV12": "job: USB camera to encoder, 1080p YUY2 to NV12",
+    "To a window, 1080p NV12 to BGRx": "job: to a window, 1080p NV12 to BGRx",
+    "To a detector, 4K NV12 to 640x360 RGBP": "job: to a detector, 4K NV12 to RGBP",
 }
 
-# For each element: its row, a peer's label and row, and a limit's row. No peer's row means that of the element.
-CHART = [
-    ("cudadehaze, 4K NV12, system memory, queue", "bare pageable round trip", "pageable round trip, 4K NV12", None),
-    ("cudarotate 30° bicubic, 4K RGBA on the device", "NPP", None, "device copy, 4K RGBA"),
-    ("histogram luma, 4K NV12, from system memory", "OpenCV, one thread",
-     "histogram luma, 4K NV12 noise, one CPU thread", None),
-    ("cudablend, CUDAMemory, two 4K NV12", "cudacompositor", None, "device copy, 4K NV12"),
-    ("cudacolor, 1080p NV12, system memory", "videobalance", "cudacolor, 1080p NV12, CPU, two threads", None),
-    ("rangeimage, 1M points from pinned memory, queue", "its CPU twin, two threads",
-     "rangeimage, 1M scattered points on the CPU, two threads", None),
-]  # fmt: skip
+# The page's tables: for each heading, a label for each row.
+TABLES = {
+    "Whole jobs": {
+        "`cudadehaze`, 1080p NV12": "cudadehaze, 1080p NV12, system memory, queue",
+        "`cudadehaze`, 4K NV12": "cudadehaze, 4K NV12, system memory, queue",
+        **JOBS,
+    },
+    "On the GPU": {
+        "`cudadehaze`, NV12": "cudadehaze, 4K NV12, on the device",
+        "`cudarotate` by 30°, RGBA": "cudarotate 30° bilinear, 4K RGBA on the device",
+        "`cudawarp`, lens correction, RGBA": "cudawarp lens correction, 4K RGBA on the device",
+        "`cudablend`, RGBA": "cudablend kernels, 4K RGBA, per-pixel alpha",
+        "`cudahistogram`, luma of NV12": "histogram luma, 4K NV12 noise, on the device",
+        "`cudacolor`, NV12": "cudacolor, 4K NV12, on the device",
+        "`cudarangeimage`, a million points": "rangeimage, a 1M-point sweep to GRAY16_LE on the device",
+    },
+    "Without a GPU": {
+        "`cudadehaze`, NV12, two threads": "cudadehaze, 1080p NV12, CPU, two threads",
+        "NV12 to BGRx, one thread": "convert, 1080p NV12 to BGRx, CPU, one thread",
+    },
+    "Many cameras": {
+        "64 streams in system memory, a frame": "wall: 64 streams of cudadehaze, system memory, worst of five runs",
+        "64 streams in CUDAMemory, a frame": "wall: 64 streams of cudadehaze, CUDAMemory",
+        "14 streams from `nvh264dec`, a frame": "wall: 14 streams of nvh264dec ! cudadehaze",
+        "64 live cameras, delay of 99% of frames": "wall: 64 live cameras, delay of 99% of frames",
+    },
+}
+
+RESULTS_HEAD = """# Other benchmark results
+
+`tools/report-benchmarks.py` writes this file. [Performance](../../docs/performance.md) has the
+main rows, the method and the machine. *Target* is the highest ratio that we aim for.
+
+| Case | µs | Beside | µs | Ratio | Target | |
+|---|--:|---|--:|--:|--:|---|
+"""
 
 WIDTH, LABEL_WIDTH, LONGEST_BAR, LINE = 760, 200, 470, 20
-COLOURS = ["#2a7d2e", "#8a8f98", "#2f6fb3"]
+COLOURS = ["#2a7d2e", "#2f6fb3", "#8a8f98"]
 
 
 @dataclass
@@ -60,31 +76,35 @@ def parse(text: str) -> dict[str, Row]:
     return {row.name: row for row in (Row(*(cell.strip() for cell in cells)) for cells in lines)}
 
 
-def tables(rows: dict[str, Row]) -> str:
-    lines: dict[str, list[str]] = {title: [] for title in SECTIONS}
-    for row in rows.values():
-        title = next(title for title, pattern in SECTIONS.items() if re.search(pattern, row.name))
-        lines[title].append("| " + " | ".join(vars(row).values()) + " |")
-    return "".join(f"\n### {title}\n\n{HEADER}\n" + "\n".join(body) + "\n" for title, body in lines.items())
+def table_line(*cells: str) -> str:
+    return "| " + " | ".join(cells) + " |\n"
 
 
-def bars(rows: dict[str, Row], name: str, peer: str, peer_row: str | None, limit: str | None) -> dict[str, float]:
-    ours, theirs = rows[name], rows[peer_row or name]
-    # Without OpenCV its row has only our own time, which must not stand under OpenCV's name.
-    if peer.startswith("OpenCV") and not theirs.peer_time:
-        sys.exit("The chart needs OpenCV's time: install its Python module, and run the benchmarks again.")
-    return {
-        "cudafilters": float(ours.time),
-        peer: float(theirs.peer_time or theirs.time),
-        f"limit: {limit.split(',')[0] if limit else ours.peer}": float(rows[limit].time if limit else ours.peer_time),
-    }
+def table(labelled: dict[str, Row]) -> str:
+    lines = (
+        table_line(label, row.time, "our target" if row.peer == "budget" else row.peer, row.peer_time)
+        for label, row in labelled.items()
+    )
+    return "| Case | µs | Beside | µs |\n|---|--:|---|--:|\n" + "".join(lines)
+
+
+def replace_table(page: str, heading: str, new: str) -> str:
+    """Replaces the first table under a heading."""
+    old = re.compile(r"^(\|.*\n)+", re.MULTILINE).search(page, page.index(f"## {heading}\n"))
+    if not old:
+        sys.exit(f"There is no table under {heading}.")
+    return page[: old.start()] + new + page[old.end() :]
 
 
 def chart(rows: dict[str, Row]) -> str:
     shapes, y = [], LINE
-    for panel in CHART:
-        times = bars(rows, *panel)
-        shapes.append(f'<text x="10" y="{y + 14}" font-weight="bold">{escape(panel[0])}</text>')
+    for title, name in JOBS.items():
+        times = {
+            "cudafilters": float(rows[name].time),
+            "limit: the bus": float(rows[name].peer_time),
+            "converting with videoconvert": float(rows[name + ", beside videoconvert"].peer_time),
+        }
+        shapes.append(f'<text x="10" y="{y + 14}" font-weight="bold">{escape(title)}</text>')
         for (label, time), colour in zip(times.items(), COLOURS, strict=True):
             y += LINE
             length = LONGEST_BAR * time / max(times.values())
@@ -100,13 +120,16 @@ def chart(rows: dict[str, Row]) -> str:
 
 def main() -> None:
     rows = parse(sys.stdin.read())
+    page = (ROOT / PAGE).read_text()
     try:
         picture = chart(rows)
+        for heading, names in TABLES.items():
+            page = replace_table(page, heading, table({label: rows.pop(name) for label, name in names.items()}))
     except KeyError as row:
         sys.exit(f"The row {row} is missing: run all the benchmarks, on a GPU.")
-    page = DOCS / "performance.md"
-    page.write_text(page.read_text().partition(TABLES_START)[0] + TABLES_START + CHART_LINK + tables(rows))
-    (DOCS / "images/performance.svg").write_text(picture)
+    (ROOT / PAGE).write_text(page)
+    (ROOT / CHART).write_text(picture)
+    (ROOT / RESULTS).write_text(RESULTS_HEAD + "".join(table_line(*vars(row).values()) for row in rows.values()))
 
 
 if __name__ == "__main__":
