@@ -205,6 +205,18 @@ class Cameras(AppBench):
             self.assertTrue(0.2 < float(row["haze"]) < 1)
         self.refuse("not a log", "a.mp4", "--log=a.mp4")
 
+    def test_alarm(self):
+        scene = ["fog.jpg"]
+        url = self.start_http_camera(lambda: (scene[0] for _ in range(30)))
+        app = self.start(APP, url, "--log=haze.csv", "--alarm=0.3", "--set=alarm-delay=0.2", "--set=smoothing=0")
+        self.wait_for(app, "fog alarm raised")
+        self.wait_for(app, "connected", 2)
+        self.wait_until(app, lambda: [row["alarm"] for row in self.rows()[-1:]] == ["1"])
+        self.assertGreater(float(self.rows()[-1]["confidence"]), 0.5)
+        scene[0] = "clear.jpg"
+        self.wait_until(app, lambda: self.rows()[-1]["alarm"] == "0")
+        self.assertEqual(re.findall(r"fog alarm (\w+)", self.interrupt(app)), ["raised", "cleared"])
+
     def test_full_disk(self):
         printed = self.execute("prlimit", "--fsize=5000", APP, self.start_foggy_camera(), "--record=archive", status=1)
         self.assertIn("File too large", printed)

@@ -34,6 +34,10 @@ class Options(AppBench):
         gray = self.pixels(self.result("--set", "view=transmission"))
         self.assertEqual(gray[0::3], gray[2::3])
 
+    def test_relight(self):
+        dark, light = (sum(self.pixels(self.result("--relight", share))) for share in ["0", "1"])
+        self.assertGreater(light, dark)
+
     def test_backend(self):
         self.assertRegex(self.dehaze("landscape.png"), f"on the {BACKEND} backend")
         self.assertIn("on the cpu backend", self.dehaze("landscape.png", "--overwrite", "--backend=cpu"))
