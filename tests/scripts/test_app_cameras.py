@@ -7,6 +7,7 @@ import itertools
 import re
 import signal
 import socket
+import threading
 import time
 import urllib.parse
 from pathlib import Path
@@ -222,22 +223,25 @@ class Cameras(AppBench):
         self.assertIn("File too large", printed)
 
     def test_memory_is_flat_over_reconnections(self):
-        url = self.start_http_camera(lambda: ["fog.jpg"] * 3, period=0)
-        # Freed memory is otherwise kept for each thread, up to a bound that takes long to reach.
-        self.env["MALLOC_ARENA_MAX"] = "1"
-        app = self.start(APP, *[url] * 20, "--record=archive", "--log=haze.csv", "--size=160x90")
+        allowed = threading.Semaphore(0)
+        self.addCleanup(allowed.release, 100)
+        url = self.start_http_camera(lambda: allowed.acquire() and ["fog.jpg"] * 3, period=0)
+        # Freed memory is otherwise kept, up to what the busiest moment so far has needed.
+        self.env |= {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "4096"}
+        self.env["GLIBC_TUNABLES"] = "glibc.pthread.stack_cache_size=0:glibc.malloc.tcache_count=0"
+        app = self.start(APP, *[url] * 20, "--record=archive", "--log=haze.csv", "--size=160x90", "--timeout=60")
 
-        def least_resident_until(count):
-            sizes = []
-            self.wait_until(app, lambda: sizes.append(resident_kib(app)) or app.printed().count("connected") >= count)
-            return min(sizes)
+        def resident_after(connections):
+            """Measures while every camera waits, and so has no decoder or encoder."""
+            lost = app.printed().count("lost")
+            allowed.release(connections)
+            self.wait_for(app, "lost", lost + connections)
+            return resident_kib(app)
 
-        least_resident_until(60)
-        early = least_resident_until(100)
-        least_resident_until(260)
-        late = least_resident_until(300)
+        early = resident_after(200)
+        late = resident_after(200)
         self.interrupt(app)
-        # One leaked frame for each of these 200 would be 34 MB.
+        # One leaked frame for each of these 200 would be 17 MB.
         self.assertLess(late - early, 10000)
 
 
