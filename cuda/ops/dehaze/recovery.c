@@ -49,7 +49,7 @@ sample_map (const Pass *pass, const CfStrip *strip, CfStrip *samples)
     if (same_size) {
       cf_strip_load (samples, &map->frame, strip->x, row);
     } else {
-      CfBetween y = cf_between (row, map->y_scale, map->frame.height);
+      CfNeighbours y = cf_between (row, map->y_scale, map->frame.height);
 
       for (int i = 0; i < strip->columns + strip->columns % 2; i++) {
         int column = strip->x + MIN (i, strip->columns - 1);

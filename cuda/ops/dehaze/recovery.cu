@@ -32,7 +32,7 @@ static __device__ __noinline__ MapRow
 scale_row (const MapPass &pass, int x, int y)
 {
   const CfScaledMap &map = pass.map;
-  CfBetween down = cf_between (y, map.y_scale, map.frame.height);
+  CfNeighbours down = cf_between (y, map.y_scale, map.frame.height);
   MapRow row;
 
 #pragma unroll

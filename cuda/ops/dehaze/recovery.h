@@ -1,6 +1,7 @@
 /* The recovery from a ready map, and what the adaptive method's own recovery shares with it. */
 #pragma once
 
+#include "image/resample/sample.h"
 #include "ops/dehaze/dehaze.h"
 
 G_BEGIN_DECLS
@@ -55,29 +56,13 @@ typedef struct {
   int left;              /* columns before this one keep the input */
 } CfRecovery;
 
-/* Where a position falls between the points of a row or a column. */
-typedef struct {
-  int before, after;
-  float weight;
-} CfBetween;
-
 CfRecovery cf_recovery (const CfDehazeJob *job);
 
 /* Where the centre of @index falls among @points others, with @scale of them to each index. */
-CF_INLINE float
-cf_centre_among (int index, float scale, int points)
-{
-  return cf_clamp (((float) index + 0.5f) * scale - 0.5f, 0, (float) (points - 1));
-}
-
-CF_INLINE CfBetween
+CF_INLINE CfNeighbours
 cf_between (int index, float scale, int points)
 {
-  float position = cf_centre_among (index, scale, points);
-  int before = (int) position;
-  CfBetween between = { before, MIN (before + 1, points - 1), position - (float) before };
-
-  return between;
+  return cf_neighbours (((float) index + 0.5f) * scale - 0.5f, points);
 }
 
 /* A map that is scaled to the frame. */
@@ -90,13 +75,13 @@ typedef struct {
 CfScaledMap cf_scaled_map (const CfFrame *map, const CfFrame *frame);
 
 CF_INLINE float
-cf_scaled_map_sample (const CfScaledMap *map, CfBetween x, CfBetween y)
+cf_scaled_map_sample (const CfScaledMap *map, CfNeighbours x, CfNeighbours y)
 {
   const CfFrame *frame = &map->frame;
-  float above = cf_mix ((float) cf_frame_get (frame, 0, x.before, y.before),
-      (float) cf_frame_get (frame, 0, x.after, y.before), x.weight);
-  float below = cf_mix ((float) cf_frame_get (frame, 0, x.before, y.after),
-      (float) cf_frame_get (frame, 0, x.after, y.after), x.weight);
+  float above = cf_mix ((float) cf_frame_get (frame, 0, x.first, y.first),
+      (float) cf_frame_get (frame, 0, x.second, y.first), x.weight);
+  float below = cf_mix ((float) cf_frame_get (frame, 0, x.first, y.second),
+      (float) cf_frame_get (frame, 0, x.second, y.second), x.weight);
 
   return cf_mix (above, below, y.weight);
 }

@@ -73,17 +73,57 @@ recover (const CfAdaptive *adaptive, CfStrip *restrict strip, const StripMaps *r
   }
 }
 
-/* Pixel @j of each group. Chroma comes back as a change, since the pixels share it. */
+typedef struct {
+  float channel[3][CF_STRIP_WIDTH];
+} Colours;
+
+CF_INLINE CfRgb
+get (const Colours *colours, int i)
+{
+  return (CfRgb){ colours->channel[0][i], colours->channel[1][i], colours->channel[2][i] };
+}
+
+CF_INLINE void
+set (Colours *colours, int i, CfRgb colour)
+{
+  colours->channel[0][i] = colour.r;
+  colours->channel[1][i] = colour.g;
+  colours->channel[2][i] = colour.b;
+}
+
+/* One pixel of each group. Chroma comes back as a change, since the pixels share it. Short loops
+ * are quicker than one long chain of powers. */
 CF_INLINE void
 recover_hdr (const CfAdaptive *restrict adaptive, CfTransfer transfer,
     const StripMaps *restrict maps, int groups, const CfStrip *restrict strip,
     float *restrict first, float (*restrict changes)[CF_STRIP_WIDTH])
 {
   CfTone tone = adaptive->scratch->tone;
+  Colours light, before, look;
+  float rolled[CF_STRIP_WIDTH];
 
+  for (int i = 0; i < groups; i++)
+    set (
+        &light, i, cf_hdr_value (adaptive, (CfRgb){ first[i], strip->second[i], strip->third[i] }));
+  for (int i = 0; i < groups; i++)
+    set (&light, i, cf_rgb_to_light (transfer, get (&light, i)));
+  for (int i = 0; i < groups; i++)
+    set (&before, i, cf_light_of_look (adaptive, get (&light, i), &rolled[i]));
+  for (int i = 0; i < groups; i++)
+    set (&look, i, cf_rgb_from_light (CF_TRANSFER_SDR, get (&before, i)));
+  for (int i = 0; i < groups; i++)
+    set (&look, i, cf_recover_look (&adaptive->samples, &tone, maps_at (maps, i), get (&look, i)));
+  for (int i = 0; i < groups; i++)
+    set (&look, i, cf_rgb_to_light (CF_TRANSFER_SDR, get (&look, i)));
+  for (int i = 0; i < groups; i++)
+    set (&light, i,
+        cf_light_less (
+            adaptive, get (&light, i), cf_rgb_less (get (&before, i), get (&look, i)), rolled[i]));
+  for (int i = 0; i < groups; i++)
+    set (&light, i, cf_rgb_from_light (transfer, get (&light, i)));
   for (int i = 0; i < groups; i++) {
-    CfRgb change = cf_adaptive_hdr_change (adaptive, transfer, &tone, maps_at (maps, i),
-        (CfRgb){ first[i], strip->second[i], strip->third[i] });
+    CfRgb change = cf_hdr_change (
+        adaptive, (CfRgb){ first[i], strip->second[i], strip->third[i] }, get (&light, i));
 
     first[i] = cf_range_clip (&adaptive->recovery.range, 0, first[i] + change.r, first[i]);
     changes[0][i] += change.g;

@@ -45,11 +45,16 @@ paint (const CfAdaptive &adaptive, CfMaps maps, CfGroup group)
 static __device__ __noinline__ CfRgb
 hdr_change (const CfAdaptive &adaptive, CfMaps maps, CfRgb samples)
 {
-  const CfTone *tone = &adaptive.scratch->tone;
+  CfTransfer transfer = adaptive.to_look.from == CF_TRANSFER_PQ ? CF_TRANSFER_PQ : CF_TRANSFER_HLG;
+  float rolled;
+  CfRgb light = cf_rgb_to_light (transfer, cf_hdr_value (&adaptive, samples));
+  CfRgb before = cf_light_of_look (&adaptive, light, &rolled);
+  CfRgb look = cf_recover_look (&adaptive.samples, &adaptive.scratch->tone, maps,
+      cf_rgb_from_light (CF_TRANSFER_SDR, before));
 
-  return adaptive.to_look.from == CF_TRANSFER_PQ
-      ? cf_adaptive_hdr_change (&adaptive, CF_TRANSFER_PQ, tone, maps, samples)
-      : cf_adaptive_hdr_change (&adaptive, CF_TRANSFER_HLG, tone, maps, samples);
+  light = cf_light_less (
+      &adaptive, light, cf_rgb_less (before, cf_rgb_to_light (CF_TRANSFER_SDR, look)), rolled);
+  return cf_hdr_change (&adaptive, samples, cf_rgb_from_light (transfer, light));
 }
 
 template <int Pixels>

@@ -1,7 +1,6 @@
 /* The adaptive method's recovery of a pixel. */
 #pragma once
 
-#include "image/resample/sample.h"
 #include "ops/dehaze/adaptive/survey.h"
 
 /* A pixel holds no more haze than its least channel. Up to this share of the airlight that channel
@@ -194,33 +193,49 @@ cf_light_of_look (const CfAdaptive *adaptive, CfRgb light, float *rolled)
   return cf_rgb_clip (look);
 }
 
-/* Recovers the SDR look of an HDR pixel, and makes the same change to its light. Highlights hardly
- * change in that look, so they keep their brightness. Returns how its three @samples change. */
 CF_INLINE CfRgb
-cf_adaptive_hdr_change (
-    const CfAdaptive *adaptive, CfTransfer transfer, const CfTone *tone, CfMaps maps, CfRgb samples)
+cf_rgb_less (CfRgb from, CfRgb what)
 {
-  float rolled;
-  CfRgb value = cf_rgb_clip (cf_matrix_apply (&adaptive->to_rgb, samples));
-  CfRgb light = cf_rgb_to_light (transfer, value),
-        before = cf_light_of_look (adaptive, light, &rolled);
-  CfRgb look = cf_rgb_from_light (CF_TRANSFER_SDR, before);
+  CfRgb rest = { from.r - what.r, from.g - what.g, from.b - what.b };
+
+  return rest;
+}
+
+CF_INLINE CfRgb
+cf_recover_look (const CfSamples *samples, const CfTone *tone, CfMaps maps, CfRgb look)
+{
   CfGroup group = { { look.r }, look.g, look.b };
 
-  cf_adaptive_recover (&group, 1, CF_MODEL_RGB, &adaptive->samples, tone, maps);
+  cf_adaptive_recover (&group, 1, CF_MODEL_RGB, samples, tone, maps);
 
   CfRgb recovered = { group.first[0], group.second, group.third };
-  CfRgb after = cf_rgb_to_light (CF_TRANSFER_SDR, recovered);
-  CfRgb change = { after.r - before.r, after.g - before.g, after.b - before.b };
 
-  change = cf_rgb_scale (cf_matrix_apply (&adaptive->from_look, change), cf_reciprocal (rolled));
+  return recovered;
+}
 
-  CfRgb sum = { light.r + change.r, light.g + change.g, light.b + change.b };
-  CfRgb to = cf_matrix_apply (&adaptive->recovery.from_rgb, cf_rgb_from_light (transfer, sum));
-  CfRgb from = cf_matrix_apply (&adaptive->recovery.from_rgb, value);
-  CfRgb step = { to.r - from.r, to.g - from.g, to.b - from.b };
+/* Takes from an HDR pixel's @light what its look has @lost. Highlights hardly change in that look,
+ * so they keep their brightness. */
+CF_INLINE CfRgb
+cf_light_less (const CfAdaptive *adaptive, CfRgb light, CfRgb lost, float rolled)
+{
+  return cf_rgb_less (
+      light, cf_rgb_scale (cf_matrix_apply (&adaptive->from_look, lost), cf_reciprocal (rolled)));
+}
 
-  return step;
+CF_INLINE CfRgb
+cf_hdr_value (const CfAdaptive *adaptive, CfRgb samples)
+{
+  return cf_rgb_clip (cf_matrix_apply (&adaptive->to_rgb, samples));
+}
+
+/* As a change, which leaves alone what lay out of range. */
+CF_INLINE CfRgb
+cf_hdr_change (const CfAdaptive *adaptive, CfRgb samples, CfRgb value)
+{
+  const CfMatrix *from_rgb = &adaptive->recovery.from_rgb;
+
+  return cf_rgb_less (cf_matrix_apply (from_rgb, value),
+      cf_matrix_apply (from_rgb, cf_hdr_value (adaptive, samples)));
 }
 
 /* The airlight is given and reported in the frame's own colour space. */
