@@ -189,15 +189,17 @@ CF_INLINE void
 fetch_taps (
     Area source, const int32_t *columns, const int32_t *rows, Taps *taps, int bytes, int step)
 {
-  volatile Taps *one_by_one = taps;
   Row offset;
+  /* Or gcc takes these through the lanes of vectors. */
+  const volatile uint32_t *offsets = offset.whole;
+  volatile Taps *one_by_one = taps;
 
   for (int x = 0; x < TILE; x++)
     offset.whole[x] = (rows[x] >> POINT) * (uint32_t) source.stride + (columns[x] >> POINT) * step;
   if (stores_pairs (bytes, step)) {
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (int x = 0; x < TILE; x++) {
-      const uint8_t *from = source.first + offset.whole[x];
+      const uint8_t *from = source.first + offsets[x];
 
       for (int row = 0; row < 2; row++, from += source.stride) {
         if (is_narrow (bytes, step))
