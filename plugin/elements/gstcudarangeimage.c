@@ -9,7 +9,7 @@
  * gst-launch-1.0 multifilesrc location=%06d.bin \
  *     caps=application/x-pointcloud,format=XYZI,framerate=10/1 ! \
  *     cudarangeimage fov-up=3 fov-down=-25 ! video/x-raw,format=RGBA,width=1024,height=64 ! \
- *     videoconvert ! autovideosink
+ *     cudacolor ! autovideosink
  * ]|
  */
 #include "base/gstcffilter.h"
