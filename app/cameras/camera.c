@@ -1,5 +1,6 @@
 #include "cameras/camera.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "cameras/feed.h"
@@ -123,6 +124,10 @@ watch (gpointer user_data)
     g_autoptr (GError) error = NULL;
 
     outcome = run_connection (camera, &error);
+#ifdef __GLIBC__
+    /* It would otherwise keep what the codecs have freed, for each of their threads. */
+    malloc_trim (0);
+#endif
     if (outcome == CONNECTION_FAILED) {
       /* A full disk or a broken GPU concerns every camera, and whoever runs us must learn of it. */
       console_warn ("%s: %s", name, error->message);

@@ -226,9 +226,8 @@ class Cameras(AppBench):
         allowed = threading.Semaphore(0)
         self.addCleanup(allowed.release, 100)
         url = self.start_http_camera(lambda: allowed.acquire() and ["fog.jpg"] * 3, period=0)
-        # Freed memory is otherwise kept, up to what the busiest moment so far has needed.
-        self.env |= {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "4096"}
-        self.env["GLIBC_TUNABLES"] = "glibc.pthread.stack_cache_size=0:glibc.malloc.tcache_count=0"
+        # Each further arena keeps some freed memory, and it takes long until all of them have been used.
+        self.env["MALLOC_ARENA_MAX"] = "1"
         app = self.start(APP, *[url] * 20, "--record=archive", "--log=haze.csv", "--size=160x90", "--timeout=60")
 
         def resident_after(connections):
@@ -242,7 +241,7 @@ class Cameras(AppBench):
         late = resident_after(200)
         self.interrupt(app)
         # One leaked frame for each of these 200 would be 17 MB.
-        self.assertLess(late - early, 10000)
+        self.assertLess(late - early, 3000)
 
 
 if __name__ == "__main__":
