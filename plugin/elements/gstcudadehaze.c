@@ -278,7 +278,7 @@ install_common_properties (GstCudaDehazeClass *klass)
       "Time constant of the estimates, in seconds; 0 takes each frame by itself", 0, 3600, 2);
   gst_cf_settings_install_roi (klass, SETTING (roi));
   install_number (klass, SETTING (alarm_threshold), "alarm-threshold", "Alarm threshold",
-      "The haze at which a cudadehaze-alarm message is posted; 0 is off", 0, 1, 0);
+      "The haze, from 0 to 1, at which a cudadehaze-alarm message is posted; 0 is off", 0, 1, 0);
   install_number (klass, SETTING (alarm_delay), "alarm-delay", "Alarm delay",
       "Seconds for which the haze must call for a change of the alarm", 0, 86400, 5);
 }
@@ -287,9 +287,10 @@ static void
 install_method_properties (GstCudaDehazeClass *klass)
 {
   install_number (klass, SETTING (far_strength), "far-strength", "Far strength",
-      "adaptive: how much of the distant haze is removed; the default is the estimate", 0, 1, 0.85);
+      "adaptive: share of the distant haze that is removed; the default is the estimate", 0, 1,
+      0.85);
   install_number (klass, SETTING (relight), "relight", "Relight",
-      "adaptive: gives back the light that leaves with the haze; 0 estimates the true scene", 0, 1,
+      "adaptive: share of the lost light that is given back; 0 estimates the true scene", 0, 1,
       0.8);
   gst_cf_settings_install (klass, SETTING (patch_radius),
       g_param_spec_int ("patch-radius", "Patch radius",

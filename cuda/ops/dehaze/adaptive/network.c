@@ -210,7 +210,8 @@ cf_adaptive_estimate_cpu (const CfAdaptive *adaptive, CfWorkers *workers)
 
     if (pass.layer == CF_LAYER_UP32)
       judge (adaptive, &outlook);
-    cf_workers_run (workers, rows, CLAMP (rows / 4, 4, 8), run_layer, &pass);
+    /* A small layer is done sooner than another thread wakes. */
+    cf_workers_run (workers, rows, rows < CF_POINTS ? rows : 8, run_layer, &pass);
   }
   finish (adaptive);
 }

@@ -154,7 +154,7 @@ cf_cell_describe (const CfThumbnail *thumbnail, int x, int y, float scale, float
 CF_INLINE CfPoint
 cf_cell_share (const CfThumbnail *thumbnail, int x, int y)
 {
-  const float part = 1.0f / (CF_POINT_CELLS * CF_POINT_CELLS);
+  const float part = (float) (CF_POINTS * CF_POINTS) / (CF_CELLS * CF_CELLS);
   float light = 0, total = 0, weight = thumbnail->weight[y + 1][x + 1] * part;
 
   CF_UNROLL (9)

@@ -125,38 +125,36 @@ cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfSamples 
     const CfTone *tone, CfMaps maps)
 {
   const CfRange *range = &samples->range;
-  const float share = 1.0f / (float) pixels;
   CfShade shade = cf_group_shade (group, model, samples, tone);
   float floor = CF_DEEPEST_CUT * (shade.least - tone->shadow), lit[CF_GROUP_PIXELS];
   float sky = cf_clamp (1 - maps.detail, 0, 1);
-  float sum_luma = 0, sum_extra = 0, sum_lift = 0, asked = 1e-5f, given = 1e-5f;
+  float least = 0, sum_lift = 0, apart = 1e-6f, moved = 0;
 
   CF_UNROLL_GROUP
   for (int j = 0; j < pixels; j++) {
     float luma = group->first[j] * tone->per_unit + shade.luma;
     float extra = cf_reciprocal (cf_adaptive_transmission (tone, maps, luma)) - 1;
-    float change = extra * (maps.detail * luma - maps.pivot);
-    float allowed = cf_clamp (change, -cf_clamp (CF_DEEPEST_CUT * luma + floor, 0, 1),
+    float distance = maps.detail * luma - maps.pivot;
+    float allowed = cf_clamp (extra * distance, -cf_clamp (CF_DEEPEST_CUT * luma + floor, 0, 1),
         cf_min (cf_clamp (CF_HIGHLIGHT_ROOM - CF_HIGHLIGHT_ROOM * luma, 0, 1),
             fabsf (luma - tone->air) + CF_SKY_ROOM * sky));
     /* By the greatest channel, so that a caption in a pure colour stays as it is. */
     float lift = cf_exposure_lift (tone->exposure, luma + allowed + shade.most);
 
     lit[j] = (luma + allowed) * lift;
-    sum_luma += luma;
-    sum_extra += extra;
+    least = j ? least : luma + shade.least;
     sum_lift += lift;
-    asked += fabsf (change);
-    given += fabsf (allowed);
+    apart += fabsf (distance);
+    moved += fabsf (allowed);
   }
 
   float gray = range->low[0], out[3] = { 0, 0, 0 };
 
   if (model != CF_MODEL_GRAY) {
-    float pale = (sum_luma * share + shade.least) * tone->per_air;
-    float kept = cf_ramp (pale + CF_SKY_HEAD_START * sky, CF_PALE_LEVELS);
-    float extra = (1 - kept) * sum_extra * share * given * cf_reciprocal (asked);
-    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (sum_lift * share - 1);
+    float kept = cf_ramp (least * tone->per_air + CF_SKY_HEAD_START * sky, CF_PALE_LEVELS);
+    /* Colour gets the gain that luma was allowed. */
+    float extra = (1 - kept) * moved * cf_reciprocal (apart);
+    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (sum_lift * (1.0f / (float) pixels) - 1);
     float cast = cf_clamp (10 * extra, 0, 1) * lit[0];
 
     CF_UNROLL (3)

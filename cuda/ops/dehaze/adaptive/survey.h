@@ -97,7 +97,7 @@ cf_survey_pixel (const CfAdaptive *adaptive, float white, int x, int y)
   CfRgb colour = cf_samples_to_rgb (adaptive, white, cf_survey_sample (src, 0, x, y),
       cf_survey_sample (src, MIN (1, last), u, v), cf_survey_sample (src, MIN (2, last), u, v));
 
-  return src->format.has_alpha & (alpha == 0) ? transparent : colour;
+  return (src->format.has_alpha & (alpha == 0)) ? transparent : colour;
 }
 
 /* The middle of the @index-th of @count equal parts. */
