@@ -108,7 +108,7 @@ report_video (const Video *video)
     report_operation (device, bench_new_gpu (), &info, content, video->gpu_budget);
   if (video->latency_ratio > 0 && bench_wants (queued) && bench_has_gpu ())
     bench_report_limit (queued, time_pipeline (&info, content, "queue ! benchsink"),
-        BENCH_LIMIT_OVERLAPPED, info.size, 1.3);
+        BENCH_LIMIT_OVERLAPPED, info.size, 1.15);
   if (video->latency_ratio > 0 && bench_wants (serial) && bench_has_gpu ())
     bench_report_limit (serial, time_pipeline (&info, content, "benchsink"), BENCH_LIMIT_SERIAL,
         info.size, video->latency_ratio);

@@ -46,6 +46,11 @@ GST_START_TEST (confidence_is_low_only_where_nothing_shows)
     fog_assert_between (reading (blind[i], methods[__i__]).confidence, 0, 0.2);
   for (int density = 0; density <= 4; density++)
     fog_assert_between (reading (at_density (density), methods[__i__]).confidence, 0.9, 1);
+
+  FogScene night = { .density = 2, .airlight = { 0.8, 0.8, 0.8 }, .light = 0.15, .noise = 0.01 };
+
+  if (__i__ == 0)
+    fog_assert_between (reading (night, "adaptive").confidence, 0.9, 1);
 }
 GST_END_TEST
 

@@ -78,6 +78,25 @@ GST_START_TEST (bars_neither_mislead_nor_change)
 }
 GST_END_TEST
 
+/* As compression leaves them: colour that bleeds from the picture, and ripples. */
+GST_START_TEST (smeared_bars_are_found)
+{
+  g_autoptr (Picture) plain = town (GST_VIDEO_FORMAT_RGB);
+  g_autoptr (Picture) frame = between_bars (plain, bars[0], paints[3]);
+  FogArea upper = { 0, 0, 1, 0.12 };
+
+  for (int row = 1; row < 8; row++) {
+    for (int i = 0; i < 3 * WIDTH; i++)
+      PICTURE_AT (frame, i % 3, i / 3, bars[0][0] - row) +=
+          row % 2 * 6 + (i % 3 == 2 ? -3 * (8 - row) : 0);
+  }
+
+  g_autoptr (Picture) out = fog_dehaze (frame, "", NULL);
+
+  fog_assert_between (fog_distance (out, frame, upper), 0, 0);
+}
+GST_END_TEST
+
 GST_START_TEST (bars_that_come_and_go_are_followed)
 {
   g_autoptr (Picture) plain = town (GST_VIDEO_FORMAT_RGB);
@@ -244,6 +263,7 @@ cameras_suite (void)
   TCase *cases = cf_test_case (suite, "general");
 
   tcase_add_loop_test (cases, bars_neither_mislead_nor_change, 0, G_N_ELEMENTS (paints));
+  tcase_add_test (cases, smeared_bars_are_found);
   tcase_add_test (cases, bars_that_come_and_go_are_followed);
   tcase_add_loop_test (cases, a_surround_neither_misleads_nor_changes, 0, G_N_ELEMENTS (paints));
   tcase_add_loop_test (cases, transparent_pixels_neither_mislead_nor_change, 0, 2);

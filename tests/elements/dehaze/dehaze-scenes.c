@@ -275,7 +275,7 @@ GST_END_TEST
 
 GST_START_TEST (a_large_sun_leaves_the_sky_alone)
 {
-  double radius = 40 + 25 * __i__;
+  double radius = 40 + 25 * (__i__ % 3);
   FogArea far_side = { 0, 0, 0.4, 0.25 };
   g_autoptr (Picture) plain = rgb_picture (FOG_SCENE);
   g_autoptr (Picture) sunny = picture_copy (plain);
@@ -283,7 +283,7 @@ GST_START_TEST (a_large_sun_leaves_the_sky_alone)
   FOG_FOR_PIXELS (plain, FOG_EVERYWHERE)
   {
     for (int c = 0; c < 3 && hypot (x - 500, y - 60) < radius; c++)
-      PICTURE_AT (sunny, c, x, y) = 255;
+      PICTURE_AT (sunny, c, x, y) = __i__ < 3 ? 255 : 255 - 12 * c * c;
   }
 
   g_autoptr (Picture) expected = fog_dehaze (plain, "", NULL);
@@ -404,7 +404,7 @@ scenes_suite (void)
   tcase_add_loop_test (cases, fog_at_dusk_and_at_night_is_cleared, 0, 4);
   tcase_add_test (cases, noise_in_the_dark_does_not_take_over);
   tcase_add_loop_test (cases, coloured_haze_loses_its_cast, 0, G_N_ELEMENTS (airlights));
-  tcase_add_loop_test (cases, a_large_sun_leaves_the_sky_alone, 0, 3);
+  tcase_add_loop_test (cases, a_large_sun_leaves_the_sky_alone, 0, 6);
   tcase_add_test (cases, relighting_brightens_thick_fog);
   tcase_add_loop_test (cases, a_burnt_in_clock_changes_nothing, 0, 2);
   tcase_add_test (cases, looks_the_same_at_480p_and_4k);

@@ -26,11 +26,11 @@
 #define CF_WELL_LIT (2.0f / 3)
 #define CF_MID_GRAY 0.4f
 /* It sets in as this share of the light in the darkened places is haze. */
-#define CF_THICK_HAZE 0.2f, 0.75f
+#define CF_THICK_HAZE 0.2f, 0.65f
 #define CF_MOST_RELIGHTING 4.0f
 /* An estimate that errs least has too little contrast. Relighting adds this much to the gain on
  * detail, for each unit of haze. */
-#define CF_SPARKLE 2.75f
+#define CF_SPARKLE 2.4f
 /* It would draw a halo round steps of this height, as shares of the airlight. */
 #define CF_HALO_STEPS 0.2f, 0.6f
 /* The estimate leaves a little haze, and haze lights the scene. Relighting takes out this much
@@ -95,7 +95,7 @@ cf_maps_prepare (const CfAdaptive *adaptive, CfMapsRoom *room)
   }
   cf_team_sync ();
   CF_TEAM_EACH (i, CF_ALL_POINTS) {
-    float detail = 0, weight = 0, step = 0;
+    float detail = 0, weight = 0, step = 0, bend = 0;
 
     CF_UNROLL (9)
     for (int j = 0; j < 9; j++) {
@@ -106,13 +106,20 @@ cf_maps_prepare (const CfAdaptive *adaptive, CfMapsRoom *room)
 
       detail += share * room->darker[near];
       weight += share * room->weight[near];
+      bend += share * room->weight[near] * (room->base[near] - room->base[i]);
       step = cf_max (step, room->weight[near] * fabsf (room->base[near] - room->base[i]));
     }
     room->step[i] = step;
     room->roughness[i] = cf_divide (detail, cf_max (weight, 1e-4f)) - cell_noise;
     sums[0] += room->weight[i];
+
+    /* Coarse shapes show through noise that hides fine ones. At the rim, shading bends too. */
+    bool is_inside = (i + 1) % CF_POINTS > 1 && i > CF_POINTS && i < CF_ALL_POINTS - CF_POINTS;
+    float coarse = is_inside && weight > 15 ? 0.5f * fabsf (bend / 16) - 0.25f * cell_noise : 0;
+
     sums[1] += room->weight[i] *
-        cf_ramp (cf_divide (room->roughness[i] - cell_noise, cf_max (view.level, 0.25f)),
+        cf_ramp (cf_divide (
+                     cf_max (room->roughness[i] - cell_noise, coarse), cf_max (view.level, 0.25f)),
             CF_SKY_ROUGHNESS);
   }
   cf_team_sum (sums, 2);
@@ -221,8 +228,8 @@ cf_odds (float level)
   return cf_divide (level, 1 - level);
 }
 
-/* Draws the maps, and returns the exposure. Relighting restores the mean level, and in thick haze
- * the places that lose most light. */
+/* Draws the maps, and returns the exposure. Relighting restores half the mean level, and in thick
+ * haze the places that lose most light. */
 CF_TEAM float
 cf_maps_expose (const CfAdaptive *adaptive, const CfOverview *view, CfMapsRoom *room)
 {
@@ -269,7 +276,7 @@ cf_maps_expose (const CfAdaptive *adaptive, const CfOverview *view, CfMapsRoom *
   float for_darkest = cf_log2 (cf_clamp (full, 1, most)) *
       cf_ramp (sums[HAZE] * per_say, CF_THICK_HAZE) * cf_divide (sums[SAY], sums[SAY] + 2);
   float relighting = cf_dehaze_smooth (state->relighting,
-      cf_max (for_darkest, settings->relight * cf_log2 (cf_clamp (whole, 1, most))),
+      cf_max (for_darkest, 0.5f * settings->relight * cf_log2 (cf_clamp (whole, 1, most))),
       adaptive->job.retune ? 1 : state->weight);
   float own = 0.5f * 1.44269504f * state->figures[CF_FIGURE_EXPOSURE];
 

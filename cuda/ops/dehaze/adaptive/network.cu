@@ -398,8 +398,9 @@ static __device__ __noinline__ void
 run_task (const CfAdaptive &adaptive, int task)
 {
   Room &room = shared_room;
+  bool is_constant = __isGridConstant (&adaptive);
 
-  __builtin_assume (__isGridConstant (&adaptive));
+  __builtin_assume (is_constant);
   if constexpr (Stage < CF_LAYERS) {
     run_layer<Stage> (adaptive, task, room.layer);
   } else if constexpr (Stage == SURVEY) {

@@ -8,7 +8,9 @@
 /* The most rows of groups that are read for a row of cells, unless it shares one more. */
 #define CF_CELL_ROWS 4
 
+/* Levels of the least channel; or of red, with such a luma, as the sun and lamps are yellow. */
 #define CF_BURNT_OUT 0.94f, 0.965f
+#define CF_GLOWING 0.85f, 0.9f
 
 /* Samples times their weight, and the weight. */
 typedef struct {
@@ -123,7 +125,10 @@ CF_INLINE float
 cf_cell_weight (const CfRect *area, const CfColumn *sum, CfRgb colour)
 {
   return sum->term[3] * cf_divide (CF_CELLS, (float) area->width) *
-      (1 - cf_ramp (cf_least_of (colour.r, colour.g, colour.b), CF_BURNT_OUT));
+      (1 -
+          cf_max (cf_ramp (cf_least_of (colour.r, colour.g, colour.b), CF_BURNT_OUT),
+              cf_ramp (colour.r, CF_BURNT_OUT) *
+                  cf_ramp (cf_luma (colour.r, colour.g, colour.b), CF_GLOWING)));
 }
 
 /* For the view of that name: the least channel over 5 x 5 cells, at a place in the whole frame. */

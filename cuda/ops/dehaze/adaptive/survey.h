@@ -10,7 +10,9 @@
 #define CF_SAME_COLOUR 0.035f
 /* A bar ends in a step along most of a straight line, and is flatter than any sky. */
 #define CF_EDGE_STEP 0.05f
-#define CF_BAR_FLATNESS 0.008f
+#define CF_BAR_FLATNESS 0.01f
+/* Compression disturbs it up to this many pixels from that line. */
+#define CF_RINGING 9
 #define CF_LINE_SAMPLES 24
 #define CF_MOST_OF_A_LINE 14
 #define CF_SEARCH_LINES 32
@@ -149,6 +151,13 @@ cf_side_pixel (const CfAdaptive *adaptive, const CfSurveyRoom *room, int side, i
       visible->y + (side % 2 ? along : across));
 }
 
+/* Compression smears colour far across an edge, so luma counts for more. */
+CF_INLINE float
+cf_bar_distance (CfRgb a, CfRgb b)
+{
+  return cf_max (fabsf (cf_luma (a.r - b.r, a.g - b.g, a.b - b.b)), 0.3f * cf_rgb_distance (a, b));
+}
+
 /* Returns how many of a line's samples have this @colour, and gives their @mean. */
 CF_TEAM int
 cf_line_matches (const CfRgb *line, CfRgb colour, CfRgb *mean)
@@ -158,7 +167,7 @@ cf_line_matches (const CfRgb *line, CfRgb colour, CfRgb *mean)
 
   CF_UNROLL (4)
   for (int i = 0; i < CF_LINE_SAMPLES; i++) {
-    bool same = cf_rgb_distance (line[i], colour) < CF_SAME_COLOUR;
+    bool same = cf_bar_distance (line[i], colour) < CF_EDGE_STEP;
 
     sum.r += same ? line[i].r : 0;
     sum.g += same ? line[i].g : 0;
@@ -225,9 +234,9 @@ cf_survey_narrow (const CfAdaptive *adaptive, CfSurveyRoom *room)
       int line = i % CF_SEARCH_LINES, depth = cf_side_search_depth (side, line), matches = 0;
 
       for (int j = 0; j < 3; j++)
-        matches += cf_rgb_distance (side->colour,
+        matches += cf_bar_distance (side->colour,
                        cf_side_pixel (adaptive, room, s, depth, i / CF_SEARCH_LINES * 3 + j)) <
-            CF_SAME_COLOUR;
+            CF_EDGE_STEP;
       cf_team_add (&side->matches[line], matches);
     }
   }
@@ -278,10 +287,11 @@ cf_survey_bars (const CfAdaptive *adaptive, const CfSurvey *before, CfSurveyRoom
     CfRgb outside = cf_side_pixel (adaptive, room, i % 4, side->to - 2, i / 4);
     CfRgb inside = cf_side_pixel (adaptive, room, i % 4, side->to + 1, i / 4);
 
-    side->line[i / 4] = outside;
+    side->line[i / 4] =
+        cf_side_pixel (adaptive, room, i % 4, MAX (side->to - CF_RINGING, side->to / 2 - 1), i / 4);
     cf_team_add (&side->steps,
-        cf_rgb_distance (outside, side->colour) < CF_SAME_COLOUR &&
-            cf_rgb_distance (outside, inside) > CF_EDGE_STEP);
+        cf_bar_distance (outside, side->colour) < CF_EDGE_STEP &&
+            cf_bar_distance (outside, inside) > CF_EDGE_STEP);
   }
   cf_team_sync ();
   CF_TEAM_EACH (s, 4) {
@@ -292,9 +302,9 @@ cf_survey_bars (const CfAdaptive *adaptive, const CfSurvey *before, CfSurveyRoom
     cf_line_matches (side->line, side->colour, &inmost);
 
     bool stays = side->is_flat && old > 0 && side->to >= old - 1 &&
-        cf_rgb_distance (side->colour, before->bars[s]) < CF_BAR_FLATNESS;
+        cf_bar_distance (side->colour, before->bars[s]) < CF_BAR_FLATNESS;
     bool ends = side->steps >= CF_MOST_OF_A_LINE &&
-        cf_rgb_distance (side->colour, inmost) < CF_BAR_FLATNESS;
+        cf_bar_distance (side->colour, inmost) < CF_BAR_FLATNESS;
 
     side->to = stays && (!ends || side->to <= old + 1) ? old : ends ? side->to : 0;
     room->survey.bars[s] = side->colour;
