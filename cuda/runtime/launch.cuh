@@ -12,6 +12,17 @@ struct CfLaunch {
   bool cooperative = false; /* all blocks run at once, so that they can wait for each other */
 };
 
+/* For __launch_bounds__: @wanted blocks of @threads on a multiprocessor, or as many as fit. */
+constexpr int
+cf_resident_blocks (int threads, int wanted)
+{
+#if __CUDA_ARCH__ == 750
+  return MIN (wanted, 1024 / threads);
+#else
+  return MIN (wanted, 1536 / threads);
+#endif
+}
+
 /* The multiprocessors of the GPU that a launch would go to. */
 static inline gboolean
 cf_count_processors (int *count, GError **error)

@@ -161,7 +161,8 @@ warp_tile (const CfOutline &outline, const CfTexelGroup &group, const CfWarpTili
 /* Packed RGB is one group, whose settings then lie where an instruction reads them for free. */
 template <typename Sample, typename Filter, bool Packed>
 static __global__ void
-__launch_bounds__ (THREADS, Packed &&Filter::TAPS == 3 ? THREE_TAP_BLOCKS : 0)
+__launch_bounds__ (
+    THREADS, Packed &&Filter::TAPS == 3 ? cf_resident_blocks (THREADS, THREE_TAP_BLOCKS) : 0)
     warp (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
 {
   const CfResampleJob &job = batch.job;

@@ -7,7 +7,8 @@ constexpr int WARPS = 4, BLOCKS_PER_PROCESSOR = 12;
 
 /* Storing clips too, which is all that full-range RGB needs. */
 template <typename Tile, bool IsFullRgb>
-static __global__ void __launch_bounds__ (32 * WARPS, Tile::PLANES == 2 ? BLOCKS_PER_PROCESSOR : 1)
+static __global__ void __launch_bounds__ (
+    32 * WARPS, Tile::PLANES == 2 ? cf_resident_blocks (32 * WARPS, BLOCKS_PER_PROCESSOR) : 1)
     recolour (const __grid_constant__ CfColorJob job)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
