@@ -1,13 +1,8 @@
 /* One warp fits the map over a tile, and then its block draws the tile. */
 #include "ops/warp/inside.cuh"
 
-/* Enough to hide the wait for the fit, at the price of spills in tiles at the picture's edge.
- * Turing has no room for as many. */
-#if __CUDA_ARCH__ == 750
-#define BLOCKS_AT_ONCE 8
-#else
-#define BLOCKS_AT_ONCE 10
-#endif
+/* Enough to hide the wait for the fit, at the price of spills in tiles at the picture's edge. */
+constexpr int BLOCKS_AT_ONCE = cf_resident_blocks (CF_TILE_THREADS, 10);
 
 static __device__ __forceinline__ CfWarpPoint
 trace (const CfWarpMap &map, CfWarpPoint point)
