@@ -24,6 +24,9 @@ cf_test_info (GstVideoFormat format, int width, int height)
   if (!gst_video_info_set_format (&info, format, width, height))
     g_error ("no frame has the size %dx%d", width, height);
   info.fps_n = 30;
+  /* From 1.26, only caps give the default. */
+  if (GST_VIDEO_INFO_IS_YUV (&info))
+    info.chroma_site = height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
   return info;
 }
 

@@ -7,12 +7,15 @@
 
 constexpr int CF_TILE_THREADS = 128;
 
-/* How texels lie in memory. A Step of 0 is the group's. Three channels are held as four. */
-template <typename Sample, int Channels, int Step = Channels * sizeof (Sample),
+/* How texels lie in memory. A Step of 0 is the group's. Three channels are held as four. Texels
+ * that are not Aligned go byte by byte, through the same arithmetic. */
+template <bool Aligned, typename Sample, int Channels, int Step = Channels * sizeof (Sample),
     bool HasAlpha = false>
 struct CfLayout {
   using Texel = CfTexelType<Sample, Channels + (Channels == 3)>;
   using Word = typename Texel::Word;
+  static constexpr int BYTES = Channels * sizeof (Sample);
+  static constexpr bool IS_WHOLE = Channels == 1 || (Aligned && Channels != 3);
 
   static __device__ __forceinline__ unsigned step (const CfTexelGroup &group)
   {
@@ -31,17 +34,19 @@ struct CfLayout {
   {
 #pragma unroll
     for (int i = 0; i < Count; i++, from += step (group)) {
-      if constexpr (Channels == 3)
-        texels[i] = __ldg (from) | __ldg (from + 1) << 8 | __ldg (from + 2) << 16;
-      else
+      if constexpr (IS_WHOLE)
         texels[i] = __ldg ((const Word *) from);
+      else
+        texels[i] = __ldg (from) | __ldg (from + 1) << 8 |
+            (BYTES > 2 ? __ldg (from + 2) << 16 : 0) |
+            (BYTES > 3 ? (uint32_t) __ldg (from + 3) << 24 : 0);
     }
   }
 
   static __device__ __forceinline__ void store (uint8_t *to, uint32_t texel)
   {
-    if constexpr (Channels == 3) {
-      for (int i = 0; i < 3; i++)
+    if constexpr (!IS_WHOLE) {
+      for (int i = 0; i < BYTES; i++)
         to[i] = texel >> 8 * i;
     } else {
       *(Word *) to = texel;
@@ -195,27 +200,27 @@ cf_draw_wide_tile (const CfTexelGroup &group, const CfWarpTile &tile, CfInterpol
 }
 
 /* Calls @function with the group's layout. Returns false if it has none. */
-template <typename Function>
+template <bool Aligned, typename Function>
 static __device__ __forceinline__ bool
 cf_with_layout (const CfTexelGroup &group, Function function)
 {
   if (group.step == 1)
-    function (CfLayout<uint8_t, 1> ());
+    function (CfLayout<Aligned, uint8_t, 1> ());
   else if (group.channels == 3)
-    function (CfLayout<uint8_t, 3> ());
-  else if (!group.whole || group.step == 8)
+    function (CfLayout<Aligned, uint8_t, 3> ());
+  else if (group.step == 8)
     return false;
   else if (group.channels == 4 && group.alpha_channel >= 0)
-    function (CfLayout<uint8_t, 4, 4, true> ());
+    function (CfLayout<Aligned, uint8_t, 4, 4, true> ());
   else if (group.channels == 4)
-    function (CfLayout<uint8_t, 4> ());
+    function (CfLayout<Aligned, uint8_t, 4> ());
   else if (group.sample_bytes == 1 && group.channels == 2)
-    function (CfLayout<uint8_t, 2> ());
+    function (CfLayout<Aligned, uint8_t, 2> ());
   else if (group.sample_bytes == 1)
-    function (CfLayout<uint8_t, 1, 0> ());
+    function (CfLayout<Aligned, uint8_t, 1, 0> ());
   else if (group.channels == 2)
-    function (CfLayout<uint16_t, 2> ());
+    function (CfLayout<Aligned, uint16_t, 2> ());
   else
-    function (CfLayout<uint16_t, 1> ());
+    function (CfLayout<Aligned, uint16_t, 1> ());
   return true;
 }

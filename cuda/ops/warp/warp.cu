@@ -65,6 +65,7 @@ draw_any (const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &til
 }
 
 /* The groups' rows of tiles are stacked in the grid, from @second_row and @third_row on. */
+template <bool Aligned>
 static __global__ void
 __launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE)
     warp (const __grid_constant__ CfWarpJob job, int second_row, int third_row)
@@ -86,7 +87,7 @@ __launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE)
       cf_draw_wide_tile<decltype (layout)> (group, tile, job.interpolation);
   };
 
-  if (!cf_tile_is (&tile, CF_TILE_INSIDE) || !cf_with_layout (group, draw_inside))
+  if (!cf_tile_is (&tile, CF_TILE_INSIDE) || !cf_with_layout<Aligned> (group, draw_inside))
     draw_any (job, group, tile);
 }
 
@@ -96,11 +97,15 @@ cf_warp_run_cuda (const void *data, CfStream *stream, GError **error)
   const auto &job = *(const CfWarpJob *) data;
   int first_row[] = { 0, INT_MAX, INT_MAX };
   dim3 grid (cf_divide_up (job.width, CF_WARP_SIDE), 0);
+  bool is_aligned = true;
 
   for (int i = 0; i < job.n_groups; i++) {
+    is_aligned &= job.group[i].whole || job.group[i].channels == 3;
     first_row[i] = grid.y;
     grid.y += cf_divide_up (job.group[i].dst.height, CF_WARP_SIDE);
   }
-  return cf_launch<warp> (
-      { grid, CF_TILE_THREADS }, stream, error, job, first_row[1], first_row[2]);
+
+  auto launch = is_aligned ? cf_launch<warp<true>, CfWarpJob, int, int>
+                           : cf_launch<warp<false>, CfWarpJob, int, int>;
+  return launch ({ grid, CF_TILE_THREADS }, stream, error, job, first_row[1], first_row[2]);
 }
