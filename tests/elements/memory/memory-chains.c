@@ -181,6 +181,12 @@ check_neighbours (const gchar *before, const gchar *after)
 
 #define LONG_SOURCE "videotestsrc pattern=ball num-buffers=40 ! " CAPS ",framerate=30/1"
 
+/* The slow branch holds all that it can from the start, so the count in flight has no later peak.
+ */
+#define TEE \
+  "tee name=t t. ! queue max-size-buffers=1 ! identity sleep-time=5000 ! fakesink t. ! queue " \
+  "max-size-buffers=1"
+
 static const struct {
   const gchar *before, *after;
 } neighbours[] = {
@@ -189,8 +195,8 @@ static const struct {
   { LONG_SOURCE " ! videorate ! video/x-raw,framerate=75/1", "identity" },
   { LONG_SOURCE, "videorate ! video/x-raw,framerate=75/1" },
   { LONG_SOURCE, "videorate ! video/x-raw,framerate=12/1" },
-  { LONG_SOURCE " ! tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1", "identity" },
-  { LONG_SOURCE, "tee name=t t. ! queue ! fakesink t. ! queue max-size-buffers=1" },
+  { LONG_SOURCE " ! " TEE, "identity" },
+  { LONG_SOURCE, TEE },
   /* At other sizes jpegenc encodes whatever lies past the edge. */
   { LONG_SOURCE " ! videocrop right=2 bottom=2 ! videoconvert ! jpegenc ! jpegdec", "identity" },
 };
