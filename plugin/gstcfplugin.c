@@ -9,7 +9,8 @@ plugin_init (GstPlugin *plugin)
 
   return GST_ELEMENT_REGISTER (cudablend, plugin) && GST_ELEMENT_REGISTER (cudacolor, plugin) &&
       GST_ELEMENT_REGISTER (cudadehaze, plugin) && GST_ELEMENT_REGISTER (cudahistogram, plugin) &&
-      GST_ELEMENT_REGISTER (cudarangeimage, plugin) && GST_ELEMENT_REGISTER (cudarotate, plugin) && GST_ELEMENT_REGISTER (cudawarp, plugin);
+      GST_ELEMENT_REGISTER (cudarangeimage, plugin) && GST_ELEMENT_REGISTER (cudarotate, plugin) &&
+      GST_ELEMENT_REGISTER (cudawarp, plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudafilters,

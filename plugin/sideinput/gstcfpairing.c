@@ -222,8 +222,10 @@ learn_side_kind (GstCfPairing *pairing, GstClockTime timestamp)
   /* A picture file sends its frame again after a seek. */
   gboolean is_repeat = timestamp == pairing->first_timestamp && pairing->n_waiting == 0 &&
       pairing->current_is_left_over;
-  /* A video that is joined at its last frame is no still. */
-  gboolean is_in_video = pairing->side.fps_n > 0 && IS_KNOWN (timestamp) && timestamp > 0;
+  /* A video that is joined at its last frame, or whose segment holds only its first, is no still.
+   */
+  gboolean is_in_video = pairing->side.fps_n > 0 && IS_KNOWN (timestamp) &&
+      (timestamp > 0 || IS_KNOWN (pairing->side.segment.stop));
 
   if (pairing->side_kind == GST_CF_SIDE_EMPTY && !is_in_video) {
     pairing->side_kind = GST_CF_SIDE_ONE_PICTURE;

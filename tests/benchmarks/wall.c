@@ -11,7 +11,7 @@
 #define RUNS 5
 #define DECODERS 14 /* two for each of an H100's */
 
-#define FRAME_TIME (G_USEC_PER_SEC / 30)
+#define FRAME_TIME 33333
 #define WARM_UP_FRAMES 10
 #define LIVE_FRAMES 45
 

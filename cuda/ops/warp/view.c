@@ -174,7 +174,8 @@ find_view_camera (const CfWarpSettings *settings, Camera lens, CfShape picture, 
 }
 
 /* A matrix and its negative map alike, so neither says which side of the horizon is in front. It is
- * the side that has the whole picture, or what the output's centre shows, or else no mirror image. */
+ * the side that has the whole picture, or what the output's centre shows, or else no mirror image.
+ */
 static double
 find_front (Matrix homography, CfShape picture, CfShape output)
 {
@@ -254,7 +255,8 @@ sees_radius (const CfWarpMap *map, double r, double edge)
   const float *k = terms->radial, *d = terms->rational, *p = terms->tangential, *s = terms->prism;
   double r2 = r * r;
   double above = 1 + r2 * (k[0] + r2 * (k[1] + r2 * (k[2] + r2 * k[3])));
-  double above_slope = 1 + r2 * (3.0 * k[0] + r2 * (5.0 * k[1] + r2 * (7.0 * k[2] + r2 * 9 * k[3])));
+  double above_slope =
+      1 + r2 * (3.0 * k[0] + r2 * (5.0 * k[1] + r2 * (7.0 * k[2] + r2 * 9 * k[3])));
   double below = 1 + r2 * (d[0] + r2 * (d[1] + r2 * d[2]));
   double below_slope = r2 * (2.0 * d[0] + r2 * (4.0 * d[1] + r2 * 6 * d[2]));
   /* The other terms fold too, far out, if the radial ones do not. */
@@ -348,8 +350,8 @@ cf_view_new (const CfWarpSettings *settings, CfShape picture, CfShape output)
   if (is_sphere) {
     map->wraps = fabs (2 * G_PI * lens.fx - picture.width) < 1;
     map->period = (float) (map->wraps ? picture.width : 2 * G_PI * lens.fx);
-    map->has_poles = fabs (G_PI * lens.fy - picture.height) < 1 &&
-        fabs (2 * lens.cy - picture.height) < 1;
+    map->has_poles =
+        fabs (G_PI * lens.fy - picture.height) < 1 && fabs (2 * lens.cy - picture.height) < 1;
   }
   if (settings->projection == CF_PROJECTION_PANORAMA
           ? is_sphere && is_identity (turn) && !has_homography

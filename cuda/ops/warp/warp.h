@@ -1,4 +1,5 @@
-/* Lens correction, views and perspective in one pass. No map is stored, so a view moves for free. */
+/* Lens correction, views and perspective in one pass. No map is stored, so a view moves for free.
+ */
 #pragma once
 
 #include "image/resample/texel.h"

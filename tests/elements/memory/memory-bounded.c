@@ -5,6 +5,7 @@
 #define FRAMES 80
 #define CAMERA(name) \
   "videotestsrc num-buffers=80 name=" name " ! video/x-raw,format=I420,width=64,height=48"
+#define GRAY_CAMERA "videotestsrc num-buffers=80 name=second ! video/x-raw,format=GRAY8"
 
 /* Runs on the answer, before the source reads it. */
 static GstPadProbeReturn
@@ -49,8 +50,7 @@ static const gchar *const middles[] = {
   "cudacolor ! cudarotate ! cudahistogram equalize=global",
   "cudadehaze ! video/x-raw,format=NV12",
   "cudablend name=e alpha=0.5 " CAMERA ("second") " ! e.overlay e.src",
-  "cudadehaze name=e videotestsrc num-buffers=80 name=second ! video/x-raw,format=GRAY8 ! "
-  "e.transmission e.src",
+  "cudadehaze name=e " GRAY_CAMERA " ! e.transmission e.src",
 };
 
 GST_START_TEST (an_encoder_that_holds_frames_starves_no_source)

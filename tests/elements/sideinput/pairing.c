@@ -335,6 +335,33 @@ GST_START_TEST (a_stream_pairs_with_its_own_copy)
 }
 GST_END_TEST;
 
+/* One frame and the end of the stream look like a still, for which nobody waits after a seek. */
+GST_START_TEST (a_video_whose_segment_held_one_frame_is_waited_for)
+{
+  const GstClockTime period = GST_SECOND / 25;
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_GRAY8, 8, 8);
+  gboolean is_bounded = __i__;
+  GstCfPairing pairing;
+  GstSegment segment;
+
+  gst_cf_pairing_init (&pairing);
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  segment.stop = is_bounded ? period : GST_CLOCK_TIME_NONE;
+  pairing.side.fps_n = 25;
+  pairing.side.fps_d = 1;
+  gst_cf_timeline_set_segment (&pairing.side, &segment, 0);
+  fail_unless (gst_cf_pairing_push_side (&pairing, gst_buffer_new (), &info, 0, period));
+  pairing.side_has_ended = TRUE;
+
+  gst_cf_pairing_flush_side (&pairing);
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_cf_timeline_set_segment (&pairing.main, &segment, 0);
+  gst_cf_pairing_advance (&pairing, 0, period);
+  fail_unless_equals_int (gst_cf_pairing_is_settled (&pairing), !is_bounded);
+  gst_cf_pairing_forget_side (&pairing);
+}
+GST_END_TEST;
+
 static Suite *
 pairing_suite (void)
 {
@@ -345,6 +372,7 @@ pairing_suite (void)
   tcase_add_test (cases, the_order_of_arrival_changes_nothing);
   tcase_add_loop_test (cases, pictures_without_timestamps_pair_one_to_one, 1, 4);
   tcase_add_test (cases, a_stream_pairs_with_its_own_copy);
+  tcase_add_loop_test (cases, a_video_whose_segment_held_one_frame_is_waited_for, 0, 2);
   return suite;
 }
 
