@@ -8,7 +8,7 @@
  *
  * ## Example launch line
  * |[
- * gst-launch-1.0 filesrc location=fog.mp4 ! decodebin ! cudadehaze ! videoconvert ! autovideosink
+ * gst-launch-1.0 filesrc location=fog.mp4 ! decodebin ! cudadehaze ! autovideosink
  * ]|
  */
 #include "elements/gstcfelements.h"

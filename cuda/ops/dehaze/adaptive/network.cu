@@ -10,7 +10,8 @@
 
 #include <cuda/atomic>
 
-constexpr int THREADS = CF_TEAM_THREADS, BLOCKS = 132;
+/* More blocks would finish a frame a little sooner, but leave less room for other streams. */
+constexpr int THREADS = CF_TEAM_THREADS, BLOCKS = 96;
 
 static __device__ const CfWeightsFile file = { {
 #include "ops/dehaze/adaptive/weights.inc"
@@ -99,11 +100,12 @@ signal (const CfAdaptive &adaptive, int stage)
     counter (adaptive, stage).fetch_add (1, cuda::memory_order_release);
 }
 
-/* Never a NaN, for which others would wait for ever. */
+/* Every output goes through here, and fmaxf() drops a NaN. So whatever the frame holds, readers get
+ * finite values, whose sums are no NaN either, and never wait for ever. */
 static __device__ __forceinline__ void
 publish (float *to, float value, float least = -1e30f)
 {
-  *(volatile float *) to = fmaxf (value, least);
+  *(volatile float *) to = fminf (fmaxf (value, least), 1e30f);
 }
 
 /* @fetch returns the sum of what it has read, and @work is told whether that was all there. Until

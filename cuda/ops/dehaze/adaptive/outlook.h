@@ -35,7 +35,7 @@ cf_outlook (const CfAdaptive *adaptive, CfOutlookRoom *room)
   const CfDehazeJob *job = &adaptive->job;
   const CfAdaptiveState *state = &job->state->adaptive;
   CfOutlook outlook = { state->weight, state->waited, state->levels[adaptive->draws],
-    state->is_crossed };
+    !cf_adaptive_starts_afresh (job) && state->is_crossed };
   bool afresh = cf_adaptive_starts_afresh (job) || state->reframed;
 
   CF_TEAM_EACH (i, CF_ZONE_PARTS * CF_DEHAZE_ZONES) {
