@@ -25,10 +25,11 @@ GST_START_TEST (distant_towers_come_out)
   g_autoptr (Picture) truth = rgb_picture (scene);
   g_autoptr (Picture) estimate = fog_dehaze (hazy, "relight=0", NULL);
   FogArea land = { 0, 0.4, 1, 1 };
+  double error_left = fog_distance (estimate, truth, land) / fog_distance (hazy, truth, land);
 
   fog_assert_between (fog_deviation (out, FOG_TOWERS) / fog_deviation (hazy, FOG_TOWERS), 1.7, 6);
-  fog_assert_between (
-      fog_distance (estimate, truth, land) / fog_distance (hazy, truth, land), 0, 0.6);
+  fog_assert_between (error_left, 0, 0.6);
+  fog_pass_only_within (error_left, 0.5);
 }
 GST_END_TEST
 
@@ -177,12 +178,17 @@ GST_START_TEST (bright_things_neither_blow_out_nor_mislead)
   g_autoptr (Picture) expected = fog_dehaze (plain, "", &without);
   g_autoptr (Picture) out = fog_dehaze (bright, "", &with);
 
+  double airlight_shift = 0, towers_shift = fog_distance (out, expected, FOG_TOWERS);
+
   thing.left = shaded.right;
   for (int c = 0; c < 3; c++)
-    fog_assert_between (with.rgb[c] - without.rgb[c], -4, 4);
+    airlight_shift = fmax (airlight_shift, fabs (with.rgb[c] - without.rgb[c]));
+  fog_assert_between (airlight_shift, 0, 4);
   fog_assert_between (fog_mean (out, thing), 240, 254);
   fog_assert_between (fog_mean (out, thing) - fog_mean (out, shaded), 5, 25);
-  fog_assert_between (fog_distance (out, expected, FOG_TOWERS), 0, 6);
+  fog_assert_between (towers_shift, 0, 6);
+  fog_pass_only_within (airlight_shift, 2);
+  fog_pass_only_within (towers_shift, 4);
 }
 GST_END_TEST
 

@@ -273,8 +273,12 @@ GST_START_TEST (a_region_may_be_tiny_or_miss_the_frame)
   picture_assert_close (missed, whole, 0);
   picture_free (fog_dehaze (picture, "roi-x=191 roi-width=1 roi-height=1", &report));
   picture_get_rgb (picture, 191, 0, corner);
+
+  double airlight_error = 0;
   for (int c = 0; c < 3; c++)
-    fog_assert_between (report.rgb[c] - 255 * corner[c], -5, 5);
+    airlight_error = fmax (airlight_error, fabs (report.rgb[c] - 255 * corner[c]));
+  fog_assert_between (airlight_error, 0, 5);
+  fog_pass_only_within (airlight_error, 1.5);
 }
 GST_END_TEST
 
