@@ -4,10 +4,21 @@
 
 /* GStreamer leaks its old list of log functions on purpose, since a thread may be walking it. */
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
-#else
-#define __lsan_disable()
-#define __lsan_enable()
+
+__attribute__ ((visibility ("default"))) const char *
+__lsan_default_suppressions (void)
+{
+  return "leak:gst_debug_add_log_function";
+}
+
+/* The quick unwinder stops in GLib, short of that name. */
+__attribute__ ((visibility ("default"))) const char *
+__asan_default_options (void)
+{
+  return "fast_unwind_on_malloc=0";
+}
 #endif
 
 static void
@@ -35,9 +46,7 @@ GST_START_TEST (decisions_are_told_once_and_frames_at_the_next_level)
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 64, 48);
   g_autoptr (Picture) scene = cf_subject_scene (&info, 1);
 
-  __lsan_disable ();
   gst_debug_add_log_function (keep_line, lines, NULL);
-  __lsan_enable ();
   gst_debug_set_threshold_for_name ("cudafilters", __i__ ? GST_LEVEL_LOG : GST_LEVEL_DEBUG);
 
   GstHarness *harness = cf_test_harness ("cudacolor saturation=0");
@@ -51,9 +60,7 @@ GST_START_TEST (decisions_are_told_once_and_frames_at_the_next_level)
   }
   cf_test_harness_free (harness);
   gst_debug_unset_threshold_for_name ("cudafilters");
-  __lsan_disable ();
   gst_debug_remove_log_function (keep_line);
-  __lsan_enable ();
 
   fail_unless_equals_int (count (lines, "device: *, because *"), 1);
   fail_unless_equals_int (count (lines, "caps: *NV12* to *NV12*"), 1);
