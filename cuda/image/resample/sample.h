@@ -21,16 +21,6 @@ cf_neighbours (float index, int length)
   return neighbours;
 }
 
-/* Bilinear, in a map whose rows are @pitch floats apart. */
-CF_INLINE float
-cf_sample_map (const float *map, int pitch, CfNeighbours x, CfNeighbours y)
-{
-  const float *upper = map + y.first * pitch, *lower = map + y.second * pitch;
-
-  return cf_mix (cf_mix (upper[x.first], upper[x.second], x.weight),
-      cf_mix (lower[x.first], lower[x.second], x.weight), y.weight);
-}
-
 /* From the index of a texel to its position in the frame, in pixels, and back. */
 CF_INLINE float
 cf_sites_position (CfSites sites, int index)
