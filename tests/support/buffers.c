@@ -235,3 +235,18 @@ cf_test_filter (GstHarness *harness, const Picture *picture, CfTestLayout layout
   }
   return result;
 }
+
+void
+cf_test_add_subtitle (GstBuffer *buffer, GstVideoRectangle place)
+{
+  gsize size = (gsize) place.w * place.h * 4;
+  g_autoptr (GstBuffer) pixels = gst_buffer_new_wrapped (g_malloc0 (size), size);
+
+  gst_buffer_add_video_meta (pixels, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, place.w, place.h);
+
+  g_autoptr (GstVideoOverlayRectangle) line =
+      gst_video_overlay_rectangle_new_raw (pixels, place.x, place.y, place.w, place.h, 0);
+  g_autoptr (GstVideoOverlayComposition) subtitle = gst_video_overlay_composition_new (line);
+
+  gst_buffer_add_video_overlay_composition_meta (buffer, subtitle);
+}

@@ -29,6 +29,9 @@ void cf_test_assert_padding_intact (const GstVideoInfo *info, GstBuffer *buffer)
 /* Whatever their layouts. Quick enough for large frames. */
 void cf_test_assert_same_samples (const GstVideoInfo *info, GstBuffer *actual, GstBuffer *expected);
 
+/* An overlay composition of one blank rectangle. */
+void cf_test_add_subtitle (GstBuffer *buffer, GstVideoRectangle place);
+
 /* Sends @picture through @harness as the next frame, with new caps if it needs them, checks the
  * padding, and returns what comes out. The harness accepts GstVideoMeta. */
 Picture *cf_test_filter (GstHarness *harness, const Picture *picture, CfTestLayout layout);

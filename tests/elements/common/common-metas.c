@@ -134,20 +134,6 @@ GST_START_TEST (a_crop_within_the_caps_is_all_that_counts)
 }
 GST_END_TEST
 
-static void
-add_subtitle (GstBuffer *buffer, int x, int y)
-{
-  g_autoptr (GstBuffer) pixels = gst_buffer_new_allocate (NULL, (gsize) 8 * 4 * 4, NULL);
-
-  gst_buffer_add_video_meta (pixels, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, 8, 4);
-
-  g_autoptr (GstVideoOverlayRectangle) rectangle =
-      gst_video_overlay_rectangle_new_raw (pixels, x, y, 8, 4, 0);
-  g_autoptr (GstVideoOverlayComposition) composition =
-      gst_video_overlay_composition_new (rectangle);
-  gst_buffer_add_video_overlay_composition_meta (buffer, composition);
-}
-
 static const struct {
   const gchar *line;
   gboolean is_cropped;
@@ -174,7 +160,7 @@ GST_START_TEST (metas_follow_a_crop_and_survive_a_conversion)
   gst_buffer_add_video_region_of_interest_meta (input, "across the edge", 10, 12, 10, 6)->id = 2;
   gst_buffer_add_video_region_of_interest_meta (input, "outside", 0, 0, 16, 40)->id = 3;
   gst_buffer_add_reference_timestamp_meta (input, clock, 77, 1);
-  add_subtitle (input, 30, 20);
+  cf_test_add_subtitle (input, (GstVideoRectangle){ 30, 20, 8, 4 });
   cf_test_harness_set_info (harness, is_cropped ? &part->info : &scene->info);
 
   g_autoptr (GstBuffer) output = cf_test_harness_process (harness, input);

@@ -296,18 +296,11 @@ GST_START_TEST (a_subtitle_follows_or_is_dropped)
     { "angle=10", "", NULL },
   };
   g_autoptr (GstHarness) harness = start (cases[__i__][0], cases[__i__][1]);
-  g_autoptr (GstBuffer) text = gst_buffer_new_wrapped (g_malloc0 (512), 512);
   GstBuffer *input = frame_of_noise (WIDTH, HEIGHT);
   int x, y;
   guint width, height;
 
-  gst_buffer_add_video_meta (text, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, 16, 8);
-
-  g_autoptr (GstVideoOverlayRectangle) line =
-      gst_video_overlay_rectangle_new_raw (text, 40, 32, 16, 8, 0);
-  g_autoptr (GstVideoOverlayComposition) subtitle = gst_video_overlay_composition_new (line);
-
-  gst_buffer_add_video_overlay_composition_meta (input, subtitle);
+  cf_test_add_subtitle (input, (GstVideoRectangle){ 40, 32, 16, 8 });
 
   g_autoptr (GstBuffer) output = cf_test_harness_process (harness, input);
   GstVideoOverlayCompositionMeta *meta = gst_buffer_get_video_overlay_composition_meta (output);
