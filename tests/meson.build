@@ -84,7 +84,8 @@ foreach name, sources : programs
     override_options: ['optimization=1'],
   )
   foreach backend : ['cpu', 'late', 'cuda']
-    test(name, program, env: test_env + {'CF_TEST_BACKEND': backend}, suite: backend, timeout: 600)
+    test(name, program, env: test_env + {'CF_TEST_BACKEND': backend}, suite: backend,
+      timeout: meson.is_cross_build() ? 3600 : 600)  # an emulator is slow
   endforeach
 endforeach
 

@@ -10,6 +10,7 @@ THUMBNAIL = 128
 LEAST_LEVEL = 0.002
 LEAST_TRANSMISSION = 0.1
 HIGHLIGHT_ROOM = 0.5
+FLAT = 0.001  # the variance of luma, over the square of its mean
 
 
 class Estimate(NamedTuple):
@@ -97,12 +98,16 @@ class Estimator(nn.Module):
         total = share.sum(1).clamp(min=1e-4)
         summary = self.summary(torch.cat([(cells * share).sum(1) / total, (cells * share).amax(1)], 1))
         votes = self.attention(cells).clamp(-15, 15).exp() * (share + 1e-9)
-        seen = (pooled(thumbnail, weight, 16).flatten(2).mT * votes).sum(1) / votes.sum(1)
+        places = pooled(thumbnail, weight, 16)
+        seen = (places.flatten(2).mT * votes).sum(1) / votes.sum(1)
         # The verdict is not told how bright the picture is, so it is the same at dusk.
         lit = torch.stack([level.flatten(), luma(seen)[:, 0]], 1)
         scene = F.relu(summary + self.brightness(4 * lit - 2))
         whole = self.whole(scene)
-        airlight = seen * torch.exp(0.25 * whole[:, :1] + 0.05 * whole[:, 1:4])
+        # A flat picture is all airlight.
+        gray = luma(places).flatten(2).mT
+        variation = (gray.square() * share).sum(1) * total / (gray * share).sum(1).square().clamp(min=1e-12) - 1
+        airlight = seen * torch.exp((variation / FLAT).clamp(0, 1) * (0.25 * whole[:, :1] + 0.05 * whole[:, 1:4]))
         return torch.cat([airlight, whole[:, 4:], self.verdict(F.relu(summary)), self.steer(scene)], 1)
 
     def raw(self, thumbnail: Tensor, weight: Tensor, misjudged: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Makes hazy pictures, and what each should come out as, from clear photos and their nearness."""
+"""Makes hazy pictures, and what each should come out as, from clear scenes."""
 
 from typing import NamedTuple
 
@@ -6,20 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from dice import Dice
 from network import THUMBNAIL, enlarged, luma, mean
+from scenes import Album, compose, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
     "clear": 0.22,
     "textbook": 0.42,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
     "smoke": 0.26,  # of the other hazy ones: close, uneven and often blue
-    "layered": 0.4,
     "open": 0.4,  # of fog: none on the nearest things
-    "linear": 0.4,  # of fog and smoke: mixed as light is
+    "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.5,  # of fog and smoke: the camera takes back the brightening
     "dim": 0.15,
     "gray": 0.12,
-    "recoloured": 0.25,
     "cleaned": 0.2,  # how much of a photo's own veil is taken off before haze is added
     "foreground": 0.15,  # a dashboard or a wall, in front of all the haze
     "sky": 1.0,  # the added importance of a sky that the fog hides
@@ -37,99 +38,13 @@ class Pairs(NamedTuple):
     thickness: Tensor  # the mean haze, whatever is in front of it
 
 
-class Album:
-    """All photos as one tall picture, so that one lookup cuts out a whole batch."""
-
-    def __init__(self, photos: Tensor) -> None:
-        self.count = len(photos)
-        self.picture = (photos.transpose(0, 1).flatten(1, 2)[None] / 255).contiguous()
-        sky = (photos[:, 3] < 10).float().mean((1, 2))
-        outdoors = ((sky > 0.03) & (sky < 0.65)).nonzero()[:, 0]
-        self.lots = torch.cat([torch.arange(self.count, device=photos.device), outdoors])
-
-
-class Dice:
-    """Random numbers, one for each picture of a batch. Drawing them all at once spares hundreds of launches."""
-
-    def __init__(self, count: int, device: torch.device) -> None:
-        self.table, self.used = torch.rand(256, count, 1, 1, device=device), 0
-        self.count, self.device = count, device
-        axis = (torch.arange(THUMBNAIL, device=device) + 0.5) * (2 / THUMBNAIL) - 1
-        self.x, self.y = axis.view(1, 1, 1, -1), axis.view(1, 1, -1, 1)
-
-    def share(self, channels: int = 1) -> Tensor:
-        self.used += channels
-        return self.table[self.used - channels : self.used].transpose(0, 1)
-
-    def between(self, low: float, high: float, channels: int = 1) -> Tensor:
-        return low + (high - low) * self.share(channels)
-
-    def chance(self, share: float | Tensor) -> Tensor:
-        return (self.share() < share).float()
-
-    def cloud(self, cells: int, channels: int = 1) -> Tensor:
-        return enlarged(torch.randn(self.count, channels, cells, cells, device=self.device), THUMBNAIL, THUMBNAIL)
-
-
-def cut_out(album: Album, dice: Dice) -> Tensor:
-    across, down, tilt = dice.between(0.5, 0.96), dice.between(0.6, 0.96), dice.between(-0.04, 0.04)
-    u = dice.x * across * (2 * dice.chance(0.5) - 1) + (1 - across) * dice.between(-1, 1) + tilt * dice.y
-    v = dice.y * down + (1 - down) * dice.between(-1, 1) - tilt * dice.x
-    turned = dice.chance(0.04)
-    u, v = torch.lerp(u, v, turned), torch.lerp(v, u, turned)
-    chosen = album.lots[(dice.share() * len(album.lots)).long().clamp(max=len(album.lots) - 1)]
-    grid = torch.stack([u, (v.clamp(-0.995, 0.995) + 1 + 2 * chosen) / album.count - 1], -1)
-    cut = F.grid_sample(album.picture, grid.view(1, -1, THUMBNAIL, 2), padding_mode="border", align_corners=False)
-    return cut.view(4, dice.count, THUMBNAIL, THUMBNAIL).transpose(0, 1).contiguous()
-
-
-def compose(album: Album, dice: Dice, recipe: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """A clear scene, its nearness and its sky. Things in front of others give depth edges whose truth is exact."""
-    clear, nearness = cut_out(album, dice).split([3, 1], 1)
-    sky = (1 - nearness / 0.08).clamp(0, 1)
-    clear = torch.lerp(clear, clear.roll(1, 1), dice.chance(recipe["recoloured"]) * dice.share() * (1 - sky))
-
-    # Flat patches, as walls and charts have.
-    patches = torch.rand(dice.count, 3, 32, 32, device=dice.device)
-    patches = torch.lerp(patches[:, :1], patches, dice.share() * dice.chance(0.6)) ** 1.4 * dice.between(0.6, 1)
-    patches, chart = F.interpolate(patches, scale_factor=4), dice.chance(0.03)
-    clear, sky = torch.lerp(clear, patches, chart), sky * (1 - chart)
-    nearness = torch.lerp(nearness, (dice.y * dice.between(0.5, 1) + dice.between(0, 0.5)).clamp(0, 1), chart)
-
-    front, front_nearness, layered = clear.roll(1, 0), nearness.roll(1, 0), dice.chance(recipe["layered"])
-    ragged = front_nearness + 0.15 * dice.cloud(8) * dice.chance(0.5)
-    in_front = ((ragged - dice.between(0.08, 0.8)) * 25).clamp(0, 1) * layered
-    clear, sky = torch.lerp(clear, front, in_front), sky * (1 - in_front)
-    nearness = torch.lerp(nearness * (1 - layered * dice.between(0.3, 0.9)), 0.5 + 0.5 * front_nearness, in_front)
-
-    # Posts, people and vehicles stand on the ground, at its distance.
-    for widest, share in ((0.05, 0.3), (0.15, 0.3), (0.55, 0.25)):
-        foot, height = dice.between(-0.1, 1.1), dice.between(0.15, 0.9)
-        inside = dice.between(0.2, 1) * widest - (dice.x - dice.between(-1, 1)).abs()
-        near = (0.1 + 0.8 * foot).clamp(0.05, 1)
-        thing = (inside * 64).clamp(0, 1) * dice.chance(share) * ((dice.y < foot) & (dice.y > foot - height))
-        thing = thing * (nearness < near + 0.2)
-        paint = torch.lerp(dice.share(3), (dice.between(-0.6, 1.4)).clamp(0.04, 0.96), dice.chance(0.7))
-        clear = torch.lerp(clear, torch.lerp(front, paint, dice.between(0.4, 1.3).clamp(max=1)), thing)
-        nearness, sky = torch.lerp(nearness, near, thing), sky * (1 - thing)
-    return clear, nearness, sky
-
-
-def develop(clear: Tensor, dice: Dice, cleaned: Tensor) -> Tensor:
-    """Another camera's look. Clear photos also hold some glare and haze of their own, of which `cleaned` goes."""
-    veil = F.avg_pool2d(clear, 2).amin((1, 2, 3), keepdim=True).clamp(max=0.5) * cleaned
-    clear = (clear - veil) / (1 - veil)
-    gray = luma(clear)
-    sharper = (gray - F.avg_pool2d(gray, 3, 1, 1, count_include_pad=False)) * dice.between(-0.7, 0.45)
-    clear = (torch.lerp(gray, clear, dice.between(0.65, 1.25)) + sharper) * dice.between(0.97, 1.03, 3)
-    return clear.clamp(1e-4, 1) ** dice.between(0.8, 1.2)
-
-
 def transmission(nearness: Tensor, sky: Tensor, dice: Dice, kinds: list[Tensor], recipe: dict[str, Tensor]) -> Tensor:
     textbook, smoke, fog = kinds
     even, knee = 1 - nearness, dice.between(0.05, 0.6)
     receding = even * knee / (nearness + knee)
     distance = torch.lerp(even, receding, dice.chance(0.4 + 0.35 * fog))
+    rough = enlarged(F.avg_pool2d(distance, 16), THUMBNAIL, THUMBNAIL) + dice.cloud(6) * dice.between(0, 0.2)
+    distance = distance.lerp(rough.clamp(0, 1), textbook * dice.chance(recipe["blurred"]))
     nearest = dice.between(0.1, 0.8)
     thickness = textbook * dice.between(0.2, 1.8) * (nearest + (1 - nearest) * distance)
     thickness = thickness + smoke * (dice.between(0.3, 1.3) + dice.share() * distance)
@@ -243,3 +158,16 @@ def make_pairs(album: Album, count: int, recipe: dict[str, Tensor]) -> Pairs:
     gray = dice.chance(recipe["gray"] * (2 - is_hazy))
     hazy, target, airlight = (torch.lerp(p, luma(p), gray) for p in (pairs.hazy, pairs.target, pairs.airlight))
     return pairs._replace(hazy=hazy, target=target, airlight=airlight)
+
+
+def disturb(pairs: Pairs) -> Pairs:
+    """The mirror image, with a lamp, a vehicle or a clock in it, which should change nothing else."""
+    dice = Dice(len(pairs.hazy), pairs.hazy.device)
+    pairs = Pairs(*(part.flip(3) for part in pairs))
+    size = dice.between(0.05, 1)
+    cover = dice.patch((0.02, 0.3), (0.02, 0.2)).lerp(dice.patch((0.3, 0.9), (0.01, 0.05)), dice.chance(0.15))
+    cover = cover * dice.chance(0.6)
+    paint = dice.between(-0.8, 1.8).clamp(0.02 * size, 1 - 0.15 * size) + 0.04 * dice.cloud(12) * dice.chance(0.5)
+    paint = paint.clamp(0, 1) * (mean(luma(pairs.hazy)) * 3).clamp(max=1)
+    hazy, target = (picture.lerp(paint, cover) for picture in (pairs.hazy, pairs.target))
+    return add_caption(pairs._replace(hazy=hazy, target=target, importance=pairs.importance * (1 - cover)), dice)

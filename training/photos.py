@@ -48,3 +48,8 @@ def read_photos(source: Path) -> Tensor:
     if not photos:
         raise ValueError(f"{source} holds no photos")
     return torch.from_numpy(np.stack(photos)).permute(0, 3, 1, 2)
+
+
+def shows_sky(photos: Tensor) -> Tensor:
+    sky = (photos[:, 3] < 10).float().mean((1, 2))
+    return (sky > 0.03) & (sky < 0.65)

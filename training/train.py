@@ -7,8 +7,9 @@ from pathlib import Path
 import torch
 
 from export import export
-from pairs import Album
+from held_out import split
 from photos import read_photos
+from scenes import Album
 from trainer import SETTINGS, Trainer
 
 PLUGIN_WEIGHTS = Path(__file__).resolve().parent.parent / "cuda/ops/dehaze/adaptive"
@@ -25,12 +26,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder or a tar archive")
     parser.add_argument("--output", type=Path, default=PLUGIN_WEIGHTS, help="a folder; by default the plugin's")
-    parser.add_argument("--rounds", type=int, default=14850, help="each makes one batch of pairs")
+    parser.add_argument("--rounds", type=int, default=24140, help="each makes one batch of pairs")
     parser.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE")
     arguments = parser.parse_args()
 
     try:
-        photos = read_photos(arguments.photos)
+        photos, _ = split(read_photos(arguments.photos))
         arguments.output.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError) as error:
         parser.error(str(error))

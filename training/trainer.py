@@ -7,18 +7,24 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from network import Estimate, Estimator, luma, mean, recover
-from pairs import RECIPE, Album, Pairs, make_pairs
+from pairs import RECIPE as PAIRS
+from pairs import Pairs, disturb, make_pairs
+from scenes import RECIPE as SCENES
+from scenes import Album
 
-SETTINGS = RECIPE | {
+LEARNING = {
     "batch": 48,
     "rate": 3e-3,
     "matrix_rate": 0.012,  # for the convolutions
-    "decay": 0.05,
-    "edges": 5.0,  # the weight of the error's gradient
+    "decay": 0.03,
+    "edges": 2.0,  # the weight of the error's gradient
     "evenness": 3.0,  # and of steps in the airlight, which show as blotches
     "quiet": 1e-3,  # a squared error too small to matter
     "restraint": 0.1,  # the weight of clear scenes, which the verdict mostly protects
+    "airlight": 2.0,
+    "steadiness": 1.0,  # the weight of what a disturbance changes
 }
+SETTINGS = SCENES | PAIRS | LEARNING
 
 
 def losses(pairs: Pairs, estimate: Estimate, settings: dict[str, Tensor]) -> Tensor:
@@ -37,7 +43,19 @@ def losses(pairs: Pairs, estimate: Estimate, settings: dict[str, Tensor]) -> Ten
     haze = (estimate.haze - F.avg_pool2d(pairs.haze, 4)).abs() * F.avg_pool2d(pairs.weight, 4) * weight
     miss = (estimate.airlight - pairs.airlight) / luma(pairs.airlight).clamp(min=0.05)
     airlight = (luma(miss).abs() + 4 * (miss - luma(miss)).abs()) * thickness
-    return torch.stack([(picture * weight).mean(), 0.7 * verdict, 1.5 * haze.mean(), 2 * airlight.mean()])
+    return torch.stack(
+        [(picture * weight).mean(), 0.7 * verdict, 1.5 * haze.mean(), settings["airlight"] * airlight.mean()]
+    )
+
+
+def unsteadiness(pairs: Pairs, estimate: Estimate, before: Estimate) -> Tensor:
+    """How far the estimate for disturbed pairs lies from that for the plain ones."""
+    per_air = 1 / luma(pairs.airlight).clamp(min=0.05)
+    airlight = ((estimate.airlight - before.airlight).abs() * per_air).mean(1, keepdim=True)
+    small = F.avg_pool2d(pairs.hazy, 4)
+    picture = recover(small, estimate) - recover(small, before._replace(maps=before.maps.flip(3)))
+    picture = mean(picture.abs() * -F.max_pool2d(-pairs.importance, 4)).mean(1, keepdim=True)
+    return ((5 * airlight + 10 * picture) * (pairs.thickness > 0)).mean()
 
 
 def orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
@@ -66,30 +84,45 @@ class Trainer:
             others, self.rate, (0.9, 0.99), weight_decay=settings["decay"], capturable=on_gpu, fused=on_gpu
         )
         self.mean_losses = torch.zeros(4, device=device)
+        self.batches = [Pairs(*(part.clone() for part in pairs)) for pairs in self.make_batches()]
+        self.aside = torch.cuda.Stream() if on_gpu else None
         self.step: Callable[[], None] = self.captured() if on_gpu else self.learn
 
     def set_pace(self, share: float) -> None:
         self.rate.fill_(self.rates["rate"] * share)
         self.matrix_rate.fill_(self.rates["matrix_rate"] * share)
 
-    def learn(self) -> None:
-        """Making pairs takes as long as learning from them, so their mirror images serve too."""
-        with torch.no_grad():
-            pairs = make_pairs(self.album, self.batch, self.settings)
-        self.learn_from(pairs)
-        self.learn_from(Pairs(*(part.flip(3) for part in pairs)))
+    @torch.no_grad()
+    def make_batches(self) -> tuple[Pairs, Pairs]:
+        pairs = make_pairs(self.album, self.batch, self.settings)
+        return pairs, disturb(pairs)
 
-    def learn_from(self, pairs: Pairs) -> None:
+    def learn(self) -> None:
+        """Making pairs takes as long as learning from them, so a GPU makes the next ones meanwhile."""
+        if self.aside:
+            self.aside.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.aside):
+            upcoming = self.make_batches()
+        plain, disturbed = self.batches
+        self.learn_from(disturbed, self.learn_from(plain, None))
+        if self.aside:
+            torch.cuda.current_stream().wait_stream(self.aside)
+        torch._foreach_copy_([*plain, *disturbed], [*upcoming[0], *upcoming[1]])
+
+    def learn_from(self, pairs: Pairs, before: Estimate | None) -> Estimate:
         # In video the level is smoothed, and so may be a little off.
         misjudged = torch.exp(0.06 * torch.randn_like(pairs.thickness))
-        parts = losses(pairs, self.network(pairs.hazy, pairs.weight, misjudged), self.settings)
+        estimate = self.network(pairs.hazy, pairs.weight, misjudged)
+        parts = losses(pairs, estimate, self.settings)
+        moved = self.settings["steadiness"] * unsteadiness(pairs, estimate, before) if before else 0
         self.network.zero_grad()
-        parts.sum().backward()
+        (parts.sum() + moved).backward()
         with torch.no_grad():
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2)
             self.adam.step()
             self.move_matrices()
             self.mean_losses.lerp_(parts, 0.005)
+        return Estimate(*(part.detach() for part in estimate))
 
     def move_matrices(self) -> None:
         gradients = [p.grad for p in self.matrices]

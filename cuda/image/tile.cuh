@@ -83,11 +83,13 @@ struct CfRun {
 
   /* Rounds, and clips to what a sample can hold. A product saturates to 0..1 for free, while
    * minimum and maximum run at half rate. */
-  __device__ __forceinline__ void set (int i, float value, const CfFormat &format)
+  __device__ __forceinline__ void set (int i, float value, const CfFormat &format, bool is_clipped)
   {
     float max = sizeof (Sample) == 1 ? 255.0f : (float) cf_format_max_value (&format);
     float scale = sizeof (Sample) == 1 ? 1 / 255.0f : cf_divide (1, max);
-    uint32_t bits = __float_as_uint (fmaf (__saturatef (value * scale), max, CF_INTEGER_BIAS));
+    uint32_t bits =
+        __float_as_uint (is_clipped ? value + CF_INTEGER_BIAS
+                                    : fmaf (__saturatef (value * scale), max, CF_INTEGER_BIAS));
 
     if constexpr (sizeof (Sample) == 1)
       word[i / 4] = __byte_perm (word[i / 4], bits, 0x3210 + ((4 - i % 4) << i % 4 * 4));
@@ -113,6 +115,7 @@ struct CfTile {
   float first[HEIGHT][WIDTH];                      /* Y or R */
   float second[CHROMA_WIDTH], third[CHROMA_WIDTH]; /* U and V, or G and B; 0 for gray */
   float fourth[WIDTH];                             /* alpha or padding */
+  bool is_clipped = false; /* all values fit a sample, so that storing need not clip them */
 
   /* One thread for each tile of an area that starts on a tile. */
   static CfLaunch cover (int width, int height, int warps = 8)
@@ -197,7 +200,7 @@ struct CfTile {
 
 #pragma unroll
       for (int i = 0; i < WIDTH; i++)
-        luma.set (i, first[r][i], frame.format);
+        luma.set (i, first[r][i], frame.format, is_clipped);
       order_bytes (luma, frame.format);
       if (r < rows)
         luma.store (at (frame.plane[0], y + r, LumaRun::BYTES), LumaRun::mask (columns));
@@ -211,8 +214,8 @@ struct CfTile {
 
 #pragma unroll
     for (int i = 0; i < CHROMA_WIDTH; i++) {
-      chroma[0].set (Planes == 2 ? 2 * i : i, second[i], format);
-      chroma[Planes == 2 ? 0 : 1].set (Planes == 2 ? 2 * i + 1 : i, third[i], format);
+      chroma[0].set (Planes == 2 ? 2 * i : i, second[i], format, is_clipped);
+      chroma[Planes == 2 ? 0 : 1].set (Planes == 2 ? 2 * i + 1 : i, third[i], format, is_clipped);
     }
     order_chroma (chroma[0], format);
 #pragma unroll
@@ -291,15 +294,15 @@ private:
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) {
       if constexpr (XShift) {
-        run.set (i * 2, first[0][i], format);
-        run.set (i * 2 + 1, (i % 2 ? third : second)[i / 2], format);
+        run.set (i * 2, first[0][i], format, is_clipped);
+        run.set (i * 2 + 1, (i % 2 ? third : second)[i / 2], format, is_clipped);
       } else {
-        run.set (i * PIXEL_BYTES, reversed ? third[i] : first[0][i], format);
-        run.set (i * PIXEL_BYTES + 1, second[i], format);
-        run.set (i * PIXEL_BYTES + 2, reversed ? first[0][i] : third[i], format);
+        run.set (i * PIXEL_BYTES, reversed ? third[i] : first[0][i], format, is_clipped);
+        run.set (i * PIXEL_BYTES + 1, second[i], format, is_clipped);
+        run.set (i * PIXEL_BYTES + 2, reversed ? first[0][i] : third[i], format, is_clipped);
       }
       if constexpr (Components == 4)
-        run.set (i * 4 + 3, fourth[i], format);
+        run.set (i * 4 + 3, fourth[i], format, is_clipped);
     }
     if constexpr (PIXEL_BYTES != 3)
       run.shuffle (1 << word_offset (format, 1) * 4 | 2 << word_offset (format, 2) * 4 |
@@ -353,10 +356,10 @@ private:
 
 #pragma unroll
       for (int j = 0; j < 2; j++) {
-        pair.set (j * 4, first[0][i + j], frame.format);
-        pair.set (j * 4 + 1, second[i + j], frame.format);
-        pair.set (j * 4 + 2, third[i + j], frame.format);
-        pair.set (j * 4 + 3, fourth[i + j], frame.format);
+        pair.set (j * 4, first[0][i + j], frame.format, is_clipped);
+        pair.set (j * 4 + 1, second[i + j], frame.format, is_clipped);
+        pair.set (j * 4 + 2, third[i + j], frame.format, is_clipped);
+        pair.set (j * 4 + 3, fourth[i + j], frame.format, is_clipped);
       }
       order_wide_pixels (pair, frame.format, true);
       pair.store (at (frame.plane[0], y, WIDTH * 8) + i * 8, wide_pair_mask (i));

@@ -9,8 +9,28 @@
 struct CfLaunch {
   dim3 grid, block;
   size_t shared_bytes = 0;
-  bool cooperative = false; /* all blocks run at once, so that they can wait for each other */
+  bool cooperative = false;  /* all blocks run at once, so that they can wait for each other */
+  bool starts_early = false; /* only for a kernel that calls cf_await_kernel_before() */
 };
+
+/* From Hopper on, a kernel may start while the one before it ends, which hides its launch. Until
+ * this returns, it must touch nothing that the one before does. */
+static __device__ __forceinline__ void
+cf_await_kernel_before ()
+{
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize ();
+#endif
+}
+
+/* Such a kernel starts once all blocks of the one before have called this, or ended. */
+static __device__ __forceinline__ void
+cf_admit_next_kernel ()
+{
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion ();
+#endif
+}
 
 /* For __launch_bounds__: @wanted blocks of @threads on a multiprocessor, or as many as fit. */
 constexpr int
@@ -42,17 +62,26 @@ template <auto Kernel, typename... Arguments>
 static gboolean
 cf_launch (const CfLaunch &shape, CfStream *stream, GError **error, const Arguments &...arguments)
 {
-  cudaLaunchAttribute cooperative = {};
+  cudaLaunchAttribute attribute = {};
   cudaLaunchConfig_t config = {};
+  cudaFuncAttributes compiled = {};
 
   (void) CfKernel<Kernel>::registered;
-  cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = 1;
+  /* Code that the driver has compiled from an older chip's PTX would not wait. */
+  if (shape.starts_early && !CF_CUDA (cudaFuncGetAttributes (&compiled, Kernel), error))
+    return FALSE;
+  if (shape.cooperative) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  } else if (compiled.ptxVersion >= 90) {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
   config.gridDim = shape.grid;
   config.blockDim = shape.block;
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = (cudaStream_t) stream;
-  config.attrs = &cooperative;
-  config.numAttrs = shape.cooperative ? 1 : 0;
+  config.attrs = &attribute;
+  config.numAttrs = attribute.id != cudaLaunchAttributeIgnore;
   return CF_CUDA (cudaLaunchKernelEx (&config, Kernel, arguments...), error);
 }

@@ -67,8 +67,3 @@ double fog_distance (const Picture *a, const Picture *b, FogArea area);
         value_, (double) (low), (double) (high)); \
   } \
   G_STMT_END
-
-/* Ends a case that the trained estimator may miss. Beyond @bound it does not pass, but is reported
- * as a known shortfall; the assertions before this keep it from getting worse. */
-#define fog_pass_only_within(value, bound) \
-  CF_TEST_SKIP_UNLESS (fabs (value) <= (bound), "a known shortfall: " #value " is beyond " #bound)

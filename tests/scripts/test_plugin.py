@@ -40,6 +40,8 @@ class Plugin(Workbench):
 
     def test_first_pipeline_of_the_readme(self):
         self.make_clip().rename(self.folder / "fog")
+        # Before GStreamer 1.24, FFmpeg's decoder ranks as high.
+        self.env["GST_PLUGIN_FEATURE_RANK"] = "nvh264dec:MAX"
         sink = "autovideosink" if self.has_element("autovideosink") else "screen"
         printed = self.launch(f"-v filesrc location=fog ! decodebin ! cudadehaze ! videoconvert ! {sink}")
         self.assert_dehazed(self.screen())

@@ -28,8 +28,7 @@ GST_START_TEST (distant_towers_come_out)
   double error_left = fog_distance (estimate, truth, land) / fog_distance (hazy, truth, land);
 
   fog_assert_between (fog_deviation (out, FOG_TOWERS) / fog_deviation (hazy, FOG_TOWERS), 1.7, 6);
-  fog_assert_between (error_left, 0, 0.6);
-  fog_pass_only_within (error_left, 0.5);
+  fog_assert_between (error_left, 0, 0.5);
 }
 GST_END_TEST
 
@@ -183,12 +182,10 @@ GST_START_TEST (bright_things_neither_blow_out_nor_mislead)
   thing.left = shaded.right;
   for (int c = 0; c < 3; c++)
     airlight_shift = fmax (airlight_shift, fabs (with.rgb[c] - without.rgb[c]));
-  fog_assert_between (airlight_shift, 0, 4);
+  fog_assert_between (airlight_shift, 0, 2);
   fog_assert_between (fog_mean (out, thing), 240, 254);
   fog_assert_between (fog_mean (out, thing) - fog_mean (out, shaded), 5, 25);
-  fog_assert_between (towers_shift, 0, 6);
-  fog_pass_only_within (airlight_shift, 2);
-  fog_pass_only_within (towers_shift, 4);
+  fog_assert_between (towers_shift, 0, 4);
 }
 GST_END_TEST
 

@@ -246,19 +246,23 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   const gchar *region = "roi-x=80 roi-y=45 roi-width=160 roi-height=90";
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 320, 180);
   g_autoptr (Picture) plain = fog_picture (&info, FOG_SCENE);
-  g_autoptr (Picture) framed = picture_copy (plain);
+  FogScene sandstorm = { .density = 1.5, .airlight = { 0.85, 0.72, 0.5 }, .light = 1 };
+  g_autoptr (Picture) framed = fog_picture (&info, sandstorm);
   FogReport of_plain, of_framed, of_all;
 
-  fog_paint (framed, (FogArea){ 0, 0, 1, 0.25 }, 255);
-  fog_paint (framed, (FogArea){ 0, 0, 0.25, 1 }, 20);
-  fog_paint (framed, (FogArea){ 0.75, 0, 1, 1 }, 0);
-  fog_paint (framed, (FogArea){ 0, 0.75, 1, 1 }, 30);
+  FOG_FOR_PIXELS (framed, ((FogArea){ 0.25, 0.25, 0.75, 0.75 }))
+  {
+    for (int c = 0; c < 3; c++)
+      PICTURE_AT (framed, c, x, y) = PICTURE_AT (plain, c, x, y);
+  }
   picture_free (fog_dehaze (plain, region, &of_plain));
   picture_free (fog_dehaze (framed, region, &of_framed));
   picture_free (fog_dehaze (framed, "", &of_all));
   fail_unless_equals_int (of_framed.airlight, of_plain.airlight);
   fail_unless_equals_float (of_framed.haze, of_plain.haze);
-  fail_if (of_all.airlight == of_plain.airlight);
+  for (int c = 0; c < 3; c++)
+    fog_assert_between (of_framed.rgb[c] - 255 * FOG_SCENE.airlight[c], -10, 10);
+  fog_assert_between (of_all.rgb[0] - of_all.rgb[2], 40, 100);
 }
 GST_END_TEST
 
@@ -277,8 +281,7 @@ GST_START_TEST (a_region_may_be_tiny_or_miss_the_frame)
   double airlight_error = 0;
   for (int c = 0; c < 3; c++)
     airlight_error = fmax (airlight_error, fabs (report.rgb[c] - 255 * corner[c]));
-  fog_assert_between (airlight_error, 0, 5);
-  fog_pass_only_within (airlight_error, 1.5);
+  fog_assert_between (airlight_error, 0, 1.5);
 }
 GST_END_TEST
 

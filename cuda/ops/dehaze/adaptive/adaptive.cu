@@ -2,6 +2,8 @@
 #include "ops/dehaze/adaptive/shrink.h"
 #include "runtime/launch.cuh"
 
+#include <atomic>
+
 static __global__ void
 survey (const __grid_constant__ CfAdaptive adaptive)
 {
@@ -16,6 +18,19 @@ draw_dark_channel (const __grid_constant__ CfAdaptive adaptive)
   cf_dark_channel_set (&adaptive, threadIdx.x, blockIdx.x);
 }
 
+/* Whether the last few frames were all of this stream. A wrong guess costs only time. */
+static bool
+is_alone (CfStream *stream)
+{
+  constexpr unsigned FEW = 8;
+  static std::atomic<CfStream *> last;
+  static std::atomic<unsigned> repeats;
+
+  if (last.exchange (stream) != stream)
+    repeats = 0;
+  return repeats++ >= FEW;
+}
+
 gboolean
 cf_adaptive_run_cuda (const void *data, CfStream *stream, GError **error)
 {
@@ -24,6 +39,7 @@ cf_adaptive_run_cuda (const void *data, CfStream *stream, GError **error)
   int count = cf_adaptive_plan (job, passes);
   const CfAdaptive *last = &passes[count - 1];
 
+  passes[0].is_alone = passes[1].is_alone = is_alone (stream);
   if (cf_adaptive_starts_afresh (job) &&
       !cf_launch<survey> ({ dim3 (1), dim3 (CF_TEAM_THREADS) }, stream, error, *last))
     return FALSE;

@@ -50,11 +50,13 @@ typedef struct {
 /* What the frame as a whole gives to the recovery of its pixels. */
 typedef struct {
   float unit, per_unit; /* sample values from black to white */
-  float least_t, exposure;
-  float tint[3], shadow;  /* the airlight's difference from gray, in sample values */
+  float least_t, per_exposure;
+  float tint[3],
+      shadow; /* the airlight's difference from gray, in sample values; what no cut takes */
   float cast[3], per_air; /* the same for the white balance; 1 over the airlight's luma */
   float balance[3], air;  /* factors that make the airlight gray; its luma */
   float x_scale, x_offset, y_scale, y_offset; /* from a group's place to its place in the maps */
+  float paleness;                             /* added to each pixel's, by relighting */
   bool is_idle;                               /* no pixel changes */
 } __attribute__ ((aligned (16))) CfTone;
 
@@ -98,7 +100,8 @@ typedef struct {
   CfScratch *scratch;
   bool judges, draws, is_last;
   bool may_lack_bits;
-  float pace; /* the weight of a usual frame in what is smoothed */
+  bool is_alone; /* on its GPU, so that it may take all of it to finish sooner */
+  float pace;    /* the weight of a usual frame in what is smoothed */
   CfMatrix to_rgb;
   CfColourMap to_look;     /* needed for HDR */
   CfMatrix from_look;      /* the primaries, back again */

@@ -29,13 +29,17 @@
 #define CF_THICK_HAZE 0.2f, 0.65f
 #define CF_MOST_RELIGHTING 4.0f
 /* An estimate that errs least has too little contrast. Relighting adds this much to the gain on
- * detail, for each unit of haze. */
+ * detail, for each unit of haze, until the gain would look harsh. */
 #define CF_SPARKLE 2.4f
+#define CF_HARSH_GAIN 4.5f
 /* It would draw a halo round steps of this height, as shares of the airlight. */
 #define CF_HALO_STEPS 0.2f, 0.6f
 /* The estimate leaves a little haze, and haze lights the scene. Relighting takes out this much
  * more of its colour. */
-#define CF_LIT_BY_HAZE 0.25f
+#define CF_LIT_BY_HAZE 0.12f
+/* An airlight a little too high makes the sky dark round roofs, and one too low hardly shows. So
+ * relighting lowers it by this share. */
+#define CF_AIR_MARGIN 0.01f
 /* To keep the mean level steady, the light that is taken out may change by this share. */
 #define CF_STEADYING 0.35f
 
@@ -132,25 +136,36 @@ cf_maps_prepare (const CfAdaptive *adaptive, CfMapsRoom *room)
   return view;
 }
 
-CF_TEAM void
-cf_maps_report (const CfAdaptive *adaptive, const CfOverview *view, const CfMapsRoom *room)
+typedef struct {
+  float haze, all;
+} CfLight;
+
+/* The light that is haze is A * (1 - t). */
+CF_TEAM CfLight
+cf_maps_sum_light (const CfMapsRoom *room)
 {
-  const CfDehazeJob *job = &adaptive->job;
-  const CfAdaptiveState *state = &room->state.adaptive;
-  const float *estimated = state->figures + CF_FIGURE_AIRLIGHT;
+  const float *estimated = room->state.adaptive.figures + CF_FIGURE_AIRLIGHT;
   float air = cf_luma (estimated[0], estimated[1], estimated[2]), sums[2] = { 0, 0 };
 
-  /* The light that is haze is A * (1 - t). */
   CF_TEAM_ALL (i, CF_ALL_POINTS) {
     sums[0] += room->weight[i] * cf_min (air * cf_sigmoid (room->head[i][3]), room->base[i]);
     sums[1] += room->weight[i] * room->base[i];
   }
   cf_team_sum (sums, 2);
-  if (!CF_TEAM_LEADER)
-    return;
 
+  CfLight light = { sums[0], sums[1] };
+
+  return light;
+}
+
+CF_TEAM void
+cf_maps_report (
+    const CfAdaptive *adaptive, const CfOverview *view, CfLight light, const CfMapsRoom *room)
+{
+  const CfDehazeJob *job = &adaptive->job;
+  const CfAdaptiveState *state = &room->state.adaptive;
   CfDehazeReport report = { { 0, 0, 0 }, 0,
-    view->seen * cf_ramp (cf_divide (sums[1], view->total), CF_SEEN_LEVELS), job->elapsed };
+    view->seen * cf_ramp (cf_divide (light.all, view->total), CF_SEEN_LEVELS), job->elapsed };
   CfRgb airlight = { view->airlight[0], view->airlight[1], view->airlight[2] };
 
   airlight =
@@ -161,7 +176,7 @@ cf_maps_report (const CfAdaptive *adaptive, const CfOverview *view, const CfMaps
   for (int c = 0; job->settings.airlight && c < 3; c++)
     report.airlight[c] = cf_dehaze_given_airlight (&job->settings, c);
   report.haze = cf_dehaze_smooth (room->state.current.haze,
-      view->gate * cf_divide (sums[0], cf_max (sums[1], 1e-6f)), state->weight);
+      view->gate * cf_divide (light.haze, cf_max (light.all, 1e-6f)), state->weight);
   job->state->current = report;
   if (job->report)
     *job->report = report;
@@ -209,9 +224,9 @@ cf_maps_draw (
   float air = settings->airlight ? view->air : view->air * (1 + 0.1f * head[2]);
   float sparkle = CF_SPARKLE * settings->relight * used * room->weight[i] *
       (1 - cf_ramp (room->step[i] * per_air * (1 + extra), CF_HALO_STEPS));
+  float most = cf_min (cf_reciprocal (view->least_t), cf_max (CF_HARSH_GAIN, 1 + extra));
   /* In sky only the base is amplified, which spares noise and the blocks of compression. */
-  float detail = (1 - sky) *
-      cf_min (1 + sparkle, cf_divide (cf_reciprocal (view->least_t) - 1 + 1e-6f, extra + 1e-6f));
+  float detail = (1 - sky) * cf_min (1 + sparkle, cf_divide (most - 1 + 1e-6f, extra + 1e-6f));
   CfMaps maps = { t - slope * base, slope, detail, air - base * (1 - detail) };
 
   room->maps[i] = maps;
@@ -290,16 +305,16 @@ cf_maps_expose (const CfAdaptive *adaptive, const CfOverview *view, CfMapsRoom *
  * moved. */
 CF_TEAM void
 cf_maps_steady (
-    const CfAdaptive *adaptive, const CfOverview *view, float exposure, CfMapsRoom *room)
+    const CfAdaptive *adaptive, const CfOverview *view, float per_exposure, CfMapsRoom *room)
 {
   const CfAdaptiveState *state = &room->state.adaptive;
   float sums[3] = { 0, 0, 0 };
 
   CF_TEAM_ALL (i, CF_ALL_POINTS) {
-    float left = room->base[i] - room->darker[i], lift = cf_exposure_lift (exposure, left);
+    float left = room->base[i] - room->darker[i], lift = cf_exposure_lift (per_exposure, left);
 
     sums[0] += room->weight[i] * (room->base[i] - left * lift);
-    sums[1] += room->weight[i] * room->darker[i] * cf_divide (lift * lift, exposure);
+    sums[1] += room->weight[i] * room->darker[i] * lift * lift * per_exposure;
     sums[2] += room->weight[i] * room->base[i];
   }
   cf_team_sum (sums, 3);
@@ -359,7 +374,8 @@ cf_tone (const CfAdaptive *adaptive, const CfOverview *view, const CfAdaptiveSta
   tone.least_t = view->least_t;
   cf_samples_of_colour (samples, white, air, tone.tint);
   cf_samples_of_colour (samples, adaptive->job.settings.airlight ? 0 : white, cast, tone.cast);
-  tone.shadow = CF_SHADOW * view->air;
+  tone.shadow = CF_DEEPEST_CUT * CF_SHADOW * view->air;
+  tone.paleness = CF_PALER * adaptive->job.settings.relight;
   tone.air = view->air;
   tone.per_air = cf_reciprocal (view->air);
   for (int c = 0; c < 3; c++)
@@ -384,8 +400,9 @@ cf_maps_finish (const CfAdaptive *adaptive, CfOverview view, CfMapsRoom *room)
     view.airlight[c] = job->settings.airlight
         ? cf_divide (adaptive->given_airlight[c], state->survey.white)
         : state->figures[CF_FIGURE_AIRLIGHT + c];
-  view.air =
-      cf_max (cf_luma (view.airlight[0], view.airlight[1], view.airlight[2]), CF_LEAST_LEVEL);
+  view.air = cf_max (cf_luma (view.airlight[0], view.airlight[1], view.airlight[2]) *
+          (job->settings.airlight ? 1 : 1 - CF_AIR_MARGIN * job->settings.relight),
+      CF_LEAST_LEVEL);
   view.gate = cf_ramp (state->figures[CF_FIGURE_FOG], CF_GATE) * cf_ramp (view.seen, 0, 0.25f);
   view.most_gain =
       cf_max (cf_divide (CF_BEARABLE_NOISE * view.air, cf_max (view.noise, 1e-4f)), 1.5f);
@@ -393,17 +410,20 @@ cf_maps_finish (const CfAdaptive *adaptive, CfOverview view, CfMapsRoom *room)
 
   CF_TEAM_EACH (i, CF_FIGURES)
     job->state->adaptive.figures[i] = state->figures[i];
-  if (adaptive->judges)
-    cf_maps_report (adaptive, &view, room);
-  if (adaptive->draws) {
-    float exposure = cf_maps_expose (adaptive, &view, room);
 
-    cf_maps_steady (adaptive, &view, exposure, room);
+  CfLight light = cf_maps_sum_light (room);
+
+  if (adaptive->draws) {
+    float per_exposure = cf_reciprocal (cf_maps_expose (adaptive, &view, room));
+
+    cf_maps_steady (adaptive, &view, per_exposure, room);
     if (CF_TEAM_LEADER) {
       CfTone tone = cf_tone (adaptive, &view, state);
 
-      tone.exposure = exposure;
+      tone.per_exposure = per_exposure;
       adaptive->scratch->tone = tone;
     }
   }
+  if (CF_TEAM_DEPUTY && adaptive->judges)
+    cf_maps_report (adaptive, &view, light, room);
 }

@@ -10,8 +10,8 @@
 
 #include <cuda/atomic>
 
-/* More blocks would finish a frame a little sooner, but leave less room for other streams. */
-constexpr int THREADS = CF_TEAM_THREADS, BLOCKS = 96;
+/* More blocks finish a frame sooner, but leave less room for other streams. */
+constexpr int THREADS = CF_TEAM_THREADS, BLOCKS = 96, BLOCKS_ALONE = 200;
 
 static __device__ const CfWeightsFile file = { {
 #include "ops/dehaze/adaptive/weights.inc"
@@ -369,7 +369,11 @@ run_finish (const CfAdaptive &adaptive, CfMapsRoom &room)
     return sum;
   };
 
-  when_ready (features.up16, fetch, [&] (bool) { cf_maps_finish (&adaptive, view, &room); });
+  when_ready (features.up16, fetch, [&] (bool is_ready) {
+    if (is_ready)
+      cf_admit_next_kernel ();
+    cf_maps_finish (&adaptive, view, &room);
+  });
 }
 
 /* Two rows of points, with a thread for each column of cells. */
@@ -445,6 +449,7 @@ __launch_bounds__ (THREADS, 3) estimate (const __grid_constant__ CfAdaptive adap
 {
   __shared__ int task;
 
+  cf_await_kernel_before ();
   do {
     if (threadIdx.x == 32)
       task = (int) counter (adaptive, TAKEN).fetch_add (1, cuda::memory_order_relaxed);
@@ -457,5 +462,8 @@ __launch_bounds__ (THREADS, 3) estimate (const __grid_constant__ CfAdaptive adap
 gboolean
 cf_adaptive_estimate_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error)
 {
-  return cf_launch<estimate> ({ dim3 (BLOCKS), dim3 (THREADS) }, stream, error, *adaptive);
+  CfLaunch shape = { dim3 (adaptive->is_alone ? BLOCKS_ALONE : BLOCKS), dim3 (THREADS) };
+
+  shape.starts_early = adaptive->is_alone;
+  return cf_launch<estimate> (shape, stream, error, *adaptive);
 }

@@ -2,34 +2,35 @@
 #include "image/tile.cuh"
 #include "ops/dehaze/adaptive/pixels.h"
 
-/* The maps along a tile's row. The two columns that one group lies between mostly serve the next.
- */
-struct MapWalk {
-  const CfScratch *scratch;
-  CfNeighbours rows;
-  float column;
-  CfMaps left, right;
+constexpr int WARPS = 8;
+constexpr float LAST_POINT = CF_POINTS - 1;
 
-  __device__ __forceinline__ MapWalk (const CfScratch *scratch, const CfTone &tone, int x, int y)
-      : scratch (scratch), rows (cf_maps_rows (&tone, y))
+/* The maps along the row that a warp's tiles lie in. Each lane works out one column. */
+struct MapRow {
+  CfMaps points[CF_POINTS], steps[CF_POINTS];
+
+  __device__ __forceinline__ void fill (const CfScratch *scratch, const CfTone &tone, int y)
   {
-    go_to (cf_maps_column (&tone, x));
+    static_assert (CF_POINTS == 32);
+    CfMaps own = cf_maps_between_rows (scratch, threadIdx.x, cf_maps_rows (&tone, y));
+    auto step = [] (float value) { return __shfl_down_sync (~0u, value, 1) - value; };
+
+    points[threadIdx.x] = own;
+    steps[threadIdx.x] = { step (own.offset), step (own.slope), step (own.detail),
+      step (own.pivot) };
+    __syncwarp ();
   }
 
-  __device__ __forceinline__ void go_to (float position)
+  /* @share is how far along the row the place lies. Clamping that to 0..1 is free. */
+  __device__ __forceinline__ CfMaps at (float share) const
   {
-    column = floorf (position);
-    left = cf_maps_between_rows (scratch, (int) position, rows);
-    right = cf_maps_between_rows (scratch, (int) position + 1, rows);
-  }
+    float inside = __saturatef (share), biased = __fmaf_rd (inside, LAST_POINT, CF_INTEGER_BIAS);
+    float way = fmaf (inside, LAST_POINT, CF_INTEGER_BIAS - biased);
+    unsigned column = __float_as_uint (biased) % CF_POINTS;
+    CfMaps point = points[column], step = steps[column];
 
-  __device__ __forceinline__ CfMaps at (const CfTone &tone, int x)
-  {
-    float position = cf_maps_column (&tone, x);
-
-    if (position > column + 1)
-      go_to (position);
-    return cf_maps_mix (left, right, position - column);
+    return { point.offset + way * step.offset, point.slope + way * step.slope,
+      point.detail + way * step.detail, point.pivot + way * step.pivot };
   }
 };
 
@@ -95,29 +96,39 @@ find_scenery (const CfAdaptive &adaptive, const Tile &tile)
   return scenery;
 }
 
-/* The usual view of SDR has a kernel of its own, without the others' branches. */
+/* The usual view of SDR, in whole and aligned tiles, has a kernel without the others' branches. */
 template <typename Tile, bool Usual>
-static __global__ void __launch_bounds__ (256, Usual ? 4 : 2)
+static __global__ void __launch_bounds__ (32 * WARPS, Usual ? 4 : 2)
     recover (const __grid_constant__ CfAdaptive adaptive)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   const CfDehazeJob &job = adaptive.job;
+  __shared__ MapRow rows[WARPS];
   Tile tile;
+  bool is_inside = tile.claim (job.src);
 
-  if (!tile.claim (job.src))
-    return;
+  /* The estimate only reads the frame. */
+  if (is_inside)
+    tile.load (job.src);
+  cf_await_kernel_before ();
+  /* These would each wait for the tone. */
+  cf_prefetch (&adaptive.scratch->maps[threadIdx.x][threadIdx.y * (CF_POINTS / WARPS)]);
+  cf_prefetch (&adaptive.scratch->is_framed);
 
   CfTone tone = adaptive.scratch->tone;
   bool is_framed = adaptive.scratch->is_framed;
 
-  tile.load (job.src);
+  rows[threadIdx.y].fill (adaptive.scratch, tone, tile.y >> Tile::Y_SHIFT);
+  if (!is_inside)
+    return;
 
-  MapWalk walk (adaptive.scratch, tone, tile.x / WIDTH, tile.y / Tile::HEIGHT);
   unsigned scenery = tone.is_idle ? 0 : is_framed ? find_scenery (adaptive, tile) : ~0u;
+  float pace = tone.x_scale * (1 / LAST_POINT);
+  float start = (float) (tile.x >> Tile::X_SHIFT) * pace + tone.x_offset * (1 / LAST_POINT);
 
 #pragma unroll
   for (int i = 0; i < Tile::CHROMA_WIDTH; i++) {
-    CfMaps maps = walk.at (tone, tile.x / WIDTH + i);
+    CfMaps maps = rows[threadIdx.y].at (start + (float) i * pace);
     bool changes = scenery >> i & 1 && (Usual || tile.x + i * WIDTH >= adaptive.recovery.left);
     CfGroup group = {};
 
@@ -132,6 +143,7 @@ static __global__ void __launch_bounds__ (256, Usual ? 4 : 2)
       cf_adaptive_recover (&group, PIXELS, Tile::MODEL, &adaptive.samples, &tone, maps);
     CF_GROUP_STORE (group, tile, i, WIDTH, Tile::HEIGHT);
   }
+  tile.is_clipped = Usual;
   tile.store (job.dst);
 }
 
@@ -142,10 +154,13 @@ cf_adaptive_recover_cuda (const CfAdaptive *adaptive, CfStream *stream, GError *
 
   return cf_with_tile (src.format, [&] (auto tile) {
     using Tile = decltype (tile);
-    CfLaunch shape = Tile::cover (src.width, src.height);
+    CfLaunch shape = Tile::cover (src.width, src.height, WARPS);
 
-    if (adaptive->job.settings.view == CF_DEHAZE_VIEW_RESULT && !adaptive->to_look.needed)
-      return cf_launch<recover<Tile, true>> (shape, stream, error, *adaptive);
+    shape.starts_early = adaptive->is_alone;
+    if (adaptive->job.settings.view == CF_DEHAZE_VIEW_RESULT && !adaptive->to_look.needed &&
+        src.width % Tile::WIDTH == 0 && Tile::is_aligned (src) &&
+        Tile::is_aligned (adaptive->job.dst))
+      return cf_launch<recover<typename Tile::Aligned, true>> (shape, stream, error, *adaptive);
     return cf_launch<recover<Tile, false>> (shape, stream, error, *adaptive);
   });
 }

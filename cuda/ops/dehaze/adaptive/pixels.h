@@ -13,9 +13,9 @@
  * sky has this much more room. */
 #define CF_SKY_ROOM 0.04f
 /* As a pixel's least channel nears the airlight's, what colour it has is the sky's or noise, and
- * stays. In flat sky that begins sooner. */
+ * stays. Relighting has that begin sooner, which looks cleaner but is less true. */
 #define CF_PALE_LEVELS 0.85f, 1.0f
-#define CF_SKY_HEAD_START 0.15f
+#define CF_PALER 0.1f
 /* Colour that followed the exposure in full would be garish. */
 #define CF_COLOUR_LIFT 0.5f
 
@@ -64,11 +64,11 @@ cf_group_is_scenery (
       !((survey->lens.width > 0) & cf_is_surround (survey, x, y, colour));
 }
 
-/* The factor on @level of a curve that has the slope @exposure at black, and keeps white. */
+/* The factor on @level of a curve that keeps white. Its slope at black is 1 over @per_exposure. */
 CF_INLINE float
-cf_exposure_lift (float exposure, float level)
+cf_exposure_lift (float per_exposure, float level)
 {
-  return exposure * cf_reciprocal (1 + (exposure - 1) * cf_clamp (level, 0, 1));
+  return cf_reciprocal (per_exposure + (1 - per_exposure) * cf_clamp (level, 0, 1));
 }
 
 /* What a group's pixels share. */
@@ -120,42 +120,51 @@ cf_adaptive_transmission (const CfTone *tone, CfMaps maps, float luma)
   return cf_max (cf_clamp (maps.offset + maps.slope * luma, 0, 1), tone->least_t);
 }
 
+/* Two opposite corners stand for a group. */
+CF_INLINE float
+cf_group_middle (const float *values, int pixels)
+{
+  return pixels > 1 ? 0.5f * (values[0] + values[pixels - 1]) : values[0];
+}
+
 CF_INLINE void
 cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfSamples *samples,
     const CfTone *tone, CfMaps maps)
 {
   const CfRange *range = &samples->range;
   CfShade shade = cf_group_shade (group, model, samples, tone);
-  float floor = CF_DEEPEST_CUT * (shade.least - tone->shadow), lit[CF_GROUP_PIXELS];
+  float floor = CF_DEEPEST_CUT * shade.least - tone->shadow, lit[CF_GROUP_PIXELS];
   float sky = cf_clamp (1 - maps.detail, 0, 1);
-  float least = 0, sum_lift = 0, apart = 1e-6f, moved = 0;
+  float lumas[CF_GROUP_PIXELS], lifts[CF_GROUP_PIXELS], apart[CF_GROUP_PIXELS],
+      moved[CF_GROUP_PIXELS];
 
   CF_UNROLL_GROUP
   for (int j = 0; j < pixels; j++) {
-    float luma = group->first[j] * tone->per_unit + shade.luma;
-    float extra = cf_reciprocal (cf_adaptive_transmission (tone, maps, luma)) - 1;
+    float luma = lumas[j] = group->first[j] * tone->per_unit + shade.luma;
+    float gain = cf_reciprocal (cf_adaptive_transmission (tone, maps, luma));
     float distance = maps.detail * luma - maps.pivot;
-    float allowed = cf_clamp (extra * distance, -cf_clamp (CF_DEEPEST_CUT * luma + floor, 0, 1),
-        cf_min (cf_clamp (CF_HIGHLIGHT_ROOM - CF_HIGHLIGHT_ROOM * luma, 0, 1),
-            fabsf (luma - tone->air) + CF_SKY_ROOM * sky));
-    /* By the greatest channel, so that a caption in a pure colour stays as it is. */
-    float lift = cf_exposure_lift (tone->exposure, luma + allowed + shade.most);
+    float allowed =
+        cf_clamp (gain * distance - distance, -cf_clamp (floor + CF_DEEPEST_CUT * luma, 0, 1),
+            cf_min (cf_clamp (CF_HIGHLIGHT_ROOM - CF_HIGHLIGHT_ROOM * luma, 0, 1),
+                fabsf (luma - tone->air) + CF_SKY_ROOM * sky));
 
-    lit[j] = (luma + allowed) * lift;
-    least = j ? least : luma + shade.least;
-    sum_lift += lift;
-    apart += fabsf (distance);
-    moved += fabsf (allowed);
+    /* By the greatest channel, so that a caption in a pure colour stays as it is. */
+    lifts[j] = cf_exposure_lift (tone->per_exposure, luma + allowed + shade.most);
+    lit[j] = (luma + allowed) * lifts[j];
+    apart[j] = fabsf (distance);
+    moved[j] = fabsf (allowed);
   }
 
   float gray = range->low[0], out[3] = { 0, 0, 0 };
 
   if (model != CF_MODEL_GRAY) {
-    float kept = cf_ramp (least * tone->per_air + CF_SKY_HEAD_START * sky, CF_PALE_LEVELS);
+    float least = cf_group_middle (lumas, pixels) + shade.least;
+    float kept = cf_ramp (least * tone->per_air + tone->paleness, CF_PALE_LEVELS);
     /* Colour gets the gain that luma was allowed. */
-    float extra = (1 - kept) * moved * cf_reciprocal (apart);
-    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (sum_lift * (1.0f / (float) pixels) - 1);
-    float cast = cf_clamp (10 * extra, 0, 1) * lit[0];
+    float extra = (1 - kept) * cf_group_middle (moved, pixels) *
+        cf_reciprocal (cf_group_middle (apart, pixels) + 1e-6f);
+    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (cf_group_middle (lifts, pixels) - 1);
+    float cast = cf_clamp (10 * extra, 0, 1) * cf_group_middle (lit, pixels);
 
     CF_UNROLL (3)
     for (int c = 0; c < 3; c++)

@@ -11,12 +11,15 @@
 
 /* Certainty beyond these log odds would only delay a change of mind. */
 #define CF_SUREST 4.0f
+/* A flat picture is all airlight. This is the variance of luma, over the square of its mean. */
+#define CF_FLAT 0.001f
 
 typedef struct {
   CfPoint places[CF_PLACES];
   float before[CF_FIGURES], figures[CF_FIGURES];
   float features[CF_PLACES][CF_COARSE + 1]; /* padded, so that columns are as quick as rows */
   float votes[CF_PLACES], seen[3];
+  float relief; /* from 0 in a flat picture to 1 */
   float pooled[2 * CF_COARSE];
   float summary[2][CF_COARSE]; /* without and with the knowledge of how bright the scene is */
   float parts[CF_PARTS][CF_FIGURES + 1];
@@ -87,7 +90,7 @@ CF_TEAM void
 cf_scene_summarise (const CfWeights *weights, float level, CfSceneRoom *room)
 {
   const int length = 2 * CF_COARSE / CF_PARTS;
-  float seen[4] = { 0, 0, 0, 0 };
+  float seen[7] = { 0 }, *moments = seen + 4;
 
   CF_TEAM_EACH (i, CF_PARTS * CF_COARSE) {
     int part = i / CF_COARSE, out = i % CF_COARSE;
@@ -99,15 +102,17 @@ cf_scene_summarise (const CfWeights *weights, float level, CfSceneRoom *room)
     room->parts[part][out] = sum;
   }
   CF_TEAM_EACH (place, CF_PLACES) {
-    float vote = room->votes[place];
+    CfPoint point = room->places[place];
+    float vote = room->votes[place], gray = cf_point_luma (point);
 
     for (int c = 0; c < 3; c++)
-      seen[c] +=
-          cf_divide (room->places[place].rgb[c], cf_max (room->places[place].weight, 16e-4f)) *
-          vote;
+      seen[c] += cf_divide (point.rgb[c], cf_max (point.weight, 16e-4f)) * vote;
     seen[3] += vote;
+    moments[0] += point.weight / 16;
+    moments[1] += point.weight / 16 * gray;
+    moments[2] += point.weight / 16 * gray * gray;
   }
-  cf_team_sum (seen, 4);
+  cf_team_sum (seen, 7);
   CF_TEAM_EACH (i, CF_COARSE) {
     float sum = cf_sum_of_parts (room, i);
     float air = cf_divide (cf_luma (seen[0], seen[1], seen[2]), seen[3]);
@@ -120,6 +125,9 @@ cf_scene_summarise (const CfWeights *weights, float level, CfSceneRoom *room)
   if (CF_TEAM_LEADER) {
     for (int c = 0; c < 3; c++)
       room->seen[c] = cf_divide (seen[c], seen[3]);
+    room->relief =
+        cf_ramp (cf_divide (moments[2] * moments[0], cf_max (moments[1] * moments[1], 1e-12f)) - 1,
+            0, CF_FLAT);
   }
   cf_team_sync ();
 }
@@ -148,7 +156,7 @@ cf_scene_judge (const CfOutlook *outlook, const CfWeights *weights, CfSceneRoom 
     float brighter = room->parts[0][CF_FIGURES] + room->parts[1][CF_FIGURES];
 
     if (i < CF_FIGURE_EXPOSURE)
-      figure = room->seen[i] * cf_exp (0.25f * brighter + 0.05f * figure);
+      figure = room->seen[i] * cf_exp (room->relief * (0.25f * brighter + 0.05f * figure));
     if (i == CF_FIGURE_FOG)
       figure = cf_clamp (figure, -CF_SUREST, CF_SUREST);
     room->figures[i] = cf_dehaze_smooth (room->before[i], figure, outlook->weight);

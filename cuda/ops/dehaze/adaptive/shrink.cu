@@ -103,6 +103,9 @@ static __global__ void
 __launch_bounds__ (THREADS, 4) shrink (const __grid_constant__ CfAdaptive adaptive)
 {
   __shared__ CfColumn columns[CF_COLUMN (BLOCK_COLUMNS)];
+
+  cf_await_kernel_before ();
+
   const CfSurvey survey = adaptive.job.state->adaptive.survey;
   CfRect area = cf_adaptive_area (&adaptive, &survey);
   int thread = threadIdx.x, first = blockIdx.x * CF_PIECE_CELLS;
@@ -140,6 +143,7 @@ cf_adaptive_shrink_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **
 {
   CfLaunch shape = { dim3 (CF_CELLS / CF_PIECE_CELLS, CF_CELLS), dim3 (THREADS) };
 
+  shape.starts_early = adaptive->is_alone;
   return cf_with_tile (adaptive->job.src.format, [&] (auto tile) {
     return cf_launch<shrink<decltype (tile)>> (shape, stream, error, *adaptive);
   });

@@ -9,7 +9,7 @@
 #define CF_CELL_ROWS 4
 
 /* Levels of the least channel; or of red, with such a luma, as the sun and lamps are yellow. */
-#define CF_BURNT_OUT 0.94f, 0.965f
+#define CF_BURNT_OUT 0.975f, 0.995f
 #define CF_GLOWING 0.85f, 0.9f
 
 /* Samples times their weight, and the weight. */

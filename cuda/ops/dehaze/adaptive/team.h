@@ -16,11 +16,13 @@
   _Pragma ("unroll") for (int turn_ = 0, i = (int) threadIdx.x; turn_ < (count) / CF_TEAM_THREADS; \
                           turn_++, i += CF_TEAM_THREADS)
 #define CF_TEAM_LEADER (threadIdx.x == 0)
+#define CF_TEAM_DEPUTY (threadIdx.x == 32) /* works beside the leader */
 #else
 #define CF_TEAM CF_INLINE
 #define CF_TEAM_EACH(i, count) for (int i = 0; i < (count); i++)
 #define CF_TEAM_ALL CF_TEAM_EACH
 #define CF_TEAM_LEADER true
+#define CF_TEAM_DEPUTY true
 #endif
 
 CF_TEAM void
