@@ -111,9 +111,6 @@ static __global__ void __launch_bounds__ (32 * WARPS, Usual ? 4 : 2)
   if (is_inside)
     tile.load (job.src);
   cf_await_kernel_before ();
-  /* These would each wait for the tone. */
-  cf_prefetch (&adaptive.scratch->maps[threadIdx.x][threadIdx.y * (CF_POINTS / WARPS)]);
-  cf_prefetch (&adaptive.scratch->is_framed);
 
   CfTone tone = adaptive.scratch->tone;
   bool is_framed = adaptive.scratch->is_framed;
