@@ -176,6 +176,26 @@ set_variant (const EncoderPlan *plan, const AVCodec *codec, const Hdr *hdr, AVDi
   }
 }
 
+/* A GPU takes long to refuse an encoder, so it is not asked again for each clip or reconnection.
+ * One that is only busy gives another error. */
+static int
+open_codec (AVCodecContext *context, AVDictionary **settings)
+{
+  static GData *refused;
+  g_autofree char *request = g_strdup_printf ("%s %dx%d %d %d", context->codec->name,
+      context->width, context->height, context->pix_fmt, context->field_order);
+  gboolean is_on_gpu = context->hw_device_ctx != NULL;
+
+  if (is_on_gpu && g_datalist_get_data (&refused, request))
+    return AVERROR (ENOSYS);
+
+  int result = avcodec_open2 (context, NULL, settings);
+
+  if (is_on_gpu && result == AVERROR (ENOSYS))
+    g_datalist_set_data (&refused, request, GINT_TO_POINTER (TRUE));
+  return result;
+}
+
 static gboolean on_converted (AVFrame *frame, gpointer user_data, GError **error);
 
 static gboolean
@@ -224,7 +244,7 @@ open_with (Encoder *encoder, const Recipe *recipe, const AVCodec *codec, const A
   set_quality (context, recipe, &settings);
   set_variant (plan, codec, &hdr, &settings);
 
-  if (!libav_check (avcodec_open2 (context, codec, &settings), FAILURE, error)) {
+  if (!libav_check (open_codec (context, &settings), FAILURE, error)) {
     avcodec_free_context (&context);
     return FALSE;
   }
