@@ -161,7 +161,7 @@ find_low_byte (const GstVideoInfo *info)
 static GstVideoFrame
 map_frame (const GstVideoInfo *info, GstBuffer *buffer, GstMapFlags flags)
 {
-  GstVideoFrame frame;
+  GstVideoFrame frame = { 0 }; /* unmapping reads flags that a meta's own map leaves unset */
 
   if (!gst_video_frame_map (&frame, info, buffer, flags))
     ck_abort_msg ("cannot map a frame");
