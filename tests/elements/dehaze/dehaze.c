@@ -248,8 +248,13 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   g_autoptr (Picture) plain = fog_picture (&info, FOG_SCENE);
   FogScene sandstorm = { .density = 1.5, .airlight = { 0.85, 0.72, 0.5 }, .light = 1 };
   g_autoptr (Picture) framed = fog_picture (&info, sandstorm);
-  FogReport of_plain, of_framed, of_all;
+  g_autoptr (Picture) barred = picture_copy (plain);
+  FogReport of_plain, of_framed, of_barred, of_all;
 
+  fog_paint (barred, (FogArea){ 0, 0, 1, 0.25 }, 255);
+  fog_paint (barred, (FogArea){ 0, 0, 0.25, 1 }, 20);
+  fog_paint (barred, (FogArea){ 0.75, 0, 1, 1 }, 0);
+  fog_paint (barred, (FogArea){ 0, 0.75, 1, 1 }, 30);
   FOG_FOR_PIXELS (framed, ((FogArea){ 0.25, 0.25, 0.75, 0.75 }))
   {
     for (int c = 0; c < 3; c++)
@@ -257,7 +262,10 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   }
   picture_free (fog_dehaze (plain, region, &of_plain));
   picture_free (fog_dehaze (framed, region, &of_framed));
+  picture_free (fog_dehaze (barred, region, &of_barred));
   picture_free (fog_dehaze (framed, "", &of_all));
+  fail_unless_equals_int (of_barred.airlight, of_plain.airlight);
+  fail_unless_equals_float (of_barred.haze, of_plain.haze);
   fail_unless_equals_int (of_framed.airlight, of_plain.airlight);
   fail_unless_equals_float (of_framed.haze, of_plain.haze);
   for (int c = 0; c < 3; c++)
