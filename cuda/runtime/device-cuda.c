@@ -15,6 +15,7 @@ typedef struct {
   CUcontext context;
   GDestroyNotify release_owner;
   gboolean has_memory_pools; /* some virtual GPUs have none */
+  CfGpu gpu;
 } CudaDevice;
 
 /* The runtime cannot switch contexts, but it hands out the driver's functions that can. */
@@ -210,10 +211,19 @@ cuda_copy (CfDevice *device, CfStream *stream, const CfCopy *copy, GError **erro
       error);
 }
 
+static _Thread_local const CfGpu *current_gpu;
+
+const CfGpu *
+cf_cuda_current_gpu (void)
+{
+  return current_gpu;
+}
+
 static gboolean
 cuda_run (CfDevice *device, CfStream *stream, const CfOperation *operation, const void *job,
     CfWorkers *workers, GError **error)
 {
+  current_gpu = &((CudaDevice *) device)->gpu;
   return enter (device, error) && leave (operation->run_cuda (job, stream, error), error);
 }
 
@@ -350,11 +360,14 @@ load_driver (GError **error)
 static gboolean
 load_kernels (CfDevice *device, GError **error)
 {
+  CfGpu *gpu = &((CudaDevice *) device)->gpu;
   struct cudaFuncAttributes attributes;
 
+  gpu->ptx_version = G_MAXINT;
   for (GSList *link = kernels; link; link = link->next) {
     if (!IN_CONTEXT (device, cudaFuncGetAttributes (&attributes, link->data), error))
       return FALSE;
+    gpu->ptx_version = MIN (gpu->ptx_version, attributes.ptxVersion);
   }
   return TRUE;
 }
@@ -374,6 +387,8 @@ create_device (gpointer data, GError **error)
   CfDevice *device = g_memdup2 (wanted, sizeof (CudaDevice));
   wanted->owner = NULL;
   ((CudaDevice *) device)->has_memory_pools = properties.memoryPoolsSupported;
+  ((CudaDevice *) device)->gpu =
+      (CfGpu){ properties.multiProcessorCount, (int) properties.sharedMemPerBlockOptin };
   cf_device_init (device, &cuda_ops, properties.name, id);
   if (load_kernels (device, error) && (device->service = cuda_new_stream (device, error)))
     return device;

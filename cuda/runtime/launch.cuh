@@ -43,16 +43,6 @@ cf_resident_blocks (int threads, int wanted)
 #endif
 }
 
-/* The multiprocessors of the GPU that a launch would go to. */
-static inline gboolean
-cf_count_processors (int *count, GError **error)
-{
-  int device;
-
-  return CF_CUDA (cudaGetDevice (&device), error) &&
-      CF_CUDA (cudaDeviceGetAttribute (count, cudaDevAttrMultiProcessorCount, device), error);
-}
-
 template <auto Kernel>
 struct CfKernel {
   static inline const gboolean registered = cf_cuda_register_kernel ((const void *) Kernel);
@@ -64,16 +54,13 @@ cf_launch (const CfLaunch &shape, CfStream *stream, GError **error, const Argume
 {
   cudaLaunchAttribute attribute = {};
   cudaLaunchConfig_t config = {};
-  cudaFuncAttributes compiled = {};
 
   (void) CfKernel<Kernel>::registered;
-  /* Code that the driver has compiled from an older chip's PTX would not wait. */
-  if (shape.starts_early && !CF_CUDA (cudaFuncGetAttributes (&compiled, Kernel), error))
-    return FALSE;
   if (shape.cooperative) {
     attribute.id = cudaLaunchAttributeCooperative;
     attribute.val.cooperative = 1;
-  } else if (compiled.ptxVersion >= 90) {
+  } else if (shape.starts_early && cf_cuda_current_gpu ()->ptx_version >= 90) {
+    /* Code that the driver has compiled from an older chip's PTX would not wait. */
     attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attribute.val.programmaticStreamSerializationAllowed = 1;
   }

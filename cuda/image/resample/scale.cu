@@ -208,7 +208,7 @@ cf_resample_scale_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
   Tilings single = {}, tilings = {};
-  int processors;
+  int processors = cf_cuda_current_gpu ()->processors;
 
   for (int i = 0; i < job.n_groups; i++) {
     if (job.group[i].method == CF_RESAMPLE_SCALE &&
@@ -221,8 +221,6 @@ cf_resample_scale_cuda (
   CfResampleBatch batch = stack_tiles (job, single, 1, 1, tilings);
   if (batch.job.n_groups == 0)
     return TRUE;
-  if (!cf_count_processors (&processors, error))
-    return FALSE;
 
   /* The lowest stacks with which all blocks run at once, spread over the places that are left. */
   int stack = 1;

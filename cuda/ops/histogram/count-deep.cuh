@@ -191,20 +191,16 @@ template <typename Source>
 static gboolean
 cf_count_deep (const CfCountJob &job, CfStream *stream, GError **error)
 {
-  int device, most_bytes, processors;
+  const CfGpu *gpu = cf_cuda_current_gpu ();
 
   g_assert (job.channels.depth == 16);
-  if (!cf_count_processors (&processors, error) || !CF_CUDA (cudaGetDevice (&device), error) ||
-      !CF_CUDA (
-          cudaDeviceGetAttribute (&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-          error))
-    return FALSE;
 
   int stretches = Source::CHANNELS * CF_STRETCHES;
-  int windows = cf_divide_up (stretches, (most_bytes / (int) sizeof (uint32_t) - 1) / CF_STRETCH);
+  int windows =
+      cf_divide_up (stretches, (gpu->most_shared_bytes / (int) sizeof (uint32_t) - 1) / CF_STRETCH);
   unsigned window = cf_divide_up (stretches, windows) * CF_STRETCH;
   unsigned columns = cf_count_blocks<Source> (
-      job, MIN (processors / windows, CF_DEEP_BYTES / (stretches * CF_STRETCH)));
+      job, MIN (gpu->processors / windows, CF_DEEP_BYTES / (stretches * CF_STRETCH)));
   CfLaunch counting = { dim3 (columns, windows), dim3 (CF_COUNT_THREADS),
     (window + 1) * sizeof (uint32_t) };
 

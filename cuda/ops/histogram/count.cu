@@ -124,13 +124,12 @@ template <typename Source, int Depth>
 static gboolean
 launch (const CfCountJob &job, CfStream *stream, GError **error)
 {
-  int processors;
+  int processors = cf_cuda_current_gpu ()->processors;
 
   g_assert (job.channels.depth == Depth);
-  return cf_count_processors (&processors, error) &&
-      cf_launch<count<Source, Depth>> (
-          { dim3 (cf_count_blocks<Source> (job, processors)), dim3 (CF_COUNT_THREADS) }, stream,
-          error, job);
+  return cf_launch<count<Source, Depth>> (
+      { dim3 (cf_count_blocks<Source> (job, processors)), dim3 (CF_COUNT_THREADS) }, stream, error,
+      job);
 }
 
 gboolean

@@ -411,8 +411,10 @@ cf_maps_finish (const CfAdaptive *adaptive, CfOverview view, CfMapsRoom *room)
   CF_TEAM_EACH (i, CF_FIGURES)
     job->state->adaptive.figures[i] = state->figures[i];
 
-  CfLight light = cf_maps_sum_light (room);
+  CfLight light = { 0, 0 };
 
+  if (adaptive->judges)
+    light = cf_maps_sum_light (room);
   if (adaptive->draws) {
     float per_exposure = cf_reciprocal (cf_maps_expose (adaptive, &view, room));
 
