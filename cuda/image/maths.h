@@ -13,12 +13,16 @@
 #endif
 
 /* Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. ThreadSanitizer
- * is not yet running when the loader picks. */
+ * is not yet running when the loader picks. Within such a function, CF_WITH_LANES() calls an
+ * inline one with the floats in a vector as its constant first argument. */
 #if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
 #define CF_VECTORISED \
   __attribute__ ((target_clones ("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define CF_WITH_LANES(function, ...) \
+  (__builtin_cpu_supports ("avx512f") ? function (16, __VA_ARGS__) : function (8, __VA_ARGS__))
 #else
 #define CF_VECTORISED
+#define CF_WITH_LANES(function, ...) function (4, __VA_ARGS__)
 #endif
 
 /* gcc vectorises a comparison but not fminf(); a GPU has fminf() as one instruction. */

@@ -86,14 +86,6 @@ cf_adaptive_dark_channel (const CfAdaptive *adaptive)
 }
 
 static void
-survey (const CfAdaptive *adaptive)
-{
-  CfSurveyRoom room;
-
-  cf_survey (adaptive, cf_adaptive_starts_afresh (&adaptive->job), &room);
-}
-
-static void
 run_cpu (const void *data, CfWorkers *workers)
 {
   const CfDehazeJob *job = data;
@@ -101,7 +93,11 @@ run_cpu (const void *data, CfWorkers *workers)
   int count = cf_adaptive_plan (job, passes);
   const CfAdaptive *last = &passes[count - 1];
 
-  survey (last);
+  if (cf_adaptive_starts_afresh (job)) {
+    CfSurveyRoom room;
+
+    cf_survey (last, true, &room);
+  }
   for (int i = 0; i < count; i++) {
     cf_adaptive_shrink_cpu (&passes[i], workers);
     cf_adaptive_estimate_cpu (&passes[i], workers);

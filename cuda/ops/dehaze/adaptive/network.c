@@ -5,18 +5,17 @@ static const CfWeightsFile file = { {
 #include "ops/dehaze/adaptive/weights.inc"
 } };
 
-/* Four pixels by two vectors of outputs stay in registers. */
-typedef float Vector __attribute__ ((vector_size (32), aligned (4), may_alias));
-#define LANES 8
-#define PIXELS 4
+/* Eight vectors of sums stay in registers. They hold so many outputs of as many pixels as fit. */
+#define SUMS 8
+#define OUTPUTS 16
 
 /* Floats in a row of any layer's input, with its zeros at the ends. */
 #define ROW_FLOATS ((CF_POINTS + 2) * 32 + 16)
 
 typedef struct {
   const CfAdaptive *adaptive;
+  CfOutlook outlook;
   CfLayerName layer;
-  float scale; /* of the thumbnail */
 } Pass;
 
 /* The first layer's rows are by channel and then column, as its loop over cells vectorises. */
@@ -27,13 +26,14 @@ fetch_row (const Pass *pass, CfLayerName name, int y, float *restrict row)
   CfLayerShape shape = cf_layer_shape (name);
   CfLayerData data = cf_layer_data (name, &file.weights, &scratch->features);
   int size = shape.size * shape.stride;
+  float scale = 0.5f / pass->outlook.level;
 
   memset (row, 0, ROW_FLOATS * sizeof *row);
   if (y < 0 || y >= size)
     return;
   for (int x = 0; x < size; x++) {
     if (name == CF_LAYER_DOWN64) {
-      cf_cell_describe (&scratch->thumbnail, x, y, pass->scale, row + 1 + x, CF_CELLS + 2);
+      cf_cell_describe (&scratch->thumbnail, x, y, scale, row + 1 + x, CF_CELLS + 2);
       continue;
     }
     for (int c = 0; c < shape.inputs; c++)
@@ -42,33 +42,53 @@ fetch_row (const Pass *pass, CfLayerName name, int y, float *restrict row)
 }
 
 CF_INLINE void
-convolve (CfLayerName name, const float *weights, float *const *rows, int x, int first,
+convolve (CfLayerName name, const float *weights, float *const *rows, int x, int first, int lanes,
     float *restrict out)
 {
   CfLayerShape shape = cf_layer_shape (name);
   int across = name == CF_LAYER_DOWN64 ? 1 : shape.inputs;
   int apart = name == CF_LAYER_DOWN64 ? CF_CELLS + 2 : 1;
-  const float *weight = weights + first;
-  const Vector *bias = (const Vector *) (weight + 9 * shape.inputs * shape.outputs);
-  Vector sums[PIXELS][2];
+  int vectors = OUTPUTS / lanes;
+  const float *weight = weights + first, *bias = weight + 9 * shape.inputs * shape.outputs;
+  float sums[SUMS][OUTPUTS];
 
-  CF_UNROLL (8)
-  for (int i = 0; i < 2 * PIXELS; i++)
-    sums[i / 2][i % 2] = bias[i % 2];
+#pragma GCC unroll 1
+  for (int lane = 0; lane < lanes; lane++) {
+    CF_UNROLL (8)
+    for (int i = 0; i < SUMS; i++)
+      sums[i][lane] = bias[i % vectors * lanes + lane];
+  }
   for (int tap = 0; tap < 9; tap++) {
     const float *in = rows[tap / 3] + (x * shape.stride + tap % 3) * across;
 
-    CF_UNROLL (2)
     for (int c = 0; c < shape.inputs; c++, weight += shape.outputs) {
-      CF_UNROLL (8)
-      for (int i = 0; i < 2 * PIXELS; i++)
-        sums[i / 2][i % 2] +=
-            ((const Vector *) weight)[i % 2] * in[i / 2 * shape.stride * across + c * apart];
+#pragma GCC unroll 1
+      for (int lane = 0; lane < lanes; lane++) {
+        CF_UNROLL (8)
+        for (int i = 0; i < SUMS; i++)
+          sums[i][lane] += weight[i % vectors * lanes + lane] *
+              in[i / vectors * shape.stride * across + c * apart];
+      }
     }
   }
-  CF_UNROLL (8)
-  for (int i = 0; i < 2 * PIXELS; i++)
-    ((Vector *) (out + (x + i / 2) * shape.outputs + first))[i % 2] = sums[i / 2][i % 2];
+#pragma GCC unroll 1
+  for (int lane = 0; lane < lanes; lane++) {
+    CF_UNROLL (8)
+    for (int i = 0; i < SUMS; i++)
+      out[(x + i / vectors) * shape.outputs + first + i % vectors * lanes + lane] =
+          cf_max (sums[i][lane], 0);
+  }
+}
+
+CF_INLINE void
+convolve_row (int lanes, CfLayerName name, const float *weights, float *const *rows, float *out)
+{
+  CfLayerShape shape = cf_layer_shape (name);
+
+  for (int first = 0; first < shape.outputs; first += OUTPUTS) {
+    for (int x = 0; x < shape.size; x += SUMS * lanes / OUTPUTS)
+      convolve (name, weights, rows, x, first, lanes, out);
+  }
 }
 
 CF_INLINE void
@@ -110,12 +130,7 @@ run_rows (const Pass *pass, CfLayerName name, int begin, int end)
 
     for (; next <= top + 1; next++)
       fetch_row (pass, name, next, ring[(next + 1) % 3]);
-    for (int first = 0; first < shape.outputs; first += 2 * LANES) {
-      for (int x = 0; x < shape.size; x += PIXELS)
-        convolve (name, data.weights, rows, x, first, out);
-    }
-    for (int i = 0; i < shape.size * shape.outputs; i++)
-      out[i] = cf_max (out[i], 0);
+    CF_WITH_LANES (convolve_row, name, data.weights, rows, out);
     for (int x = 0; name == CF_LAYER_UP32 && x < CF_POINTS; x++)
       run_head (features->figures, fine + x * CF_FINE, features->head[y * CF_POINTS + x]);
   }
@@ -197,21 +212,41 @@ finish (const CfAdaptive *adaptive)
     cf_survey_hand_on (adaptive);
 }
 
+/* A small layer is done sooner than another thread wakes. So one thread has them all, and a second
+ * the survey, which they do not need. */
+static void
+run_small_layers_or_survey (const void *data, int begin, int end, int worker)
+{
+  Pass pass = *(const Pass *) data;
+  CfSurveyRoom room;
+
+  if (begin > 0) {
+    cf_survey (pass.adaptive, false, &room);
+    return;
+  }
+  for (pass.layer = CF_LAYER_DOWN16; pass.layer <= CF_LAYER_UP16; pass.layer++)
+    run_layer (&pass, 0, cf_layer_shape (pass.layer).size, worker);
+  judge (pass.adaptive, &pass.outlook);
+}
+
+static void
+run_large_layer (Pass pass, CfLayerName name, CfWorkers *workers)
+{
+  pass.layer = name;
+  cf_workers_run (workers, cf_layer_shape (name).size, 8, run_layer, &pass);
+}
+
 void
 cf_adaptive_estimate_cpu (const CfAdaptive *adaptive, CfWorkers *workers)
 {
   CfOutlookRoom room;
-  CfOutlook outlook = cf_outlook (adaptive, &room);
-  Pass pass = { adaptive, 0, 0.5f / outlook.level };
+  Pass pass = { adaptive, cf_outlook (adaptive, &room) };
+  bool surveys = adaptive->judges && !cf_adaptive_starts_afresh (&adaptive->job);
 
-  cf_outlook_store (adaptive, &outlook, &room);
-  for (; pass.layer < CF_LAYERS; pass.layer++) {
-    int rows = cf_layer_shape (pass.layer).size;
-
-    if (pass.layer == CF_LAYER_UP32)
-      judge (adaptive, &outlook);
-    /* A small layer is done sooner than another thread wakes. */
-    cf_workers_run (workers, rows, rows < CF_POINTS ? rows : 8, run_layer, &pass);
-  }
+  cf_outlook_store (adaptive, &pass.outlook, &room);
+  run_large_layer (pass, CF_LAYER_DOWN64, workers);
+  run_large_layer (pass, CF_LAYER_DOWN32, workers);
+  cf_workers_run (workers, 1 + surveys, 1, run_small_layers_or_survey, &pass);
+  run_large_layer (pass, CF_LAYER_UP32, workers);
   finish (adaptive);
 }
