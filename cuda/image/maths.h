@@ -12,18 +12,29 @@
 #define CF_INLINE static inline __attribute__ ((always_inline))
 #endif
 
-/* Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. ThreadSanitizer
- * is not yet running when the loader picks. Within such a function, CF_WITH_LANES() calls an
- * inline one with the floats in a vector as its constant first argument. */
-#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+/* CF_VECTORISED compiles a function for AVX-512, AVX2 and the baseline; the loader picks one.
+ * ThreadSanitizer is not yet running when the loader picks. CF_LANES is the floats in a vector of
+ * the one that is picked. */
+#if !defined(__x86_64__) || defined(__SANITIZE_THREAD__) || __GNUC__ < 11 || \
+    defined(CF_BASELINE_ONLY)
+#define CF_VECTORISED
+#define CF_LANES 4
+#elif __GNUC__ == 11
+#define CF_VECTORISED __attribute__ ((target_clones ("avx2", "default")))
+#define CF_LANES (__builtin_cpu_supports ("avx2") ? 8 : 4)
+#else
 #define CF_VECTORISED \
   __attribute__ ((target_clones ("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#define CF_WITH_LANES(function, ...) \
-  (__builtin_cpu_supports ("avx512f") ? function (16, __VA_ARGS__) : function (8, __VA_ARGS__))
-#else
-#define CF_VECTORISED
-#define CF_WITH_LANES(function, ...) function (4, __VA_ARGS__)
+#define CF_LANES \
+  (__builtin_cpu_supports ("avx512vl") ? 16 : __builtin_cpu_supports ("avx2") ? 8 : 4)
 #endif
+
+/* Calls function (lanes, ...) with a constant. gcc keeps vectors that are too long in memory, which
+ * is ten times as slow. */
+#define CF_WITH_LANES(function, ...) \
+  (CF_LANES == 16         ? function (16, __VA_ARGS__) \
+          : CF_LANES == 8 ? function (8, __VA_ARGS__) \
+                          : function (4, __VA_ARGS__))
 
 /* gcc vectorises a comparison but not fminf(); a GPU has fminf() as one instruction. */
 CF_INLINE float

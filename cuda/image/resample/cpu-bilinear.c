@@ -161,8 +161,8 @@ fetch_eight (
   EightFloats other = (EightFloats) (FourPairs){ PAIR (2), PAIR (3), PAIR (6), PAIR (7) };
 #undef PAIR
 
-  *left = (Eight) __builtin_shufflevector (one, other, 0, 2, 8, 10, 4, 6, 12, 14);
-  *right = (Eight) __builtin_shufflevector (one, other, 1, 3, 9, 11, 5, 7, 13, 15);
+  *left = (Eight) CF_SHUFFLE (Eight, one, other, 0, 2, 8, 10, 4, 6, 12, 14);
+  *right = (Eight) CF_SHUFFLE (Eight, one, other, 1, 3, 9, 11, 5, 7, 13, 15);
 }
 
 CF_INLINE bool
@@ -181,7 +181,7 @@ is_opaque (const Row taps[4], int alpha_shift)
 CF_INLINE bool
 stores_pairs (int bytes, int step)
 {
-  return is_narrow (bytes, step) || CF_HAS_LONG_VECTORS;
+  return is_narrow (bytes, step) || CF_LANES == 16;
 }
 
 /* @columns and @rows have POINT bits of fraction. */

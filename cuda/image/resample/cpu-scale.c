@@ -15,7 +15,9 @@
 #define CACHE_LINE 64
 
 typedef float Vector __attribute__ ((vector_size (LANES * sizeof (float))));
+typedef float ShortVector __attribute__ ((vector_size (sizeof (Vector) / 2)));
 typedef float LongVector __attribute__ ((vector_size (2 * sizeof (Vector))));
+typedef int Indices __attribute__ ((vector_size (sizeof (Vector))));
 
 typedef struct {
   int count;  /* weights for each */
@@ -144,23 +146,25 @@ unpack_any_chunk (const CfTexelGroup *group, CfRect area, float *chunk, CfTexelK
   do { \
     const int vectors = count * (int) sizeof (float) / (int) sizeof (Type); \
     const Type *values = (const Type *) from; \
-    Type sums[CHUNK / LANES]; \
-    _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) sums[i] = weights[0] * values[i]; \
+    Type sums[CHUNK * sizeof (float) / sizeof (Type)]; \
+    _Pragma ("GCC unroll 16") for (int i = 0; i < vectors; i++) sums[i] = weights[0] * values[i]; \
     for (ptrdiff_t tap = 1; tap < taps; tap++) { \
-      _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) sums[i] += \
+      _Pragma ("GCC unroll 16") for (int i = 0; i < vectors; i++) sums[i] += \
           weights[tap] * values[tap * vectors + i]; \
     } \
-    _Pragma ("GCC unroll 8") for (int i = 0; i < vectors; i++) ((Type *) to)[i] = sums[i]; \
+    _Pragma ("GCC unroll 16") for (int i = 0; i < vectors; i++) ((Type *) to)[i] = sums[i]; \
   } while (0)
 
 /* @count values at once. Each tap's follow the last's. */
 CF_INLINE void
 filter_values (float *to, const float *from, const float *weights, int taps, int count)
 {
-  if (CF_HAS_LONG_VECTORS)
+  if (CF_LANES > LANES)
     FILTER_AS (LongVector);
-  else
+  else if (CF_LANES == LANES)
     FILTER_AS (Vector);
+  else
+    FILTER_AS (ShortVector);
 }
 
 /* LANES by LANES. The pitches are in vectors. */
@@ -173,22 +177,22 @@ transpose_vectors (Vector *to, ptrdiff_t to_pitch, const Vector *from, ptrdiff_t
   for (int i = 0; i < LANES; i += 2) {
     Vector a = from[i * from_pitch], b = from[(i + 1) * from_pitch];
 
-    pairs[i] = __builtin_shufflevector (a, b, 0, 8, 1, 9, 4, 12, 5, 13);
-    pairs[i + 1] = __builtin_shufflevector (a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    pairs[i] = CF_SHUFFLE (Indices, a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+    pairs[i + 1] = CF_SHUFFLE (Indices, a, b, 2, 10, 3, 11, 6, 14, 7, 15);
   }
 #pragma GCC unroll 4
   for (int i = 0; i < LANES; i += 2) {
     Vector a = pairs[(i & 4) + i % 4 / 2], b = pairs[(i & 4) + i % 4 / 2 + 2];
 
-    fours[i] = __builtin_shufflevector (a, b, 0, 1, 8, 9, 4, 5, 12, 13);
-    fours[i + 1] = __builtin_shufflevector (a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+    fours[i] = CF_SHUFFLE (Indices, a, b, 0, 1, 8, 9, 4, 5, 12, 13);
+    fours[i + 1] = CF_SHUFFLE (Indices, a, b, 2, 3, 10, 11, 6, 7, 14, 15);
   }
 #pragma GCC unroll 4
   for (int i = 0; i < LANES / 2; i++) {
     Vector a = fours[i], b = fours[i + 4];
 
-    to[i * to_pitch] = __builtin_shufflevector (a, b, 0, 1, 2, 3, 8, 9, 10, 11);
-    to[(i + 4) * to_pitch] = __builtin_shufflevector (a, b, 4, 5, 6, 7, 12, 13, 14, 15);
+    to[i * to_pitch] = CF_SHUFFLE (Indices, a, b, 0, 1, 2, 3, 8, 9, 10, 11);
+    to[(i + 4) * to_pitch] = CF_SHUFFLE (Indices, a, b, 4, 5, 6, 7, 12, 13, 14, 15);
   }
 }
 
@@ -205,6 +209,14 @@ filter_down (
 
     filter_values ((float *) lines[i], chunk + (ptrdiff_t) (down->first[line] - top) * CHUNK,
         down->weights + (gsize) line * down->count, down->count, CHUNK);
+  }
+  if (CF_LANES < LANES) {
+    for (int x = 0; x < CHUNK; x += 4) {
+      for (int i = 0; i < LINES; i += 4)
+        cf_transpose_square (band + x * channels * LINES + i, pitch * (int) sizeof (Vector),
+            (float *) lines[i] + x, sizeof lines[0], sizeof (float));
+    }
+    return;
   }
   for (int x = 0; x < vectors; x++) {
     for (int i = 0; i < LINES; i += LANES)

@@ -10,11 +10,11 @@ void cf_resample_scale_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 
-/* Whether CF_VECTORISED code has vectors of 64 bytes. */
-#ifdef __x86_64__
-#define CF_HAS_LONG_VECTORS __builtin_cpu_supports ("avx512vl")
+/* Picks from two vectors by index. @Indices is a vector of integers of their shape. */
+#ifdef __clang__
+#define CF_SHUFFLE(Indices, a, b, ...) __builtin_shufflevector (a, b, __VA_ARGS__)
 #else
-#define CF_HAS_LONG_VECTORS false
+#define CF_SHUFFLE(Indices, a, b, ...) __builtin_shuffle (a, b, (Indices){ __VA_ARGS__ })
 #endif
 
 #define CF_WARP_TILE 32
@@ -120,7 +120,7 @@ cf_interleave (CfBytes a, CfBytes b, int size, CfBytes out[2])
   PICK (size, half, i), PICK (size, half, (i) + 1), PICK (size, half, (i) + 2), \
       PICK (size, half, (i) + 3)
 #define HALF(size, half) \
-  __builtin_shufflevector (a, b, PICK_4 (size, half, 0), PICK_4 (size, half, 4), \
+  CF_SHUFFLE (CfBytes, a, b, PICK_4 (size, half, 0), PICK_4 (size, half, 4), \
       PICK_4 (size, half, 8), PICK_4 (size, half, 12))
   out[0] = size == 1 ? HALF (1, 0) : size == 2 ? HALF (2, 0) : HALF (4, 0);
   out[1] = size == 1 ? HALF (1, 1) : size == 2 ? HALF (2, 1) : HALF (4, 1);
