@@ -24,7 +24,7 @@ complete_in_turn (gpointer data, gpointer unused)
     g_mutex_unlock (&queue->lock);
 
     g_autoptr (GError) error = NULL;
-    cf_fence_wait (completion.fence, &error);
+    cf_fence_wait_napping (completion.fence, &error);
     cf_fence_unref (completion.fence);
     completion.func (completion.data, error);
 

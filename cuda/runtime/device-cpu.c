@@ -95,7 +95,7 @@ cpu_order (CfDevice *device, CfEvent *event, CfStream *stream, GError **error)
 }
 
 static gboolean
-cpu_wait (CfDevice *device, CfEvent *event, GError **error)
+cpu_wait (CfDevice *device, CfEvent *event, CfWaitKind kind, GError **error)
 {
   return TRUE;
 }

@@ -8,7 +8,9 @@
 #include <string.h>
 
 #define MAX_SPINNING 3
-#define NAP_MICROSECONDS 200
+#define CROWDED_NAP_MICROSECONDS 200
+#define FIRST_NAP_MICROSECONDS 50
+#define LONGEST_NAP_MICROSECONDS 1000
 
 typedef struct {
   CfDevice parent;
@@ -230,14 +232,10 @@ cuda_run (CfDevice *device, CfStream *stream, const CfOperation *operation, cons
 static CfEvent *
 cuda_new_event (CfDevice *device, CfEventKind kind, GError **error)
 {
-  static const unsigned flags[CF_EVENT_KINDS] = {
-    [CF_EVENT_QUICK] = cudaEventDisableTiming,
-    [CF_EVENT_SLEEPING] = cudaEventDisableTiming | cudaEventBlockingSync,
-    [CF_EVENT_TIMED] = cudaEventDefault,
-  };
+  unsigned flags = kind == CF_EVENT_TIMED ? cudaEventDefault : cudaEventDisableTiming;
   cudaEvent_t event = NULL;
 
-  if (!IN_CONTEXT (device, cudaEventCreateWithFlags (&event, flags[kind]), error))
+  if (!IN_CONTEXT (device, cudaEventCreateWithFlags (&event, flags), error))
     return NULL;
   return (CfEvent *) event;
 }
@@ -261,26 +259,42 @@ cuda_order (CfDevice *device, CfEvent *event, CfStream *stream, GError **error)
       device, cudaStreamWaitEvent ((cudaStream_t) stream, (cudaEvent_t) event, 0), error);
 }
 
-/* A wait spins, to end the sooner. But the threads of many pipelines, all spinning, would take the
- * cores from those with work to queue, so all but a few nap. */
+/* The threads of many pipelines, all spinning, would take the cores from those with work to queue,
+ * so all but a few nap. */
 static cudaError_t
-await_event (cudaEvent_t event)
+spin_until (cudaEvent_t event)
 {
   static int waiting;
 
   g_atomic_int_inc (&waiting);
   while (g_atomic_int_get (&waiting) > MAX_SPINNING && cudaEventQuery (event) == cudaErrorNotReady)
-    g_usleep (NAP_MICROSECONDS);
+    g_usleep (CROWDED_NAP_MICROSECONDS);
 
   cudaError_t status = cudaEventSynchronize (event);
   g_atomic_int_add (&waiting, -1);
   return status;
 }
 
-static gboolean
-cuda_wait (CfDevice *device, CfEvent *event, GError **error)
+/* An event that could wake a thread (cudaEventBlockingSync) delays the stream that it is in. */
+static cudaError_t
+nap_until (cudaEvent_t event)
 {
-  return IN_CONTEXT (device, await_event ((cudaEvent_t) event), error);
+  gulong nap = FIRST_NAP_MICROSECONDS;
+  cudaError_t status;
+
+  while ((status = cudaEventQuery (event)) == cudaErrorNotReady) {
+    g_usleep (nap);
+    nap = MIN (nap + nap / 2, LONGEST_NAP_MICROSECONDS);
+  }
+  return status;
+}
+
+static gboolean
+cuda_wait (CfDevice *device, CfEvent *event, CfWaitKind kind, GError **error)
+{
+  if (kind == CF_WAIT_NAPPING)
+    return IN_CONTEXT (device, nap_until ((cudaEvent_t) event), error);
+  return IN_CONTEXT (device, spin_until ((cudaEvent_t) event), error);
 }
 
 static gboolean

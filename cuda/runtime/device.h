@@ -27,11 +27,15 @@ typedef enum {
 } CfMemoryKind;
 
 typedef enum {
-  CF_EVENT_QUICK,    /* a waiting thread spins */
-  CF_EVENT_SLEEPING, /* a waiting thread sleeps, and wakes later */
+  CF_EVENT_QUICK,
   CF_EVENT_TIMED,
   CF_EVENT_KINDS,
 } CfEventKind;
+
+typedef enum {
+  CF_WAIT_SPINNING, /* ends the sooner, and takes a core */
+  CF_WAIT_NAPPING,
+} CfWaitKind;
 
 typedef struct {
   uint8_t *to;
@@ -67,7 +71,7 @@ typedef struct {
   gboolean (*record) (CfDevice *device, CfEvent *event, CfStream *stream, GError **error);
   /* Makes later work on @stream wait for @event. */
   gboolean (*order) (CfDevice *device, CfEvent *event, CfStream *stream, GError **error);
-  gboolean (*wait) (CfDevice *device, CfEvent *event, GError **error);
+  gboolean (*wait) (CfDevice *device, CfEvent *event, CfWaitKind kind, GError **error);
   gboolean (*elapsed) (CfDevice *device, CfEvent *from, CfEvent *to, guint64 *ns, GError **error);
 } CfDeviceOps;
 

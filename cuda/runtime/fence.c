@@ -72,15 +72,27 @@ cf_fence_order (CfFence *fence, CfStream *stream, GError **error)
   return fence->device->ops->order (fence->device, fence->event, stream, error);
 }
 
-gboolean
-cf_fence_wait (CfFence *fence, GError **error)
+static gboolean
+await_fence (CfFence *fence, CfWaitKind kind, GError **error)
 {
   if (!fence || fence->passed)
     return TRUE;
-  if (!fence->device->ops->wait (fence->device, fence->event, error))
+  if (!fence->device->ops->wait (fence->device, fence->event, kind, error))
     return FALSE;
   fence->passed = true;
   return TRUE;
+}
+
+gboolean
+cf_fence_wait (CfFence *fence, GError **error)
+{
+  return await_fence (fence, CF_WAIT_SPINNING, error);
+}
+
+gboolean
+cf_fence_wait_napping (CfFence *fence, GError **error)
+{
+  return await_fence (fence, CF_WAIT_NAPPING, error);
 }
 
 gboolean

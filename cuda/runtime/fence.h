@@ -18,6 +18,7 @@ CfStream *cf_fence_stream (const CfFence *fence);
 /* Makes later work on @stream wait for the fence. Does not block. */
 gboolean cf_fence_order (CfFence *fence, CfStream *stream, GError **error);
 gboolean cf_fence_wait (CfFence *fence, GError **error);
+gboolean cf_fence_wait_napping (CfFence *fence, GError **error);
 /* Waits for @to. Both must be CF_EVENT_TIMED. */
 gboolean cf_fence_elapsed (CfFence *from, CfFence *to, guint64 *ns, GError **error);
 

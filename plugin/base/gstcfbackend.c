@@ -141,24 +141,13 @@ gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error)
   return backend->reports + backend->reports_made++ % REPORT_SLOTS * backend->report_stride;
 }
 
-static void
-complete_after (GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data)
+void
+gst_cf_backend_defer (GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data)
 {
   if (backend->device->is_remote)
     cf_completions_add (backend->completions, fence, func, data);
   else
     func (data, NULL);
-}
-
-gboolean
-gst_cf_backend_defer (
-    GstCfBackend *backend, CfStream *stream, CfCompletionFunc func, gpointer data, GError **error)
-{
-  g_autoptr (CfFence) fence = cf_fence_record (backend->device, stream, CF_EVENT_SLEEPING, error);
-
-  if (fence)
-    complete_after (backend, fence, func, data);
-  return fence != NULL;
 }
 
 gboolean
@@ -202,6 +191,6 @@ gst_cf_backend_stop_timing (GstCfBackend *backend, CfFence *start, GstCfCount co
     return FALSE;
 
   Timing timing = { backend, count, cf_fence_ref (start), stop };
-  complete_after (backend, stop, add_time, g_memdup2 (&timing, sizeof timing));
+  gst_cf_backend_defer (backend, stop, add_time, g_memdup2 (&timing, sizeof timing));
   return TRUE;
 }

@@ -70,9 +70,9 @@ gboolean gst_cf_backend_get_scratch_frame (
 /* Pinned memory that stays untouched until this frame's completions have run. */
 gpointer gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error);
 
-/* Calls @func once the work now on @stream is done. It is not called if this fails. */
-gboolean gst_cf_backend_defer (
-    GstCfBackend *backend, CfStream *stream, CfCompletionFunc func, gpointer data, GError **error);
+/* Calls @func once @fence has passed. */
+void gst_cf_backend_defer (
+    GstCfBackend *backend, CfFence *fence, CfCompletionFunc func, gpointer data);
 
 /* When profiling, these add the time that @stream takes between them to @count. */
 gboolean gst_cf_backend_start_timing (

@@ -145,8 +145,8 @@ gst_cf_input_secure (GstCfInput *input, GstCfFetch fetch, GError **error)
 
   if (fetch != GST_CF_FETCH_HELD)
     return cf_fence_wait (input->sent, error);
-  if (!gst_cf_hold_buffer (backend, backend->upload, input->buffer, error) ||
-      !cf_fence_wait (backend->held_upload, error))
+  gst_cf_hold_buffer (backend, input->buffer, input->sent);
+  if (!cf_fence_wait (backend->held_upload, error))
     return FALSE;
   cf_fence_replace (&backend->held_upload, input->sent);
   return TRUE;

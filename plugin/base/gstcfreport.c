@@ -80,14 +80,6 @@ watch (GstCfFilter *filter, const void *report, const void *settings, const GstS
 }
 
 static void
-free_message (Message *message)
-{
-  gst_clear_structure (&message->fields);
-  g_free (message->settings);
-  g_free (message);
-}
-
-static void
 post_late (gpointer data, const GError *error)
 {
   Message *message = data;
@@ -100,7 +92,9 @@ post_late (gpointer data, const GError *error)
     report_info (message->filter)->describe (message->report, message->settings, message->fields);
     post (message->filter, g_steal_pointer (&message->fields));
   }
-  free_message (message);
+  gst_clear_structure (&message->fields);
+  g_free (message->settings);
+  g_free (message);
 }
 
 gboolean
@@ -117,10 +111,8 @@ gst_cf_report_deliver (
     *message = (Message){ filter, backend->errors, submission->report,
       g_memdup2 (settings, GST_CF_FILTER_GET_CLASS (filter)->settings_size),
       new_fields (filter, work), posts };
-    if (gst_cf_backend_defer (backend, submission->stream, post_late, message, &submission->error))
-      return TRUE;
-    free_message (message);
-    return FALSE;
+    gst_cf_backend_defer (backend, backend->last_work, post_late, message);
+    return TRUE;
   }
 
   if (!cf_fence_wait (backend->last_work, &submission->error))

@@ -209,13 +209,10 @@ release_buffer (gpointer buffer, const GError *error)
   gst_buffer_unref (buffer);
 }
 
-gboolean
-gst_cf_hold_buffer (GstCfBackend *backend, CfStream *stream, GstBuffer *buffer, GError **error)
+void
+gst_cf_hold_buffer (GstCfBackend *backend, GstBuffer *buffer, CfFence *until)
 {
-  if (gst_cf_backend_defer (backend, stream, release_buffer, gst_buffer_ref (buffer), error))
-    return TRUE;
-  gst_buffer_unref (buffer);
-  return FALSE;
+  gst_cf_backend_defer (backend, until, release_buffer, gst_buffer_ref (buffer));
 }
 
 /* Whoever uses CUDAMemory next does so on its stream, which therefore follows our work. Memory
@@ -227,8 +224,9 @@ end_cuda_access (GstCfBackend *backend, GstBuffer *buffer, CfFence *done, GError
 
   if (stream && !cf_fence_order (done, stream, error))
     return FALSE;
-  return (stream && buffer->pool) ||
-      gst_cf_hold_buffer (backend, cf_fence_stream (done), buffer, error);
+  if (!stream || !buffer->pool)
+    gst_cf_hold_buffer (backend, buffer, done);
+  return TRUE;
 }
 
 gboolean

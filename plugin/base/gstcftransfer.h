@@ -23,9 +23,8 @@ gboolean gst_cf_upload (
 /* Starts the download of whatever the host lacks, if @buffer has a block on this device. */
 gboolean gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error);
 
-/* Keeps a reference to @buffer until the work now on @stream is done. */
-gboolean gst_cf_hold_buffer (
-    GstCfBackend *backend, CfStream *stream, GstBuffer *buffer, GError **error);
+/* Keeps a reference to @buffer. */
+void gst_cf_hold_buffer (GstCfBackend *backend, GstBuffer *buffer, CfFence *until);
 
 /* Work on @stream that touches @mapping stands between these two. @done is recorded after it. */
 gboolean gst_cf_begin_access (

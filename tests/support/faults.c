@@ -182,9 +182,9 @@ faulty_order (CfDevice *device, CfEvent *event, CfStream *stream, GError **error
 }
 
 static gboolean
-faulty_wait (CfDevice *device, CfEvent *event, GError **error)
+faulty_wait (CfDevice *device, CfEvent *event, CfWaitKind kind, GError **error)
 {
-  return real->wait (device, event, error) && passes (CF_FAULT_WAIT, error);
+  return real->wait (device, event, kind, error) && passes (CF_FAULT_WAIT, error);
 }
 
 /* A process has one kind of remote device, so one table serves all. */

@@ -394,7 +394,7 @@ late_order (CfDevice *device, CfEvent *event, CfStream *stream, GError **error)
 }
 
 static gboolean
-late_wait (CfDevice *device, CfEvent *event, GError **error)
+late_wait (CfDevice *device, CfEvent *event, CfWaitKind kind, GError **error)
 {
   LOCK_SCOPE ();
 
