@@ -14,7 +14,7 @@
 
 /* CF_VECTORISED compiles a function for AVX-512, AVX2 and the baseline; the loader picks one.
  * ThreadSanitizer is not yet running when the loader picks. CF_LANES is the floats in a vector of
- * the one that is picked. */
+ * the one that is picked: gcc keeps longer vectors in memory, which is ten times as slow. */
 #if !defined(__x86_64__) || defined(__SANITIZE_THREAD__) || __GNUC__ < 11 || \
     defined(CF_BASELINE_ONLY)
 #define CF_VECTORISED
@@ -28,13 +28,6 @@
 #define CF_LANES \
   (__builtin_cpu_supports ("avx512vl") ? 16 : __builtin_cpu_supports ("avx2") ? 8 : 4)
 #endif
-
-/* Calls function (lanes, ...) with a constant. gcc keeps vectors that are too long in memory, which
- * is ten times as slow. */
-#define CF_WITH_LANES(function, ...) \
-  (CF_LANES == 16         ? function (16, __VA_ARGS__) \
-          : CF_LANES == 8 ? function (8, __VA_ARGS__) \
-                          : function (4, __VA_ARGS__))
 
 /* gcc vectorises a comparison but not fminf(); a GPU has fminf() as one instruction. */
 CF_INLINE float

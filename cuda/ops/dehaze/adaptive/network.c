@@ -41,54 +41,61 @@ fetch_row (const Pass *pass, CfLayerName name, int y, float *restrict row)
   }
 }
 
-CF_INLINE void
-convolve (CfLayerName name, const float *weights, float *const *rows, int x, int first, int lanes,
-    float *restrict out)
-{
-  CfLayerShape shape = cf_layer_shape (name);
-  int across = name == CF_LAYER_DOWN64 ? 1 : shape.inputs;
-  int apart = name == CF_LAYER_DOWN64 ? CF_CELLS + 2 : 1;
-  int vectors = OUTPUTS / lanes;
-  const float *weight = weights + first, *bias = weight + 9 * shape.inputs * shape.outputs;
-  float sums[SUMS][OUTPUTS];
+/* A macro, as the type of a vector cannot depend on an argument. */
+#define DEFINE_CONVOLVE(lanes) \
+  CF_INLINE void convolve_##lanes (CfLayerName name, const float *weights, float *const *rows, \
+      int x, int first, float *restrict out) \
+  { \
+    typedef float Vector \
+        __attribute__ ((vector_size ((lanes) * sizeof (float)), aligned (4), may_alias)); \
+    CfLayerShape shape = cf_layer_shape (name); \
+    int across = name == CF_LAYER_DOWN64 ? 1 : shape.inputs; \
+    int apart = name == CF_LAYER_DOWN64 ? CF_CELLS + 2 : 1; \
+    int vectors = OUTPUTS / (lanes); \
+    const float *weight = weights + first; \
+    const Vector *bias = (const Vector *) (weight + 9 * shape.inputs * shape.outputs); \
+    Vector sums[SUMS]; \
+\
+    CF_UNROLL (8) \
+    for (int i = 0; i < SUMS; i++) \
+      sums[i] = bias[i % vectors]; \
+    for (int tap = 0; tap < 9; tap++) { \
+      const float *in = rows[tap / 3] + (x * shape.stride + tap % 3) * across; \
+\
+      for (int c = 0; c < shape.inputs; c++, weight += shape.outputs) { \
+        CF_UNROLL (8) \
+        for (int i = 0; i < SUMS; i++) \
+          sums[i] += ((const Vector *) weight)[i % vectors] * \
+              in[i / vectors * shape.stride * across + c * apart]; \
+      } \
+    } \
+    CF_UNROLL (8) \
+    for (int i = 0; i < SUMS; i++) \
+      ((Vector *) (out + (x + i / vectors) * shape.outputs + first))[i % vectors] = sums[i]; \
+  }
 
-#pragma GCC unroll 1
-  for (int lane = 0; lane < lanes; lane++) {
-    CF_UNROLL (8)
-    for (int i = 0; i < SUMS; i++)
-      sums[i][lane] = bias[i % vectors * lanes + lane];
-  }
-  for (int tap = 0; tap < 9; tap++) {
-    const float *in = rows[tap / 3] + (x * shape.stride + tap % 3) * across;
-
-    for (int c = 0; c < shape.inputs; c++, weight += shape.outputs) {
-#pragma GCC unroll 1
-      for (int lane = 0; lane < lanes; lane++) {
-        CF_UNROLL (8)
-        for (int i = 0; i < SUMS; i++)
-          sums[i][lane] += weight[i % vectors * lanes + lane] *
-              in[i / vectors * shape.stride * across + c * apart];
-      }
-    }
-  }
-#pragma GCC unroll 1
-  for (int lane = 0; lane < lanes; lane++) {
-    CF_UNROLL (8)
-    for (int i = 0; i < SUMS; i++)
-      out[(x + i / vectors) * shape.outputs + first + i % vectors * lanes + lane] =
-          cf_max (sums[i][lane], 0);
-  }
-}
+DEFINE_CONVOLVE (4)
+DEFINE_CONVOLVE (8)
+DEFINE_CONVOLVE (16)
 
 CF_INLINE void
-convolve_row (int lanes, CfLayerName name, const float *weights, float *const *rows, float *out)
+convolve_row (CfLayerName name, const float *weights, float *const *rows, float *out)
 {
   CfLayerShape shape = cf_layer_shape (name);
+  int lanes = CF_LANES;
 
   for (int first = 0; first < shape.outputs; first += OUTPUTS) {
-    for (int x = 0; x < shape.size; x += SUMS * lanes / OUTPUTS)
-      convolve (name, weights, rows, x, first, lanes, out);
+    for (int x = 0; x < shape.size; x += SUMS * lanes / OUTPUTS) {
+      if (lanes == 16)
+        convolve_16 (name, weights, rows, x, first, out);
+      else if (lanes == 8)
+        convolve_8 (name, weights, rows, x, first, out);
+      else
+        convolve_4 (name, weights, rows, x, first, out);
+    }
   }
+  for (int i = 0; i < shape.size * shape.outputs; i++)
+    out[i] = cf_max (out[i], 0);
 }
 
 CF_INLINE void
@@ -130,7 +137,7 @@ run_rows (const Pass *pass, CfLayerName name, int begin, int end)
 
     for (; next <= top + 1; next++)
       fetch_row (pass, name, next, ring[(next + 1) % 3]);
-    CF_WITH_LANES (convolve_row, name, data.weights, rows, out);
+    convolve_row (name, data.weights, rows, out);
     for (int x = 0; name == CF_LAYER_UP32 && x < CF_POINTS; x++)
       run_head (features->figures, fine + x * CF_FINE, features->head[y * CF_POINTS + x]);
   }
