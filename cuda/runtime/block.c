@@ -4,9 +4,10 @@
 #include <string.h>
 
 /* A pool drops buffers whose memory is shared, which `tee`, `videorate` and decoders cause on
- * every frame. Spare blocks keep that from costing a CUDA allocation. Many streams need more, so
- * half as many as are in use may be kept too. */
+ * every frame. Spare blocks keep that from costing a CUDA allocation. Streams that deliver together
+ * each need their own at once. */
 #define USUAL_SPARES 16
+#define SPARES_PER_USER 2
 #define SPARE_LIFETIME (10 * G_TIME_SPAN_SECOND)
 
 struct CfBlock {
@@ -78,6 +79,28 @@ void
 cf_block_drop_spares (CfDevice *device)
 {
   trim_spares (device, 0);
+}
+
+static void
+drop_excess_spares (CfDevice *device)
+{
+  int wanted = g_atomic_int_get (&device->blocks_in_use) / 2 +
+      g_atomic_int_get (&device->block_users) * SPARES_PER_USER;
+
+  trim_spares (device, MAX (USUAL_SPARES, wanted));
+}
+
+void
+cf_block_add_user (CfDevice *device)
+{
+  g_atomic_int_inc (&device->block_users);
+}
+
+void
+cf_block_remove_user (CfDevice *device)
+{
+  g_atomic_int_add (&device->block_users, -1);
+  drop_excess_spares (device);
 }
 
 /* The oldest that fits: its work is the most likely to be over. Its fences stay with it. */
@@ -161,8 +184,8 @@ cf_block_free (CfBlock *block)
   g_mutex_lock (&device->lock);
   g_queue_push_tail (&device->spare_blocks, block);
   g_mutex_unlock (&device->lock);
-  int in_use = g_atomic_int_add (&device->blocks_in_use, -1) - 1;
-  trim_spares (device, MAX (USUAL_SPARES, in_use / 2));
+  g_atomic_int_add (&device->blocks_in_use, -1);
+  drop_excess_spares (device);
   cf_device_unref (device);
 }
 

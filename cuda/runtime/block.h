@@ -18,6 +18,9 @@ CfBlock *cf_block_new (CfDevice *device, gsize size);
 /* Work on the block may still be running. */
 void cf_block_free (CfBlock *block);
 void cf_block_drop_spares (CfDevice *device);
+/* The more elements are running, the more freed blocks are kept. */
+void cf_block_add_user (CfDevice *device);
+void cf_block_remove_user (CfDevice *device);
 
 CfDevice *cf_block_device (const CfBlock *block);
 gboolean cf_block_is_pinned (const CfBlock *block);

@@ -95,7 +95,7 @@ struct CfDevice {
   CfDeviceUsage usage;
   GPtrArray *spare_events[CF_EVENT_KINDS];
   GQueue spare_blocks;
-  int blocks_in_use;
+  int blocks_in_use, block_users;
 };
 
 CfDevice *cf_cpu_device_new (void);

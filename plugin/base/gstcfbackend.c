@@ -13,6 +13,7 @@ gst_cf_backend_new (
   GstCfBackend *backend = g_new0 (GstCfBackend, 1);
 
   backend->device = device;
+  cf_block_add_user (device);
   backend->stats = gst_cf_stats_ref (stats);
   backend->errors = gst_cf_errors_ref (errors);
   if (device->is_remote) {
@@ -57,6 +58,7 @@ gst_cf_backend_free (GstCfBackend *backend)
   gst_clear_mini_object (&backend->pool_stream);
   gst_cf_stats_unref (backend->stats);
   gst_cf_errors_unref (backend->errors);
+  cf_block_remove_user (device);
   cf_device_unref (device);
   g_free (backend);
 }

@@ -214,6 +214,39 @@ GST_START_TEST (work_goes_on_when_pinned_memory_runs_out)
 }
 GST_END_TEST;
 
+#define CAMERAS 40
+
+/* No pool keeps these buffers, as when a decoder or a tee makes it discard them. */
+static void
+deliver_together (GstHarness *const *cameras)
+{
+  g_autoptr (GstBufferList) frames = gst_buffer_list_new ();
+
+  for (int i = 0; i < CAMERAS; i++)
+    gst_buffer_list_add (frames,
+        cf_test_harness_process (cameras[i], gst_harness_create_buffer (cameras[i], info.size)));
+}
+
+GST_START_TEST (cameras_that_deliver_together_reuse_their_memory)
+{
+  CF_TEST_SKIP_UNLESS (is_remote (), "the CPU pins nothing");
+  g_autoptr (CfDevice) device = cf_test_device_open ();
+  GstHarness *cameras[CAMERAS];
+
+  for (int i = 0; i < CAMERAS; i++)
+    cameras[i] = start (CF_TEST_NEGATE);
+  deliver_together (cameras);
+
+  CfDeviceUsage warm = cf_device_usage (device);
+  deliver_together (cameras);
+  fail_unless_equals_uint64 (cf_device_usage (device).allocations, warm.allocations);
+
+  for (int i = 0; i < CAMERAS; i++)
+    gst_harness_teardown (cameras[i]);
+  fail_unless (cf_device_usage (device).bytes[CF_MEMORY_PINNED] < warm.bytes[CF_MEMORY_PINNED] / 2);
+}
+GST_END_TEST;
+
 static Suite *
 pool_suite (void)
 {
@@ -228,6 +261,7 @@ pool_suite (void)
   tcase_add_loop_test (cases, copies_and_parts_see_the_frame, 0, 2);
   tcase_add_test (cases, a_frame_outlives_its_element);
   tcase_add_test (cases, work_goes_on_when_pinned_memory_runs_out);
+  tcase_add_test (cases, cameras_that_deliver_together_reuse_their_memory);
   return suite;
 }
 

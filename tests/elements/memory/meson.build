@@ -8,4 +8,4 @@ element_tests += {
   'memory-race': files('memory-race.c'),
 }
 benchmarks += ['memory']
-engine_tests += ['block', 'spans', 'workers']
+engine_tests += ['block', 'completions', 'spans', 'workers']
