@@ -50,6 +50,8 @@ time_system_memory (void)
     worst = MAX (worst, time);
   }
   bench_report_limit (name, worst, BENCH_LIMIT_OVERLAPPED, info.size, 1.15);
+  bench_report ("wall: the same, beside copies of as much memory", worst,
+      "round trips of 256 frames in turn", bench_overlapped_cameras (info.size, CAMERAS), 0);
 }
 
 static void
@@ -63,6 +65,7 @@ time_cuda_memory (void)
 
 typedef struct {
   GstHarness *harness;
+  GstBufferPool *pool; /* without it, each frame is new memory from the offered allocator */
   gint64 start;
   double *delays; /* from when each frame is due until its result is mapped */
 } Camera;
@@ -86,13 +89,31 @@ sleep_until (gint64 time)
     g_usleep (time - now);
 }
 
-static void
-shoot (GstHarness *harness)
+static GstBufferPool *
+take_pool (GstHarness *harness)
 {
-  GstBuffer *frame = gst_harness_create_buffer (harness, info.size);
+  g_autoptr (GstCaps) caps = gst_video_info_to_caps (&info);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  GstBufferPool *pool = NULL;
 
+  if (gst_pad_peer_query (harness->srcpad, query))
+    gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
+  if (!pool || !gst_buffer_pool_set_active (pool, TRUE))
+    g_error ("no pool is offered");
+  return pool;
+}
+
+static void
+shoot (const Camera *camera)
+{
+  GstBuffer *frame = NULL;
+
+  if (camera->pool)
+    gst_buffer_pool_acquire_buffer (camera->pool, &frame, NULL);
+  else
+    frame = gst_harness_create_buffer (camera->harness, info.size);
   touch (frame, GST_MAP_WRITE);
-  frame = gst_harness_push_and_pull (harness, frame);
+  frame = gst_harness_push_and_pull (camera->harness, frame);
   touch (frame, GST_MAP_READ);
   gst_buffer_unref (frame);
 }
@@ -106,7 +127,7 @@ film (gpointer data)
     gint64 due = camera->start + (gint64) i * FRAME_TIME;
 
     sleep_until (due);
-    shoot (camera->harness);
+    shoot (camera);
     if (i >= 0)
       camera->delays[i] = (double) (g_get_monotonic_time () - due);
   }
@@ -130,8 +151,13 @@ typedef struct {
   int threads;
 } LiveResult;
 
+typedef enum {
+  SPREAD_WITH_POOLS,
+  TOGETHER_WITHOUT_POOLS,
+} Pacing;
+
 static LiveResult
-run_live (const gchar *filter)
+run_live (const gchar *filter, Pacing pacing)
 {
   static double delays[CAMERAS * LIVE_FRAMES];
   Camera cameras[CAMERAS];
@@ -144,13 +170,15 @@ run_live (const gchar *filter)
     cameras[i] = (Camera){ gst_harness_new_with_element (element, "sink", "src"),
       .delays = delays + i * LIVE_FRAMES };
     gst_harness_set_src_caps (cameras[i].harness, gst_video_info_to_caps (&info));
+    if (pacing == SPREAD_WITH_POOLS)
+      cameras[i].pool = take_pool (cameras[i].harness);
     for (int frame = 0; frame < 3; frame++)
-      shoot (cameras[i].harness);
+      shoot (&cameras[i]);
   }
 
   gint64 start = g_get_monotonic_time () + (gint64) (WARM_UP_FRAMES + 1) * FRAME_TIME;
   for (int i = 0; i < CAMERAS; i++) {
-    cameras[i].start = start + i * FRAME_TIME / CAMERAS;
+    cameras[i].start = start + (pacing == SPREAD_WITH_POOLS ? i * FRAME_TIME / CAMERAS : 0);
     threads[i] = g_thread_new ("camera", film, &cameras[i]);
   }
   sleep_until (start);
@@ -161,8 +189,12 @@ run_live (const gchar *filter)
 
   double cpu_time = (double) (clock () - cpu_start) * G_USEC_PER_SEC / CLOCKS_PER_SEC / LIVE_FRAMES;
   int threads_kept = count_threads () - threads_before;
-  for (int i = 0; i < CAMERAS; i++)
+  for (int i = 0; i < CAMERAS; i++) {
+    if (cameras[i].pool)
+      gst_buffer_pool_set_active (cameras[i].pool, FALSE);
+    gst_clear_object (&cameras[i].pool);
     gst_harness_teardown (cameras[i].harness);
+  }
 
   bench_sort (delays, G_N_ELEMENTS (delays));
   return (LiveResult){ delays[G_N_ELEMENTS (delays) * 99 / 100], delays[G_N_ELEMENTS (delays) - 1],
@@ -175,7 +207,9 @@ time_live (void)
   if (!bench_wants ("wall: 64 live cameras"))
     return;
 
-  LiveResult idle = run_live (DEHAZE " strength=0"), ours = run_live (DEHAZE " post-messages=true");
+  LiveResult idle = run_live (DEHAZE " strength=0", SPREAD_WITH_POOLS);
+  LiveResult ours = run_live (DEHAZE " post-messages=true", SPREAD_WITH_POOLS);
+  LiveResult in_step = run_live (DEHAZE " post-messages=true", TOGETHER_WITHOUT_POOLS);
 
   bench_report_budget ("wall: 64 live cameras, delay of 99% of frames", ours.usual_delay, 2000);
   bench_report ("wall: 64 live cameras, the same with nothing to do", idle.usual_delay, NULL, 0, 0);
@@ -183,6 +217,8 @@ time_live (void)
       FRAME_TIME, 1);
   bench_report ("wall: 64 live cameras, CPU time for a frame of each", ours.cpu_time, "one core",
       FRAME_TIME, 1);
+  bench_report ("wall: 64 live cameras together and with no pool, longest delay",
+      in_step.longest_delay, "a frame's duration", FRAME_TIME, 1);
   g_print ("The 64 idle elements keep %d threads.\n", ours.threads);
 }
 

@@ -73,6 +73,8 @@ typedef enum {
 double bench_limit (BenchLimit limit, gsize size);
 /* The same as BENCH_LIMIT_OVERLAPPED, for a result of another size. */
 double bench_overlapped_copies (gsize up, gsize down);
+/* The overlapped round trip, of four frames of each camera in turn: more than the CPU caches. */
+double bench_overlapped_cameras (gsize size, int cameras);
 const gchar *bench_limit_name (BenchLimit limit);
 void bench_report_limit (
     const gchar *name, double time, BenchLimit limit, gsize size, double target);

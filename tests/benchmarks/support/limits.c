@@ -6,6 +6,7 @@
 
 typedef struct {
   gsize size, size_down, spacing;
+  int slots, next_slot;
   uint8_t *device, *host;
   CfStream *streams[STREAMS];
 } Rig;
@@ -44,11 +45,11 @@ one_way (Bench *bench, int index, gpointer data)
 static void
 overlapped (Bench *bench, int index, gpointer data)
 {
-  const Rig *rig = data;
+  Rig *rig = data;
   CfStream *stream = rig->streams[index % STREAMS];
 
   BENCH_MUST (bench->device->ops->finish, bench->device, stream);
-  round_trip (bench, rig, stream, index % STREAMS);
+  round_trip (bench, rig, stream, rig->next_slot++ % rig->slots);
 }
 
 static void
@@ -88,19 +89,22 @@ static const struct {
   [BENCH_LIMIT_DEVICE_COPY] = { "device copy", device_copy, 2 * BENCH_FRAMES },
 };
 
+/* @spread multiplies the frames that are used in turn. */
 static double
-measure (BenchLimit limit, gsize size, gsize size_down)
+measure (BenchLimit limit, gsize size, gsize size_down, int spread)
 {
   g_autoptr (Bench) bench = bench_new_gpu ();
   g_autofree uint8_t *pageable = NULL;
-  Rig rig = { size, size_down, GST_ROUND_UP_N (MAX (size, size_down), (gsize) 4096) };
+  Rig rig = { size, size_down, GST_ROUND_UP_N (MAX (size, size_down), (gsize) 4096),
+    spread * STREAMS };
+  gsize room = spread * rig.spacing;
   GError *error = NULL;
 
-  rig.device = bench_alloc (bench, CF_MEMORY_DEVICE, limits[limit].device_frames * rig.spacing);
+  rig.device = bench_alloc (bench, CF_MEMORY_DEVICE, limits[limit].device_frames * room);
   if (limit == BENCH_LIMIT_PAGEABLE)
     rig.host = pageable = memset (g_malloc (STREAMS * rig.spacing), 1, STREAMS * rig.spacing);
   else if (limits[limit].pinned_frames > 0)
-    rig.host = bench_alloc (bench, CF_MEMORY_PINNED, limits[limit].pinned_frames * rig.spacing);
+    rig.host = bench_alloc (bench, CF_MEMORY_PINNED, limits[limit].pinned_frames * room);
   for (int i = 0; i < STREAMS; i++) {
     rig.streams[i] = bench->device->ops->new_stream (bench->device, &error);
     g_assert_no_error (error);
@@ -122,14 +126,20 @@ bench_limit (BenchLimit limit, gsize size)
     known = g_hash_table_new (NULL, NULL);
   if (!g_hash_table_contains (known, key))
     g_hash_table_insert (
-        known, key, g_memdup2 (&(double){ measure (limit, size, size) }, sizeof (double)));
+        known, key, g_memdup2 (&(double){ measure (limit, size, size, 1) }, sizeof (double)));
   return *(double *) g_hash_table_lookup (known, key);
 }
 
 double
 bench_overlapped_copies (gsize up, gsize down)
 {
-  return measure (BENCH_LIMIT_OVERLAPPED, up, down);
+  return measure (BENCH_LIMIT_OVERLAPPED, up, down, 1);
+}
+
+double
+bench_overlapped_cameras (gsize size, int cameras)
+{
+  return measure (BENCH_LIMIT_OVERLAPPED, size, size, cameras);
 }
 
 const gchar *
