@@ -242,7 +242,7 @@ GST_START_TEST (cameras_that_deliver_together_reuse_their_memory)
   fail_unless_equals_uint64 (cf_device_usage (device).allocations, warm.allocations);
 
   for (int i = 0; i < CAMERAS; i++)
-    gst_harness_teardown (cameras[i]);
+    cf_test_harness_free (cameras[i]);
   fail_unless (cf_device_usage (device).bytes[CF_MEMORY_PINNED] < warm.bytes[CF_MEMORY_PINNED] / 2);
 }
 GST_END_TEST;
