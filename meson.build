@@ -25,6 +25,7 @@ subdir('cuda')
 subdir('plugin')
 subdir('app')
 if get_option('samples') or get_option('tests')
+  subdir('tools/landscape')
   subdir('samples')
 endif
 if get_option('tests')

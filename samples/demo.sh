@@ -30,7 +30,7 @@ build=$(cd "$root" && realpath -- "${BUILD_DIR:-build}")
 mkdir -p "$output"
 if (($# == 0)); then
   echo "Generating $output/landscape.png, with its ground truth and transmission"
-  "$build/samples/hazy-landscape" "$output"
+  "$build/tools/landscape/hazy-landscape" "$output"
 fi
 exec "$build/app/gst-dehaze" --overwrite --before-after --output "$output/" \
   -- "${1-$output/landscape.png}"

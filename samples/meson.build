@@ -1,32 +1,3 @@
-landscape_lib = static_library('landscape',
-  'landscape/buildings.c',
-  'landscape/lake.c',
-  'landscape/landscape.c',
-  'landscape/relief.c',
-  'landscape/sky.c',
-  'landscape/terrain.c',
-  'landscape/trees.c',
-  dependencies: [glib_dep, m_dep],
-  # Tests render it many times, in debug builds too.
-  override_options: ['optimization=2'],
-)
-
-landscape_dep = declare_dependency(
-  link_with: landscape_lib,
-  include_directories: 'landscape',
-  dependencies: [glib_dep, m_dep],
-)
-
-hazy_landscape = executable('hazy-landscape',
-  'landscape/hazy-landscape.c',
-  'save-png.c',
-  dependencies: [landscape_dep, gst_dep, gst_video_dep],
-)
-
-if have_app
-  alias_target('demo', hazy_landscape, app)
-endif
-
 point_cloud = executable('point-cloud',
   'point-cloud.c',
   'save-png.c',

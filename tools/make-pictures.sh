@@ -38,10 +38,10 @@ size() {
   echo "video/x-raw,width=$1,height=$2,pixel-aspect-ratio=1/1"
 }
 
-"$build/samples/hazy-landscape" --width 800 --height 450 .
+"$build/tools/landscape/hazy-landscape" --width 800 --height 450 .
 grid before-after 2 800 450 "$hazy" '' cudadehaze
 
-"$build/samples/hazy-landscape" --width 480 --height 270 .
+"$build/tools/landscape/hazy-landscape" --width 480 --height 270 .
 grid cudadehaze-methods 2 480 270 "$hazy" cudadehaze 'cudadehaze method=dcp' \
   'cudadehaze view=transmission' 'cudadehaze method=dcp view=transmission'
 grid cudacolor 2 480 270 "$clear" '' 'cudacolor saturation=0' \
@@ -63,7 +63,7 @@ grid cudahistogram-draw 2 480 270 "$clear" \
   'cudahistogram channels=rgb draw=overlay overlay-width=0.4 overlay-height=0.4' \
   'cudahistogram channels=rgb draw=graph'
 
-"$build/samples/hazy-landscape" --width 320 --height 180 .
+"$build/tools/landscape/hazy-landscape" --width 320 --height 180 .
 grid cudahistogram-equalize 3 320 180 "$hazy" '' 'cudahistogram equalize=global' \
   'cudahistogram equalize=clahe'
 

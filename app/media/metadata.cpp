@@ -145,7 +145,7 @@ metadata_check_tiff (const guint8 *photo, gsize size, int *dpi, GError **error)
     auto image = read_photo (photo, size);
     const Exiv2::ExifData &exif = image->exifData ();
 
-    int colours = number (exif, "Exif.Image.PhotometricInterpretation");
+    int colors = number (exif, "Exif.Image.PhotometricInterpretation");
     int compression = number (exif, "Exif.Image.Compression");
 
     *dpi = number (exif, "Exif.Image.XResolution") *
@@ -153,9 +153,9 @@ metadata_check_tiff (const guint8 *photo, gsize size, int *dpi, GError **error)
         0.5;
     if (number (exif, "Exif.Image.TileWidth") > 0 || compression == jpeg || compression == old_jpeg)
       return fail (error, "It is stored in tiles or as JPEG: save it in strips, with LZW or ZIP");
-    if (colours > palette)
+    if (colors > palette)
       return fail (error, "It is in %s: convert it to RGB",
-          colours == separated ? "CMYK" : "Lab, YCbCr or a sensor's colours");
+          colors == separated ? "CMYK" : "Lab, YCbCr or a sensor's colours");
     if (number (exif, "Exif.Image.SampleFormat") > 1 ||
         number (exif, "Exif.Image.ExtraSamples") == premultiplied)
       return fail (

@@ -71,13 +71,13 @@ cf_primaries_matrix (const CfPrimaries *from, const CfPrimaries *to)
   return cf_matrix_chain (to_cones (from), invert (to_cones (to)));
 }
 
-CfColourMap
-cf_colour_map (const CfFormat *from, const CfFormat *to)
+CfColorMap
+cf_color_map (const CfFormat *from, const CfFormat *to)
 {
   /* Gray is the same in all primaries. */
   bool keeps_primaries = from->model == CF_MODEL_GRAY || to->model == CF_MODEL_GRAY ||
       primaries_match (&from->primaries, &to->primaries);
-  CfColourMap map = {
+  CfColorMap map = {
     .from = from->transfer ? from->transfer : to->transfer,
     .to = to->transfer ? to->transfer : from->transfer,
     .primaries = keeps_primaries ? CF_MATRIX_IDENTITY
@@ -132,17 +132,17 @@ follow_curve (Rows rows, Step step, CfTransfer transfer)
 }
 
 CF_VECTORISED static void
-map_rows (const CfColourMap *map, Rows rows)
+map_rows (const CfColorMap *map, Rows rows)
 {
   follow_curve (rows, STEP_TO_LIGHT, map->from);
   take_step (rows, STEP_PRIMARIES, CF_TRANSFER_LINEAR, map->primaries);
-  if (cf_colour_map_rolls_off (map))
+  if (cf_color_map_rolls_off (map))
     take_step (rows, STEP_ROLL_OFF, CF_TRANSFER_LINEAR, CF_MATRIX_IDENTITY);
   follow_curve (rows, STEP_FROM_LIGHT, map->to);
 }
 
 void
-cf_colour_map_rows (const CfColourMap *map, float *red, float *green, float *blue, int count)
+cf_color_map_rows (const CfColorMap *map, float *red, float *green, float *blue, int count)
 {
   map_rows (map, (Rows){ red, green, blue, count });
 }

@@ -1,7 +1,7 @@
 /* Transfer functions and primaries: from one colour space's RGB to another's, by way of light. */
 #pragma once
 
-#include "image/colour.h"
+#include "image/color.h"
 
 G_BEGIN_DECLS
 
@@ -20,9 +20,9 @@ typedef struct {
   bool needed; /* if not, the two spaces count as one, and the map is to be skipped */
   CfTransfer from, to;
   CfMatrix primaries; /* from light to light */
-} CfColourMap;
+} CfColorMap;
 
-CfColourMap cf_colour_map (const CfFormat *from, const CfFormat *to);
+CfColorMap cf_color_map (const CfFormat *from, const CfFormat *to);
 /* For linear RGB; white stays white. The identity if either side is unknown. */
 CfMatrix cf_primaries_matrix (const CfPrimaries *from, const CfPrimaries *to);
 
@@ -179,23 +179,23 @@ cf_roll_off_highlights (CfRgb light)
 }
 
 CF_INLINE bool
-cf_colour_map_rolls_off (const CfColourMap *map)
+cf_color_map_rolls_off (const CfColorMap *map)
 {
   return cf_transfer_is_hdr (map->from) && !cf_transfer_is_hdr (map->to);
 }
 
 /* From and to encoded RGB, 0 to 1. Colours outside the new gamut are clipped. */
 CF_INLINE CfRgb
-cf_colour_map_apply (const CfColourMap *map, CfRgb value)
+cf_color_map_apply (const CfColorMap *map, CfRgb value)
 {
   CfRgb light = cf_matrix_apply (&map->primaries, cf_rgb_to_light (map->from, value));
 
-  if (cf_colour_map_rolls_off (map))
+  if (cf_color_map_rolls_off (map))
     light = cf_roll_off_highlights (light);
   return cf_rgb_from_light (map->to, light);
 }
 
 /* The same for rows of @count pixels, in place, with the CPU's vectors. */
-void cf_colour_map_rows (const CfColourMap *map, float *red, float *green, float *blue, int count);
+void cf_color_map_rows (const CfColorMap *map, float *red, float *green, float *blue, int count);
 
 G_END_DECLS

@@ -126,7 +126,7 @@ gst_cf_filter_fixate_caps (
   othercaps = klass->fixate ? klass->fixate (GST_CF_FILTER (transform), direction, caps, othercaps)
                             : gst_caps_fixate (othercaps);
   if (direction == GST_PAD_SINK && !gst_caps_is_empty (othercaps))
-    gst_cf_caps_carry_colours (othercaps = gst_caps_make_writable (othercaps), caps);
+    gst_cf_caps_carry_colors (othercaps = gst_caps_make_writable (othercaps), caps);
   return othercaps;
 }
 

@@ -32,7 +32,7 @@ typedef struct {
  * format does, the element works in one that does too. Each of the others implies the first. */
 typedef enum {
   GST_CF_ADDS_LEVELS = 1 << 0,  /* values between the input's */
-  GST_CF_ADDS_COLOUR = 1 << 1,  /* colour, to gray */
+  GST_CF_ADDS_COLOR = 1 << 1,   /* colour, to gray */
   GST_CF_ADDS_DRAWING = 1 << 2, /* colour that may change from one pixel to the next */
   GST_CF_ADDS_ALPHA = 1 << 3,
 } GstCfAdds;

@@ -117,7 +117,7 @@ describe_primaries (GstVideoColorPrimaries primaries)
 }
 
 static void
-describe_colour (CfFormat *format, const GstVideoInfo *info)
+describe_color (CfFormat *format, const GstVideoInfo *info)
 {
   GstVideoColorRange range = info->colorimetry.range;
   gdouble kr, kb;
@@ -170,7 +170,7 @@ describe_format (const GstVideoInfo *info)
   if (format.model == CF_MODEL_RGB && !format.has_alpha && source->pixel_stride[0] == 4)
     format.component[format.n_components++] = (CfComponent){ 0,
       (int) (6 - source->poffset[0] - source->poffset[1] - source->poffset[2]), 4 };
-  describe_colour (&format, info);
+  describe_color (&format, info);
   return format;
 }
 

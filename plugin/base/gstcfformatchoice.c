@@ -5,7 +5,7 @@
 
 /* Each outweighs all that follow. */
 enum {
-  LOSS_OF_COLOUR = 1 << 20,
+  LOSS_OF_COLOR = 1 << 20,
   LOSS_OF_ALPHA = 1 << 18,
   LOSS_OF_A_BIT = 1 << 14,
   LOSS_OF_HALF_THE_CHROMA = 1 << 12,
@@ -42,7 +42,7 @@ gst_cf_caps_in_any_format (GstCaps *caps, GstCaps *template)
 }
 
 static gboolean
-has_colour (const GstVideoFormatInfo *format)
+has_color (const GstVideoFormatInfo *format)
 {
   return !GST_VIDEO_FORMAT_INFO_IS_GRAY (format);
 }
@@ -62,8 +62,7 @@ chroma_halvings (const GstVideoFormatInfo *format)
 static gboolean
 holds_more_kinds (const GstVideoFormatInfo *to, const GstVideoFormatInfo *from, GstCfAdds adds)
 {
-  return (adds & (GST_CF_ADDS_COLOUR | GST_CF_ADDS_DRAWING) &&
-             has_colour (to) > has_colour (from)) ||
+  return (adds & (GST_CF_ADDS_COLOR | GST_CF_ADDS_DRAWING) && has_color (to) > has_color (from)) ||
       (adds & GST_CF_ADDS_ALPHA && has_alpha (to) > has_alpha (from));
 }
 
@@ -76,19 +75,19 @@ gst_cf_format_lacks (const GstVideoFormatInfo *format, GstCfAdds adds)
 static guint
 format_loss (const GstVideoFormatInfo *from, const GstVideoFormatInfo *to, GstCfAdds adds)
 {
-  gboolean needs_colour = has_colour (from) || adds & (GST_CF_ADDS_COLOUR | GST_CF_ADDS_DRAWING);
+  gboolean needs_color = has_color (from) || adds & (GST_CF_ADDS_COLOR | GST_CF_ADDS_DRAWING);
   gboolean needs_alpha = has_alpha (from) || adds & GST_CF_ADDS_ALPHA;
   int bits = (int) to->depth[0] - (int) from->depth[0];
-  int halvings = has_colour (from) ? chroma_halvings (to) - chroma_halvings (from) : 0;
+  int halvings = has_color (from) ? chroma_halvings (to) - chroma_halvings (from) : 0;
 
   if (to == from)
     return 0;
-  return (needs_colour && !has_colour (to)) * LOSS_OF_COLOUR +
+  return (needs_color && !has_color (to)) * LOSS_OF_COLOR +
       (needs_alpha && !has_alpha (to)) * LOSS_OF_ALPHA + MAX (-bits, 0) * LOSS_OF_A_BIT +
       MAX (halvings, 0) * LOSS_OF_HALF_THE_CHROMA +
       ANOTHER_FORMAT *
       (1 + MAX (bits, 0) + MAX (-halvings, 0) + (has_alpha (to) && !needs_alpha) +
-          10 * (has_colour (to) && !needs_colour) +
+          10 * (has_color (to) && !needs_color) +
           2 * (GST_VIDEO_FORMAT_INFO_IS_RGB (to) != GST_VIDEO_FORMAT_INFO_IS_RGB (from)));
 }
 
@@ -100,7 +99,7 @@ transfer_kind (GstVideoInfo info, GstVideoTransferFunction transfer)
 }
 
 static guint
-colour_loss (const GstVideoInfo *input, const GstVideoFormatInfo *format, const GValue *colorimetry)
+color_loss (const GstVideoInfo *input, const GstVideoFormatInfo *format, const GValue *colorimetry)
 {
   const GstVideoColorimetry *from = &input->colorimetry;
   GstVideoColorimetry to = { 0 };
@@ -153,7 +152,7 @@ choose (const GstCaps *allowed, const GstVideoInfo *input, GstCfAdds adds)
         best = (Choice){ format, NULL, loss };
       for (guint c = 0; (colorimetry = nth_option (colorimetries, c)); c++) {
         Choice choice = { format, colorimetry,
-          loss + colour_loss (input, format_of (format), colorimetry) };
+          loss + color_loss (input, format_of (format), colorimetry) };
 
         best = choice.loss < best.loss ? choice : best;
       }
@@ -291,7 +290,7 @@ fill_in (GstStructure *output, const GstStructure *input, const gchar *field, gb
 }
 
 void
-gst_cf_caps_carry_colours (GstCaps *output, const GstCaps *input)
+gst_cf_caps_carry_colors (GstCaps *output, const GstCaps *input)
 {
   const GstStructure *given = gst_caps_get_structure (input, 0);
   GstStructure *fields = gst_caps_get_structure (output, 0);
@@ -322,10 +321,10 @@ gst_cf_choose_working_format (const GstVideoInfo *input, const GstVideoInfo *out
   GstVideoInfo widest = *input;
 
   if (!holds_more_kinds (to, from, adds) && !(adds && to->depth[0] > from->depth[0]) &&
-      !(adds & GST_CF_ADDS_DRAWING && has_colour (to) &&
+      !(adds & GST_CF_ADDS_DRAWING && has_color (to) &&
           chroma_halvings (to) < chroma_halvings (from)))
     return *input;
-  if (to->depth[0] >= from->depth[0] && has_colour (to) >= has_colour (from) &&
+  if (to->depth[0] >= from->depth[0] && has_color (to) >= has_color (from) &&
       has_alpha (to) >= has_alpha (from))
     return *output;
 

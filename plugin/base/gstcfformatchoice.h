@@ -15,7 +15,7 @@ GstCaps *gst_cf_caps_in_best_format (
     GstCaps *allowed, const GstCaps *input, GstCfAdds adds, GstPad *srcpad);
 
 /* Carries over to @output, which is fixed and writable, the colours that it leaves open. */
-void gst_cf_caps_carry_colours (GstCaps *output, const GstCaps *input);
+void gst_cf_caps_carry_colors (GstCaps *output, const GstCaps *input);
 
 /* Whether @format has no colour or no alpha for an element that @adds it. */
 gboolean gst_cf_format_lacks (const GstVideoFormatInfo *format, GstCfAdds adds);

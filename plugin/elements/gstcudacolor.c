@@ -84,7 +84,7 @@ gst_cuda_color_adds (GstCfFilter *filter, const void *settings)
   const Settings *own = settings;
 
   return cf_matrix_is_identity (cf_color_fold (&own->color, 0.2126f, 0.0722f)) ? 0
-                                                                               : GST_CF_ADDS_COLOUR;
+                                                                               : GST_CF_ADDS_COLOR;
 }
 
 static GstFlowReturn

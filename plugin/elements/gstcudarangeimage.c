@@ -147,7 +147,7 @@ gst_cuda_range_image_plan (GstCfFilter *filter, GstCfWork *work)
   } else if (settings->fov_up <= settings->fov_down) {
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
         ("fov-up (%g) must be above fov-down (%g).", settings->fov_up, settings->fov_down), (NULL));
-  } else if (settings->colouring == CF_RANGE_IMAGE_BY_INTENSITY && point_bytes == XYZ_BYTES &&
+  } else if (settings->coloring == CF_RANGE_IMAGE_BY_INTENSITY && point_bytes == XYZ_BYTES &&
       work->dst.format.model == CF_MODEL_RGB) {
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
         ("color-by=intensity needs XYZI points, and these are XYZ."), (NULL));
@@ -174,7 +174,7 @@ gst_cuda_range_image_process (GstCfFilter *filter, GstCfWork *work)
 static void
 install_properties (GstCudaRangeImageClass *klass)
 {
-  static const GEnumValue colourings[] = {
+  static const GEnumValue colorings[] = {
     { CF_RANGE_IMAGE_BY_RANGE, "Distance from the sensor", "range" },
     { CF_RANGE_IMAGE_BY_INTENSITY, "The fourth value of an XYZI point", "intensity" },
     { 0 },
@@ -191,9 +191,9 @@ install_properties (GstCudaRangeImageClass *klass)
   gst_cf_settings_install (klass, SETTING (range_scale),
       g_param_spec_double ("range-scale", "Range scale", "Steps of GRAY16_LE output for each metre",
           1e-6, 1e9, 256, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (colouring),
+  gst_cf_settings_install (klass, SETTING (coloring),
       g_param_spec_enum ("color-by", "Colour by", "What the colours of RGBA output show",
-          gst_cf_enum_type ("GstCudaRangeImageColorBy", colourings), CF_RANGE_IMAGE_BY_RANGE,
+          gst_cf_enum_type ("GstCudaRangeImageColorBy", colorings), CF_RANGE_IMAGE_BY_RANGE,
           GST_CF_PARAM_PLAYING));
   gst_cf_settings_install (klass, SETTING (max_range),
       g_param_spec_double ("max-range", "Maximum range",

@@ -173,7 +173,7 @@ GST_START_TEST (every_pair_matches_the_reference)
 GST_END_TEST
 
 /* As most pipelines have it, and the tuned code expects: only the format changes. */
-GST_START_TEST (every_pair_matches_the_reference_in_one_colour_space)
+GST_START_TEST (every_pair_matches_the_reference_in_one_color_space)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
@@ -216,7 +216,7 @@ GST_END_TEST
 static const gchar *const spaces[] = { "sRGB", "bt601", "bt709", "bt2020", "bt2100-pq",
   "bt2100-hlg", "2:3:0:0", "1:3:1:1", "2:4:8:3", "1:3:9:1", "1:3:7:10" };
 
-GST_START_TEST (every_pair_of_colour_spaces_matches_the_reference)
+GST_START_TEST (every_pair_of_color_spaces_matches_the_reference)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
@@ -338,7 +338,7 @@ red_and_blue_fields (int x, int y, double rgb[3], gpointer data)
   rgb[2] = y % 2;
 }
 
-GST_START_TEST (fields_keep_their_own_colours)
+GST_START_TEST (fields_keep_their_own_colors)
 {
   GstVideoInfo from = make_info (GST_VIDEO_FORMAT_RGB, 24, 12 + __i__, "1:1:0:0");
   GstVideoInfo by = cf_test_info (GST_VIDEO_FORMAT_NV12, 24, 12 + __i__);
@@ -377,7 +377,7 @@ GST_START_TEST (the_last_row_of_a_field_has_its_chroma)
 }
 GST_END_TEST
 
-GST_START_TEST (transparent_pixels_lend_no_colour)
+GST_START_TEST (transparent_pixels_lend_no_color)
 {
   GstVideoInfo from = make_info (GST_VIDEO_FORMAT_RGBA, 20, 4, "sRGB");
   GstVideoInfo to = make_info (GST_VIDEO_FORMAT_I420, 20, 4, "bt709");
@@ -454,17 +454,17 @@ convert_suite (void)
   tcase_add_checked_fixture (pixels, open_device, close_device);
   tcase_add_loop_test (pixels, every_pair_matches_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (
-      pixels, every_pair_matches_the_reference_in_one_colour_space, 0, CF_TEST_N_FORMATS);
+      pixels, every_pair_matches_the_reference_in_one_color_space, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (pixels, large_frames_have_no_seams, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (
-      pixels, every_pair_of_colour_spaces_matches_the_reference, 0, G_N_ELEMENTS (spaces));
+      pixels, every_pair_of_color_spaces_matches_the_reference, 0, G_N_ELEMENTS (spaces));
   tcase_add_test (pixels, gives_the_figures_of_the_standards);
   tcase_add_loop_test (
       pixels, a_format_that_holds_all_loses_nothing, 0, G_N_ELEMENTS (round_trips));
   tcase_add_loop_test (pixels, dither_keeps_the_levels_between, 0, 3);
-  tcase_add_loop_test (pixels, fields_keep_their_own_colours, 0, 4);
+  tcase_add_loop_test (pixels, fields_keep_their_own_colors, 0, 4);
   tcase_add_loop_test (pixels, the_last_row_of_a_field_has_its_chroma, 0, 2);
-  tcase_add_test (pixels, transparent_pixels_lend_no_colour);
+  tcase_add_test (pixels, transparent_pixels_lend_no_color);
   tcase_add_test (caps, each_part_of_the_caps_is_trusted);
   tcase_add_test (caps, only_a_real_difference_needs_converting);
   return suite;

@@ -207,9 +207,9 @@ GST_START_TEST (extreme_shapes_match)
 GST_END_TEST
 
 static void
-paint_flat (int x, int y, double rgb[3], gpointer colour)
+paint_flat (int x, int y, double rgb[3], gpointer color)
 {
-  memcpy (rgb, colour, 3 * sizeof (double));
+  memcpy (rgb, color, 3 * sizeof (double));
 }
 
 static Picture *
@@ -249,7 +249,7 @@ GST_START_TEST (a_tiny_epsilon_loses_no_precision)
 }
 GST_END_TEST
 
-GST_START_TEST (an_airlight_without_some_colours_is_no_trouble)
+GST_START_TEST (an_airlight_without_some_colors_is_no_trouble)
 {
   const uint32_t airlights[] = { 0xff000000, 0xffff0000, 0xff00c0c0 };
   g_auto (Rig) rig = rig_new ();
@@ -322,7 +322,7 @@ dcp_suite (void)
   tcase_add_loop_test (cases, extreme_shapes_match, 0, G_N_ELEMENTS (SHAPES));
   tcase_add_loop_test (cases, full_windows_of_white_do_not_overflow, 0, 3);
   tcase_add_test (cases, a_tiny_epsilon_loses_no_precision);
-  tcase_add_loop_test (cases, an_airlight_without_some_colours_is_no_trouble, 0, 3);
+  tcase_add_loop_test (cases, an_airlight_without_some_colors_is_no_trouble, 0, 3);
   tcase_add_test (cases, all_ties_compete_and_the_first_brightest_wins);
   tcase_add_test (cases, the_airlight_follows_its_time_constant_until_a_cut);
   return suite;

@@ -23,7 +23,7 @@ region (const Picture *picture, const DcpParameters *parameters)
 
 /* The colour of the @index-th pixel of @area. */
 static void
-get_colour (const Picture *picture, GstVideoRectangle area, int index, double rgb[3])
+get_color (const Picture *picture, GstVideoRectangle area, int index, double rgb[3])
 {
   picture_get_rgb (picture, area.x + index % area.w, area.y + index / area.w, rgb);
   for (int c = 0; c < 3; c++)
@@ -74,7 +74,7 @@ dark_channel (const Picture *picture, GstVideoRectangle area, int radius, const 
   double *dark = new_map (area), rgb[3];
 
   for (int i = 0; i < area.w * area.h; i++) {
-    get_colour (picture, area, i, rgb);
+    get_color (picture, area, i, rgb);
     dark[i] = INFINITY;
     for (int c = 0; c < 3; c++)
       dark[i] = fmin (dark[i], rgb[c] / fmax (airlight[c], 1.0 / 255));
@@ -109,10 +109,10 @@ dcp_airlight (const Picture *picture, const DcpParameters *parameters, double ai
   for (int i = 0; i < pixels; i++) {
     if (to_level (dark[i]) < to_level (sorted[wanted - 1]))
       continue;
-    get_colour (picture, area, i, rgb);
+    get_color (picture, area, i, rgb);
     if (to_level (rgb[0] + rgb[1] + rgb[2]) > brightest) {
       brightest = to_level (rgb[0] + rgb[1] + rgb[2]);
-      get_colour (picture, area, i, airlight);
+      get_color (picture, area, i, airlight);
     }
   }
 }
@@ -143,7 +143,7 @@ dcp_transmission (const Picture *picture, const DcpParameters *parameters, const
 
   picture_luma_weights (&picture->info, &kr, &kb);
   for (int i = 0; i < pixels; i++) {
-    get_colour (picture, area, i, rgb);
+    get_color (picture, area, i, rgb);
     t[i] = 1 - parameters->omega * t[i];
     luma[i] = mean[i] = kr * rgb[0] + (1 - kr - kb) * rgb[1] + kb * rgb[2];
     square[i] = luma[i] * luma[i];

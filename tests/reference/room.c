@@ -83,11 +83,11 @@ room_photograph (int x, int y, double rgb[3], gpointer data)
       /* No two samples share a row or a column, which keeps level edges smooth. */
       double across = x + (i + (j + 0.5) / SAMPLES) / SAMPLES - camera->width / 2.0;
       double down = y + (j + 1 - (i + 0.5) / SAMPLES) / SAMPLES - camera->height / 2.0;
-      guint32 colour =
+      guint32 color =
           look_through (camera, across / camera->focal_length, down / camera->focal_length);
 
       for (int c = 0; c < 3; c++)
-        rgb[c] += (colour >> (16 - 8 * c) & 255) / (255.0 * SAMPLES * SAMPLES);
+        rgb[c] += (color >> (16 - 8 * c) & 255) / (255.0 * SAMPLES * SAMPLES);
     }
   }
 }

@@ -26,7 +26,7 @@ rotate_noise (GstVideoFormat format, int width, int height)
 /* Colour is a quotient by alpha, which no alpha near zero settles to a level. So below a quarter of
  * full alpha, an error counts for as much less as it shows. */
 static void
-discount_faint_colour (Picture *expected, const Picture *actual)
+discount_faint_color (Picture *expected, const Picture *actual)
 {
   if (!GST_VIDEO_INFO_HAS_ALPHA (&expected->info))
     return;
@@ -69,7 +69,7 @@ rotate_check (const RotateSettings *settings, const Picture *input, CfTestLayout
   g_autoptr (Picture) expected = rotate_reference (settings, input, &actual->info, actual);
 
   if (levels > 0 && settings->filter != ROTATE_NEAREST)
-    discount_faint_colour (expected, actual);
+    discount_faint_color (expected, actual);
   if (picture_difference (actual, expected) > levels)
     g_printerr (
         "From %dx%d in layout %d: direction %d, angle %g, zoom %g, fit %d, %s, crop %dx%d\n",

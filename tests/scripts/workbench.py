@@ -60,7 +60,7 @@ class Workbench(unittest.TestCase):
         cls.pictures = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.pictures)
         size = [f"--width={WIDTH}", f"--height={HEIGHT}"]
-        subprocess.run([SAMPLES / "hazy-landscape", *size, cls.pictures], check=True)
+        subprocess.run([BUILD / "tools/landscape/hazy-landscape", *size, cls.pictures], check=True)
         cls.references = None
 
     def setUp(self):

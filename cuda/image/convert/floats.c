@@ -207,7 +207,7 @@ get_pixels (Span *span, int y)
   }
   transform (row->lane, &pass->matrix, span->width);
   if (pass->map.needed) {
-    cf_colour_map_rows (&pass->map, row->lane[0].at, row->lane[1].at, row->lane[2].at, span->width);
+    cf_color_map_rows (&pass->map, row->lane[0].at, row->lane[1].at, row->lane[2].at, span->width);
     transform (row->lane, &pass->after_map, span->width);
   }
   if (from->has_alpha && pass->dst.format.x_shift)

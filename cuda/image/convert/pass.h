@@ -23,7 +23,7 @@ typedef struct {
   CfFrame src, dst;
   CfSiting src_chroma, dst_chroma;
   CfMatrix matrix; /* from samples to samples; or, if the map is needed, to RGB */
-  CfColourMap map;
+  CfColorMap map;
   CfMatrix after_map;
   float alpha_scale;
   bool chroma_is_direct; /* subsampled chroma comes from the source's chroma alone */

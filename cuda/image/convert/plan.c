@@ -26,7 +26,7 @@ cf_format_needs_converting (const CfFormat *from, const CfFormat *to)
   return !have_same_layout (from, to) || from->full_range != to->full_range ||
       (from->model == CF_MODEL_YUV && (from->kr != to->kr || from->kb != to->kb)) ||
       (from->x_shift && from->x_cosited != to->x_cosited) ||
-      (from->y_shift && from->y_cosited != to->y_cosited) || cf_colour_map (from, to).needed;
+      (from->y_shift && from->y_cosited != to->y_cosited) || cf_color_map (from, to).needed;
 }
 
 static CfSiting
@@ -54,7 +54,7 @@ plan_frame (const CfConvertJob *job)
     .src_chroma = find_siting (from),
     .dst_chroma = find_siting (&to),
     .matrix = cf_format_to_rgb (from),
-    .map = cf_colour_map (from, &to),
+    .map = cf_color_map (from, &to),
     .after_map = cf_format_from_rgb (&to),
     .alpha_scale = (float) cf_format_max_value (&to) / (float) cf_format_max_value (from),
     .dithers = to.depth < from->depth,

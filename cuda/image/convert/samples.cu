@@ -91,7 +91,7 @@ struct Converter {
     value.r = first;
     value = cf_matrix_apply (&pass.matrix, value);
     if (pass.map.needed)
-      value = cf_matrix_apply (&pass.after_map, cf_colour_map_apply (&pass.map, value));
+      value = cf_matrix_apply (&pass.after_map, cf_color_map_apply (&pass.map, value));
     return value;
   }
 };

@@ -62,13 +62,13 @@ cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums,
 #pragma GCC unroll 1
   for (int i = 0; i < count; i++) {
     float scale = totals ? 1 / totals[i] : 1;
-    float colour_scale = alpha < 0 ? scale : 1 / (fabsf (sums[alpha * count + i]) + CF_LEAST_SHARE);
+    float color_scale = alpha < 0 ? scale : 1 / (fabsf (sums[alpha * count + i]) + CF_LEAST_SHARE);
     uint32_t words[2] = { 0, 0 };
 
 #pragma GCC unroll 4
     for (int c = 0; c < kind.channels; c++)
       words[c / per_word] |= (uint32_t) cf_texel_from_sample (
-          group, kind, c % per_word, sums[c * count + i] * (c == alpha ? scale : colour_scale));
+          group, kind, c % per_word, sums[c * count + i] * (c == alpha ? scale : color_scale));
     low[i] = words[0];
     if (kind.channels > per_word)
       high[i] = words[1];

@@ -1,6 +1,6 @@
 #include "image/resample/texel.h"
 
-#include "image/colour.h"
+#include "image/color.h"
 
 static CfSites
 find_sites (int shift, bool cosited, int first_texel)

@@ -212,7 +212,7 @@ cf_texel_alpha (const CfTexelGroup *group, CfTexelKind kind, CfTexel texel)
 CF_INLINE CfTexel
 cf_texel_over_background (const CfTexelGroup *group, CfTexelKind kind, CfTexel texel, float cover)
 {
-  float colour_cover = cover;
+  float color_cover = cover;
   CfTexel result = 0;
 
   if (cover >= 1)
@@ -224,13 +224,13 @@ cf_texel_over_background (const CfTexelGroup *group, CfTexelKind kind, CfTexel t
     float back = (1 - cover) * cf_texel_alpha (group, kind, group->background);
 
     if (front + back > 0)
-      colour_cover = cf_divide (front, front + back);
+      color_cover = cf_divide (front, front + back);
   }
   for (int c = 0; c < kind.channels; c++)
     result |= cf_texel_from_sample (group, kind, c,
         cf_mix (cf_texel_sample (group, kind, c, group->background),
             cf_texel_sample (group, kind, c, texel),
-            c == group->alpha_channel ? cover : colour_cover));
+            c == group->alpha_channel ? cover : color_cover));
   return result;
 }
 

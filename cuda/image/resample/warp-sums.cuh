@@ -142,13 +142,13 @@ private:
   template <bool Overshoots>
   __device__ __forceinline__ uint32_t weighted_mean (const CfTexelGroup &group, float scale)
   {
-    float total = (float) sums[3], colour_scale = cf_reciprocal (total + CF_LEAST_SHARE);
+    float total = (float) sums[3], color_scale = cf_reciprocal (total + CF_LEAST_SHARE);
     uint32_t bits[4];
 
 #pragma unroll
     for (int c = 0; c < 4; c++) {
       bits[c] = __float_as_uint (
-          fmaf ((float) sums[c], c < 3 ? colour_scale : scale / (1 << BITS), CF_ROUNDER));
+          fmaf ((float) sums[c], c < 3 ? color_scale : scale / (1 << BITS), CF_ROUNDER));
       sums[c] = (int) (bits[c] - __float_as_uint (CF_ROUNDER));
     }
     if constexpr (Overshoots)

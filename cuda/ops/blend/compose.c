@@ -45,7 +45,7 @@ cf_compose_find_front (
 {
   if (!cf_format_needs_converting (&overlay->format, format))
     return CF_FRONT_SAME;
-  if (cf_colour_map (&overlay->format, format).needed)
+  if (cf_color_map (&overlay->format, format).needed)
     return CF_FRONT_UNREADABLE;
   if (overlay->format.model == CF_MODEL_RGB)
     return !is_on_gpu || has_kernel_for_rgb (format, overlay, is_normal) ? CF_FRONT_PIXELS

@@ -14,7 +14,7 @@ cf_mix_can_read (const CfFormat *back, const CfFormat *front)
 {
   if (back->n_components == 4)
     return back->depth == 8 && front->depth == 8 && front->n_components == 4 &&
-        back->full_range == front->full_range && !cf_colour_map (front, back).needed;
+        back->full_range == front->full_range && !cf_color_map (front, back).needed;
   return !back->big_endian && !cf_format_needs_converting (front, back);
 }
 

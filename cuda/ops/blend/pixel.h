@@ -1,7 +1,7 @@
 /* The maths of blending one pixel. */
 #pragma once
 
-#include "image/colour.h"
+#include "image/color.h"
 
 /* Sample values, and an alpha from 0 to 1 that they are not multiplied by. */
 typedef struct {

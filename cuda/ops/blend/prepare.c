@@ -46,7 +46,7 @@ differs_in_packing (const CfFormat *from, const CfFormat *to)
       from->depth == to->depth && from->x_shift == to->x_shift && from->y_shift == to->y_shift &&
       from->full_range == to->full_range &&
       (from->model != CF_MODEL_YUV || (from->kr == to->kr && from->kb == to->kb)) &&
-      !cf_colour_map (from, to).needed;
+      !cf_color_map (from, to).needed;
 }
 
 /* Rounding the resampler's result costs half a level, which nothing may then enlarge. */
@@ -65,7 +65,7 @@ can_resample_as_it_is (const CfBlendScene *scene)
     return is_fine || (scene->alpha == 1 && !scene->is_masked);
   /* Limited-range YUV takes less than all of three errors, which seldom add up. */
   return from->model == CF_MODEL_RGB && from->full_range && from->depth >= to->depth &&
-      !cf_colour_map (from, to).needed &&
+      !cf_color_map (from, to).needed &&
       (is_fine || (to->model == CF_MODEL_YUV && !to->full_range));
 }
 

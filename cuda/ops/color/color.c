@@ -65,7 +65,7 @@ cf_color_split (const CfColorJob *job, CfColorJob parts[3])
 }
 
 CF_INLINE void
-recolour (CfColorJob job, CfStrip *strip, int width, int height)
+recolor (CfColorJob job, CfStrip *strip, int width, int height)
 {
   int groups = cf_divide_up (strip->columns, width);
 
@@ -85,16 +85,16 @@ recolour (CfColorJob job, CfStrip *strip, int width, int height)
 }
 
 CF_VECTORISED static void
-recolour_strip (const void *data, CfStrip *strip, int worker)
+recolor_strip (const void *data, CfStrip *strip, int worker)
 {
   const CfColorJob *job = data;
 
   if (job->src.format.y_shift)
-    recolour (*job, strip, 2, 2);
+    recolor (*job, strip, 2, 2);
   else if (job->src.format.x_shift)
-    recolour (*job, strip, 2, 1);
+    recolor (*job, strip, 2, 1);
   else
-    recolour (*job, strip, 1, 1);
+    recolor (*job, strip, 1, 1);
   if (job->luma_only)
     cf_row_store (
         &job->dst, 0, strip->x, strip->y, strip->columns, (float *[4]){ strip->first[0] });
@@ -107,8 +107,7 @@ run_cpu (const void *data, CfWorkers *workers)
   int count = cf_color_split (data, parts);
 
   for (const CfColorJob *job = parts; job < parts + count; job++)
-    cf_strips_run (
-        workers, &job->src, job->luma_only ? NULL : &job->dst, NULL, recolour_strip, job);
+    cf_strips_run (workers, &job->src, job->luma_only ? NULL : &job->dst, NULL, recolor_strip, job);
 }
 
 const CfOperation cf_color_operation = { sizeof (CfColorJob), run_cpu,

@@ -9,7 +9,7 @@ constexpr int WARPS = 4, BLOCKS_PER_PROCESSOR = 12;
 template <typename Tile, bool IsFullRgb>
 static __global__ void __launch_bounds__ (
     32 * WARPS, Tile::PLANES == 2 ? cf_resident_blocks (32 * WARPS, BLOCKS_PER_PROCESSOR) : 1)
-    recolour (const __grid_constant__ CfColorJob job)
+    recolor (const __grid_constant__ CfColorJob job)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   auto component = [&] (int c, float first, float second, float third) {
@@ -54,8 +54,8 @@ run_part (const CfColorJob &job, CfStream *stream, GError **error)
     CfLaunch shape = Tile::cover (job.src.width, job.src.height, WARPS);
 
     if (job.src.format.full_range)
-      return cf_launch<recolour<Tile, Tile::MODEL == CF_MODEL_RGB>> (shape, stream, error, job);
-    return cf_launch<recolour<Tile, false>> (shape, stream, error, job);
+      return cf_launch<recolor<Tile, Tile::MODEL == CF_MODEL_RGB>> (shape, stream, error, job);
+    return cf_launch<recolor<Tile, false>> (shape, stream, error, job);
   });
 }
 

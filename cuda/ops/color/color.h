@@ -1,7 +1,7 @@
 /* A colour matrix applied to every pixel. */
 #pragma once
 
-#include "image/colour.h"
+#include "image/color.h"
 #include "runtime/operation.h"
 
 G_BEGIN_DECLS

@@ -44,7 +44,7 @@ clip_word (const float (&results)[4], uint32_t input, uint32_t low, uint32_t hig
 /* Four pixels of each row, and their two pairs of chroma. */
 template <int Rows>
 static __device__ __forceinline__ void
-recolour_words (const WordMaths &maths, uint32_t (&luma)[Rows], uint32_t &chroma)
+recolor_words (const WordMaths &maths, uint32_t (&luma)[Rows], uint32_t &chroma)
 {
   const auto &m = maths.matrix.m;
   float new_luma[Rows][4], new_chroma[4];
@@ -82,7 +82,7 @@ find_words (const CfFrame &frame, int plane, int offset, int y)
 /* A thread takes 16 pixels of two rows. */
 template <int Planes>
 static __global__ void
-recolour_420 (const __grid_constant__ CfColorJob job, const __grid_constant__ WordMaths maths)
+recolor_420 (const __grid_constant__ CfColorJob job, const __grid_constant__ WordMaths maths)
 {
   constexpr int CHROMA_BYTES = WORDS_WIDTH / (Planes - 1);
   int x = (int) (blockIdx.x * blockDim.x + threadIdx.x) * WORDS_WIDTH;
@@ -113,7 +113,7 @@ recolour_420 (const __grid_constant__ CfColorJob job, const __grid_constant__ Wo
   for (int i = 0; i < WORDS; i++) {
     uint32_t rows[2] = { luma[0].word[i], luma[1].word[i] };
 
-    recolour_words (maths, rows, chroma[i % (Planes - 1)].word[i / (Planes - 1)]);
+    recolor_words (maths, rows, chroma[i % (Planes - 1)].word[i / (Planes - 1)]);
     luma[0].word[i] = rows[0];
     luma[1].word[i] = rows[1];
   }
@@ -129,7 +129,7 @@ recolour_420 (const __grid_constant__ CfColorJob job, const __grid_constant__ Wo
 
 /* A thread takes 8 pixels of two rows. */
 static __global__ void
-recolour_packed (const __grid_constant__ CfColorJob job, const __grid_constant__ WordMaths maths)
+recolor_packed (const __grid_constant__ CfColorJob job, const __grid_constant__ WordMaths maths)
 {
   int offset = (int) (blockIdx.x * blockDim.x + threadIdx.x) * WORDS_WIDTH;
   int y = (int) (blockIdx.y * blockDim.y + threadIdx.y) * 2;
@@ -149,7 +149,7 @@ recolour_packed (const __grid_constant__ CfColorJob job, const __grid_constant__
       uint32_t luma[1] = { __byte_perm (left, right, luma_is_odd ? 0x7531 : 0x6420) };
       uint32_t chroma = __byte_perm (left, right, luma_is_odd ? 0x6420 : 0x7531);
 
-      recolour_words (maths, luma, chroma);
+      recolor_words (maths, luma, chroma);
       left = __byte_perm (luma[0], chroma, luma_is_odd ? 0x1504 : 0x5140);
       right = __byte_perm (luma[0], chroma, luma_is_odd ? 0x3726 : 0x7362);
     }
@@ -205,7 +205,7 @@ run_words (const CfColorJob &job, CfStream *stream, GError **error)
     block };
   WordMaths maths = find_word_maths (job);
 
-  return planes == 1 ? cf_launch<recolour_packed> (shape, stream, error, job, maths)
-      : planes == 2  ? cf_launch<recolour_420<2>> (shape, stream, error, job, maths)
-                     : cf_launch<recolour_420<3>> (shape, stream, error, job, maths);
+  return planes == 1 ? cf_launch<recolor_packed> (shape, stream, error, job, maths)
+      : planes == 2  ? cf_launch<recolor_420<2>> (shape, stream, error, job, maths)
+                     : cf_launch<recolor_420<3>> (shape, stream, error, job, maths);
 }

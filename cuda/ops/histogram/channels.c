@@ -1,6 +1,6 @@
 #include "ops/histogram/channels.h"
 
-#include "image/colour.h"
+#include "image/color.h"
 
 #include <string.h>
 

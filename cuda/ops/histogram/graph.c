@@ -63,7 +63,7 @@ CfGraphJob
 cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels *channels, int bins,
     const CfGraphSettings *settings)
 {
-  static const float colours[][3][3] = {
+  static const float colors[][3][3] = {
     [CF_CHANNELS_LUMA] = { { 0.96f, 0.96f, 0.96f } },
     [CF_CHANNELS_RGB] = { { 1, 0.2f, 0.18f }, { 0.15f, 0.92f, 0.28f }, { 0.2f, 0.42f, 1 } },
     [CF_CHANNELS_YUV] = { { 0.9f, 0.9f, 0.9f }, { 0.2f, 0.55f, 1 }, { 1, 0.3f, 0.35f } },
@@ -73,7 +73,7 @@ cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels *channels, 
     .panel = cf_graph_panel (settings, picture),
     .replaces_picture = settings->mode == CF_DRAW_GRAPH };
 
-  memcpy (job.colour, colours[channels->set], sizeof job.colour);
+  memcpy (job.color, colors[channels->set], sizeof job.color);
   lay_out (&job);
   job.opacity = job.replaces_picture ? 1 : (float) settings->opacity;
   if (job.replaces_picture)

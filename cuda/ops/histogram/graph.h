@@ -2,7 +2,7 @@
  * from which a pixel is shaded in a few operations (shade.h). */
 #pragma once
 
-#include "image/colour.h"
+#include "image/color.h"
 #include "ops/histogram/count.h"
 
 G_BEGIN_DECLS
@@ -39,7 +39,7 @@ typedef struct {
   CfFrame frame;
   CfMatrix from_rgb;
   CfChannels channels;
-  float colour[3][3];
+  float color[3][3];
   CfGraphScale scale;
   int points; /* the bins, but no more than there are levels */
 

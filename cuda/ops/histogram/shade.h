@@ -48,10 +48,10 @@ cf_paint_gray (float tone, float alpha)
 
 /* Adds a channel's colour as light adds, so that red, green and blue overlap in white. */
 CF_INLINE CfPaint
-cf_paint_light (CfPaint paint, const float colour[3], float amount)
+cf_paint_light (CfPaint paint, const float color[3], float amount)
 {
-  CfPaint lit = { cf_mix (paint.r, 1, colour[0] * amount), cf_mix (paint.g, 1, colour[1] * amount),
-    cf_mix (paint.b, 1, colour[2] * amount), cf_mix (paint.a, 1, amount) };
+  CfPaint lit = { cf_mix (paint.r, 1, color[0] * amount), cf_mix (paint.g, 1, color[1] * amount),
+    cf_mix (paint.b, 1, color[2] * amount), cf_mix (paint.a, 1, amount) };
 
   return lit;
 }
@@ -92,7 +92,7 @@ cf_shade_plot (const CfGraphJob *job, int n_channels, int column, float y)
     float outer = cf_shade_edge (job, CF_TRACE_EDGES + 4 * c, column, height);
     float inner = cf_min (cf_shade_edge (job, CF_TRACE_EDGES + 4 * c + 2, column, height), outer);
 
-    paint = cf_paint_light (paint, job->colour[c], outer - inner + inner * fill);
+    paint = cf_paint_light (paint, job->color[c], outer - inner + inner * fill);
   }
   paint = cf_paint_over (paint, cf_paint_gray (1, cf_trace_row (job, CF_TRACE_BACKDROP)[column]));
   return cf_paint_scale (paint, cf_shade_within (y, job->plot.y, job->plot.height));
@@ -112,7 +112,7 @@ cf_shade_lamps (const CfGraphJob *job, int n_channels, float x, float y)
 
   CF_UNROLL_CHANNELS
   for (int c = 0; c < n_channels; c++)
-    paint = cf_paint_light (paint, job->colour[c], cf_mix (lamps[c], lamps[3 + c], is_high));
+    paint = cf_paint_light (paint, job->color[c], cf_mix (lamps[c], lamps[3 + c], is_high));
   return cf_paint_scale (paint, cover);
 }
 

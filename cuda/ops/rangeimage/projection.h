@@ -85,14 +85,14 @@ cf_range_image_ramp (float position, float first, float second, float third, flo
 /* R, G, B and A from the lowest byte up. Near or intense points are yellow; the scale darkens
  * through green and blue to violet. */
 CF_INLINE uint32_t
-cf_range_image_colour (const CfRangeImageJob *job, unsigned long long key)
+cf_range_image_color (const CfRangeImageJob *job, unsigned long long key)
 {
   if (!key)
     return 0;
 
-  float position = job->colouring == CF_RANGE_IMAGE_BY_INTENSITY
-      ? cf_cloud_get (&job->cloud, (uint32_t) ~key, 3) * job->colour_scale
-      : fmaf (-cf_range_image_key_range (key), job->colour_scale, 1);
+  float position = job->coloring == CF_RANGE_IMAGE_BY_INTENSITY
+      ? cf_cloud_get (&job->cloud, (uint32_t) ~key, 3) * job->color_scale
+      : fmaf (-cf_range_image_key_range (key), job->color_scale, 1);
 
   return cf_range_image_ramp (position, 60, 30, 40, 255) |
       cf_range_image_ramp (position, 20, 100, 190, 230) << 8 |
@@ -109,9 +109,9 @@ cf_range_image_resolve (const CfRangeImageJob *job, int x, int y)
   if (job->dst.format.model == CF_MODEL_GRAY) {
     ((uint16_t *) row)[x] = cf_range_image_gray (job, *nearest);
   } else {
-    uint32_t colour = cf_range_image_colour (job, *nearest);
+    uint32_t color = cf_range_image_color (job, *nearest);
 
-    memcpy (row + (size_t) x * sizeof colour, &colour, sizeof colour);
+    memcpy (row + (size_t) x * sizeof color, &color, sizeof color);
   }
   *nearest = 0;
 }

@@ -20,7 +20,7 @@ cf_range_image_job (
     CfCloud cloud, const CfFrame *dst, const CfRangeImageSettings *settings, gpointer scratch)
 {
   double rows_per_degree = dst->height / (settings->fov_up - settings->fov_down);
-  bool by_intensity = settings->colouring == CF_RANGE_IMAGE_BY_INTENSITY;
+  bool by_intensity = settings->coloring == CF_RANGE_IMAGE_BY_INTENSITY;
 
   return (CfRangeImageJob){
     .cloud = cloud,
@@ -33,8 +33,8 @@ cf_range_image_job (
         MIN (EDGE_SLACK * 360 * rows_per_degree, 0.25)),
     .rows_per_turn = (float) (360 * rows_per_degree),
     .range_scale = (float) settings->range_scale,
-    .colouring = settings->colouring,
-    .colour_scale = (float) (1 / (by_intensity ? settings->max_intensity : settings->max_range)),
+    .coloring = settings->coloring,
+    .color_scale = (float) (1 / (by_intensity ? settings->max_intensity : settings->max_range)),
   };
 }
 

@@ -11,12 +11,12 @@ G_BEGIN_DECLS
 typedef enum {
   CF_RANGE_IMAGE_BY_RANGE,
   CF_RANGE_IMAGE_BY_INTENSITY,
-} CfRangeImageColouring;
+} CfRangeImageColoring;
 
 typedef struct {
   double fov_up, fov_down; /* degrees above the horizon; the first is the greater */
   double range_scale;
-  CfRangeImageColouring colouring;
+  CfRangeImageColoring coloring;
   double max_range, max_intensity; /* the ends of the colour scale */
 } CfRangeImageSettings;
 
@@ -34,8 +34,8 @@ typedef struct {
   float ahead, horizon;        /* the column and the row of the x axis */
   float rows_per_turn;
   float range_scale;
-  CfRangeImageColouring colouring;
-  float colour_scale;
+  CfRangeImageColoring coloring;
+  float color_scale;
 } CfRangeImageJob;
 
 extern const CfOperation cf_range_image_operation;

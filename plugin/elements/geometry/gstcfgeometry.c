@@ -186,7 +186,7 @@ gst_cf_geometry_adds (GstCfFilter *filter, const void *settings)
   guint argb = ((const GstCfGeometrySettings *) settings)->background;
   gboolean is_gray = (argb & 0xffffff) == (argb & 0xff) * 0x010101;
 
-  return GST_CF_ADDS_LEVELS | (is_gray ? 0 : GST_CF_ADDS_COLOUR) |
+  return GST_CF_ADDS_LEVELS | (is_gray ? 0 : GST_CF_ADDS_COLOR) |
       (argb >> 24 == 0xff ? 0 : GST_CF_ADDS_ALPHA);
 }
 

@@ -1,6 +1,6 @@
 element_tests += {
   'blend': files('blend.c'),
-  'blend-colour': files('blend-colour.c'),
+  'blend-color': files('blend-color.c'),
   'blend-placement': files('blend-placement.c'),
 }
 references += ['blend']

@@ -30,7 +30,7 @@ static const Recipe recipes[] = {
 };
 
 static void
-recolour_rgb (const Recipe *recipe, const GstVideoInfo *info, double rgb[3])
+recolor_rgb (const Recipe *recipe, const GstVideoInfo *info, double rgb[3])
 {
   double kr = recipe->kr, kb = recipe->kb, tinted[3];
 
@@ -72,7 +72,7 @@ get_rgb (const Picture *picture, int x, int y, double rgb[3])
 
 /* The mean, over the pixels that share the sample, of what each becomes through RGB. */
 static double
-recolour_sample (const Recipe *recipe, const Picture *input, int component, int x, int y)
+recolor_sample (const Recipe *recipe, const Picture *input, int component, int x, int y)
 {
   const GstVideoInfo *info = &input->info;
   int width = 1 << info->finfo->w_sub[component], height = 1 << info->finfo->h_sub[component];
@@ -85,7 +85,7 @@ recolour_sample (const Recipe *recipe, const Picture *input, int component, int 
       double rgb[3], samples[3];
 
       get_rgb (input, column, row, rgb);
-      recolour_rgb (recipe, info, rgb);
+      recolor_rgb (recipe, info, rgb);
       picture_rgb_to_samples (info, rgb, samples);
       sum += samples[component];
       count++;
@@ -98,14 +98,14 @@ recolour_sample (const Recipe *recipe, const Picture *input, int component, int 
 }
 
 static void
-assert_recoloured (const Picture *output, const Picture *input, const Recipe *recipe)
+assert_recolored (const Picture *output, const Picture *input, const Recipe *recipe)
 {
   g_autoptr (Picture) expected = picture_copy (input);
 
   for (int c = 0; c < MIN (input->n_components, 3); c++) {
     for (int y = 0; y < input->height[c]; y++) {
       for (int x = 0; x < input->width[c]; x++)
-        PICTURE_AT (expected, c, x, y) = recolour_sample (recipe, input, c, x, y);
+        PICTURE_AT (expected, c, x, y) = recolor_sample (recipe, input, c, x, y);
     }
   }
   picture_assert_close (output, expected, 1);
@@ -121,7 +121,7 @@ check_noise (GstHarness *harness, const Recipe *recipe, GstVideoInfo info, CfTes
   g_autoptr (Picture) input = picture_new_noise (&info, info.width + layout);
   g_autoptr (Picture) output = cf_test_filter (harness, input, layout);
 
-  assert_recoloured (output, input, recipe);
+  assert_recolored (output, input, recipe);
 }
 
 GST_START_TEST (matches_the_reference_in_every_layout)

@@ -142,7 +142,7 @@ GST_END_TEST
 static const struct {
   const gchar *input, *asked, *stated;
   gboolean changes;
-} colours[] = {
+} colors[] = {
   { "format=I420", "format=I420", NULL, FALSE },
   { "format=I420,colorimetry=bt709", "colorimetry={ bt601, bt709 }", "bt709", FALSE },
   { "format=I420,colorimetry=bt709", "colorimetry=bt601", "bt601", TRUE },
@@ -181,9 +181,9 @@ is_same_colorimetry (const gchar *a, const gchar *b)
   return gst_video_colorimetry_is_equal (&first, &second);
 }
 
-GST_START_TEST (colours_are_converted_and_never_relabelled)
+GST_START_TEST (colors_are_converted_and_never_relabelled)
 {
-  g_autoptr (GstHarness) harness = start ("cudacolor", colours[__i__].input, colours[__i__].asked);
+  g_autoptr (GstHarness) harness = start ("cudacolor", colors[__i__].input, colors[__i__].asked);
   GstVideoInfo info = input_info (harness);
   g_autoptr (Picture) noise = picture_new_noise (&info, 1);
   g_autoptr (GstBuffer) input = cf_test_buffer (noise, CF_TEST_LAYOUT_DEFAULT);
@@ -191,11 +191,11 @@ GST_START_TEST (colours_are_converted_and_never_relabelled)
   g_autofree gchar *stated = output_field (harness, "colorimetry");
   GstMapInfo map;
 
-  fail_unless (is_same_colorimetry (stated, colours[__i__].stated), "the caps say %s", stated);
-  fail_unless_equals_int (output != input, colours[__i__].changes);
+  fail_unless (is_same_colorimetry (stated, colors[__i__].stated), "the caps say %s", stated);
+  fail_unless_equals_int (output != input, colors[__i__].changes);
   fail_unless (gst_buffer_map (input, &map, GST_MAP_READ));
   fail_unless_equals_int (
-      gst_buffer_memcmp (output, 0, map.data, map.size) != 0, colours[__i__].changes);
+      gst_buffer_memcmp (output, 0, map.data, map.size) != 0, colors[__i__].changes);
   gst_buffer_unmap (input, &map);
 }
 GST_END_TEST
@@ -368,8 +368,7 @@ conversion_suite (void)
   tcase_add_loop_test (cases, the_result_is_converted_last, 0, cf_n_video_subjects);
   tcase_add_loop_test (cases, a_deeper_output_is_converted_first, 0, cf_n_video_subjects);
   tcase_add_loop_test (cases, the_format_that_loses_least_is_chosen, 0, G_N_ELEMENTS (choices));
-  tcase_add_loop_test (
-      cases, colours_are_converted_and_never_relabelled, 0, G_N_ELEMENTS (colours));
+  tcase_add_loop_test (cases, colors_are_converted_and_never_relabelled, 0, G_N_ELEMENTS (colors));
   tcase_add_loop_test (cases, hdr_metadata_goes_with_hdr, 0, 2);
   tcase_add_test (cases, a_chain_converts_once_at_its_end);
   tcase_add_loop_test (cases, transparent_corners_reach_the_output, 0, 2 * G_N_ELEMENTS (tails));

@@ -151,7 +151,7 @@ filter_ramp (const CfSubject *subject, GstVideoColorRange range)
   return cf_test_filter (harness, ramp, CF_TEST_LAYOUT_DEFAULT);
 }
 
-GST_START_TEST (full_and_limited_range_give_the_same_colours)
+GST_START_TEST (full_and_limited_range_give_the_same_colors)
 {
   CF_TEST_SKIP_UNLESS (
       !(cf_subjects[__i__].traits & CF_SUBJECT_COUNTS_LEVELS), "histograms differ with the range");
@@ -286,7 +286,7 @@ layouts_suite (void)
   tcase_add_loop_test (cases, planes_may_be_unaligned, 0, n);
   tcase_add_loop_test (cases, subsampled_frames_may_have_odd_sizes, 0, n);
   tcase_add_loop_test (cases, a_frame_leaves_no_trace_in_one_of_another_size, 0, n);
-  tcase_add_loop_test (cases, full_and_limited_range_give_the_same_colours, 0, n);
+  tcase_add_loop_test (cases, full_and_limited_range_give_the_same_colors, 0, n);
   tcase_add_loop_test (cases, the_smallest_frames_work_in_every_format, 0, n);
   tcase_add_loop_test (cases, the_widest_and_the_tallest_frames_work, 0, n);
   tcase_add_loop_test (cases, the_largest_frame_works, 0, n);

@@ -108,19 +108,19 @@ GST_START_TEST (the_views_show_the_maps)
 GST_END_TEST
 
 static void
-paint_flat (int x, int y, double rgb[3], gpointer colour)
+paint_flat (int x, int y, double rgb[3], gpointer color)
 {
-  memcpy (rgb, colour, 3 * sizeof (double));
+  memcpy (rgb, color, 3 * sizeof (double));
 }
 
 GST_START_TEST (flat_frames_come_out_unchanged)
 {
-  double colours[][3] = { { 0, 0, 0 }, { 1, 1, 1 }, { 0.3, 0.5, 0.7 }, { 1, 0, 0 } };
+  double colors[][3] = { { 0, 0, 0 }, { 1, 1, 1 }, { 0.3, 0.5, 0.7 }, { 1, 0, 0 } };
   g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze method=dcp smoothing=0");
   GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 37, 21);
 
-  for (guint i = 0; i < G_N_ELEMENTS (colours); i++) {
-    g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_flat, colours[i]);
+  for (guint i = 0; i < G_N_ELEMENTS (colors); i++) {
+    g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_flat, colors[i]);
     g_autoptr (Picture) output = cf_test_filter (harness, input, CF_TEST_LAYOUT_DEFAULT);
 
     picture_assert_close (output, input, 0);

@@ -54,7 +54,7 @@ GST_START_TEST (confidence_is_low_only_where_nothing_shows)
 }
 GST_END_TEST
 
-GST_START_TEST (gray_reads_as_colour_does)
+GST_START_TEST (gray_reads_as_color_does)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_GRAY8, 256, 144);
   g_autoptr (Picture) picture = fog_picture (&info, at_density (__i__));
@@ -179,7 +179,7 @@ alarm_suite (void)
 
   tcase_add_loop_test (
       cases, confidence_is_low_only_where_nothing_shows, 0, G_N_ELEMENTS (methods));
-  tcase_add_loop_test (cases, gray_reads_as_colour_does, 0, 3);
+  tcase_add_loop_test (cases, gray_reads_as_color_does, 0, 3);
   tcase_add_loop_test (cases, the_alarm_waits_for_its_delay, 0, G_N_ELEMENTS (ways));
   tcase_add_test (cases, the_alarm_has_hysteresis);
   tcase_add_loop_test (cases, the_alarm_holds_while_the_camera_is_blind, 0, G_N_ELEMENTS (blind));

@@ -171,7 +171,7 @@ GST_START_TEST (transparent_pixels_neither_mislead_nor_change)
 }
 GST_END_TEST
 
-GST_START_TEST (a_caption_keeps_its_colour)
+GST_START_TEST (a_caption_keeps_its_color)
 {
   static const double inks[][3] = { { 255, 255, 255 }, { 0, 0, 0 }, { 255, 255, 0 }, { 255, 0, 0 },
     { 0, 255, 0 } };
@@ -267,7 +267,7 @@ cameras_suite (void)
   tcase_add_test (cases, bars_that_come_and_go_are_followed);
   tcase_add_loop_test (cases, a_surround_neither_misleads_nor_changes, 0, G_N_ELEMENTS (paints));
   tcase_add_loop_test (cases, transparent_pixels_neither_mislead_nor_change, 0, 2);
-  tcase_add_test (cases, a_caption_keeps_its_colour);
+  tcase_add_test (cases, a_caption_keeps_its_color);
   tcase_add_loop_test (cases, ten_or_twelve_bits_in_sixteen_are_not_night, 0, 2);
   tcase_add_loop_test (cases, hdr_is_judged_by_its_look_and_keeps_its_highlights, 0, 2);
   return suite;

@@ -68,7 +68,7 @@ blueness (const Picture *picture, int x, int y)
   return PICTURE_AT (picture, 2, x, y) - PICTURE_AT (picture, 0, x, y);
 }
 
-GST_START_TEST (sky_keeps_its_colour_without_bands_or_halos)
+GST_START_TEST (sky_keeps_its_color_without_bands_or_halos)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 640, 360);
   g_autoptr (Picture) hazy = fog_picture (&info, FOG_SCENE);
@@ -266,7 +266,7 @@ cast_on_shadows (const Picture *picture)
 static double airlights[][3] = { { 180, 195, 215 }, { 215, 195, 160 }, { 170, 200, 175 },
   { 200, 170, 170 }, { 120, 140, 190 }, { 230, 190, 120 } };
 
-GST_START_TEST (coloured_haze_loses_its_cast)
+GST_START_TEST (colored_haze_loses_its_cast)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, 480, 272);
   g_autoptr (Picture) hazy = picture_new_from_rgb (&info, hazy_blocks, airlights[__i__]);
@@ -368,21 +368,21 @@ GST_START_TEST (looks_the_same_in_rgb_nv12_and_p010)
 GST_END_TEST
 
 static void
-flat_colour (int x, int y, double rgb[3], gpointer data)
+flat_color (int x, int y, double rgb[3], gpointer data)
 {
   memcpy (rgb, data, 3 * sizeof *rgb);
 }
 
 GST_START_TEST (flat_frames_come_out_unchanged)
 {
-  double colours[][3] = { { 0, 0, 0 }, { 1, 1, 1 }, { 0.5, 0.5, 0.5 }, { 0.02, 0.02, 0.02 },
+  double colors[][3] = { { 0, 0, 0 }, { 1, 1, 1 }, { 0.5, 0.5, 0.5 }, { 0.02, 0.02, 0.02 },
     { 0.25, 0.25, 0.25 }, { 0.99, 0.99, 0.99 }, { 1, 0, 0 }, { 0.8, 0.4, 0.04 },
     { 0.6, 0.7, 0.9 } };
   GstVideoInfo info = cf_test_info (cf_test_formats[__i__], 67, 35);
   g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze smoothing=0");
 
-  for (guint i = 0; i < G_N_ELEMENTS (colours); i++) {
-    g_autoptr (Picture) flat = picture_new_from_rgb (&info, flat_colour, colours[i]);
+  for (guint i = 0; i < G_N_ELEMENTS (colors); i++) {
+    g_autoptr (Picture) flat = picture_new_from_rgb (&info, flat_color, colors[i]);
     g_autoptr (Picture) out = cf_test_filter (harness, flat, CF_TEST_LAYOUT_DEFAULT);
 
     picture_assert_close (out, flat, 0);
@@ -399,14 +399,14 @@ scenes_suite (void)
   tcase_add_loop_test (cases, distant_towers_come_out, 0, 3);
   tcase_add_test (cases, towers_come_out_behind_a_dashboard);
   tcase_add_test (cases, a_clear_day_is_left_alone);
-  tcase_add_test (cases, sky_keeps_its_colour_without_bands_or_halos);
+  tcase_add_test (cases, sky_keeps_its_color_without_bands_or_halos);
   tcase_add_test (cases, noise_in_the_sky_is_not_amplified);
   tcase_add_test (cases, blocks_in_the_sky_are_not_amplified);
   tcase_add_loop_test (
       cases, bright_things_neither_blow_out_nor_mislead, 0, G_N_ELEMENTS (bright_things));
   tcase_add_loop_test (cases, fog_at_dusk_and_at_night_is_cleared, 0, 4);
   tcase_add_test (cases, noise_in_the_dark_does_not_take_over);
-  tcase_add_loop_test (cases, coloured_haze_loses_its_cast, 0, G_N_ELEMENTS (airlights));
+  tcase_add_loop_test (cases, colored_haze_loses_its_cast, 0, G_N_ELEMENTS (airlights));
   tcase_add_loop_test (cases, a_large_sun_leaves_the_sky_alone, 0, 6);
   tcase_add_test (cases, relighting_brightens_thick_fog);
   tcase_add_loop_test (cases, a_burnt_in_clock_changes_nothing, 0, 2);

@@ -134,7 +134,7 @@ GST_START_TEST (a_size_that_cannot_be_is_refused)
 GST_END_TEST
 
 /* Caps without colorimetry mean BT.601 up to 576 lines, and BT.709 above. */
-GST_START_TEST (a_new_height_keeps_the_colours)
+GST_START_TEST (a_new_height_keeps_the_colors)
 {
   static const gchar *const allowed[] = { "video/x-raw",
     "video/x-raw,colorimetry={bt709,bt601},chroma-site={mpeg2,jpeg}" };
@@ -403,7 +403,7 @@ rotate_caps_suite (void)
   tcase_add_test (cases, directions_swap_the_shape_as_videoflip_does);
   tcase_add_test (cases, downstream_may_bring_a_size_within_the_limit);
   tcase_add_loop_test (cases, a_size_that_cannot_be_is_refused, 0, 6);
-  tcase_add_loop_test (cases, a_new_height_keeps_the_colours, 0, 2);
+  tcase_add_loop_test (cases, a_new_height_keeps_the_colors, 0, 2);
   tcase_add_loop_test (cases, a_flexible_source_makes_what_needs_no_scaling, 0, 2);
   tcase_add_test (cases, a_frame_passes_when_there_is_nothing_to_do);
   tcase_add_test (cases, only_a_change_of_size_renegotiates);

@@ -112,11 +112,11 @@ disc (GstVideoFormat format, double opacity)
   return picture;
 }
 
-GST_START_TEST (hidden_colour_does_not_tint_edges)
+GST_START_TEST (hidden_color_does_not_tint_edges)
 {
   g_autoptr (Picture) input = disc (alpha_formats[__i__ / 2], __i__ % 2 ? 0.1 : 1);
-  g_autoptr (Picture) colour = picture_new_from_rgb (&input->info, flat, NULL);
-  double level = colour->samples[3][0] / 255;
+  g_autoptr (Picture) color = picture_new_from_rgb (&input->info, flat, NULL);
+  double level = color->samples[3][0] / 255;
 
   for (int i = 0; i < N_SMOOTH_SETTINGS; i++) {
     RotateSettings settings = smooth_settings (i);
@@ -129,7 +129,7 @@ GST_START_TEST (hidden_colour_does_not_tint_edges)
 
     for (int at = 0; at < result->width[0] * result->height[0]; at++) {
       for (int c = 0; c < 3 && result->samples[3][at] >= 8 * level; c++, seen++) {
-        if (fabs (result->samples[c][at] - colour->samples[c][0]) > level)
+        if (fabs (result->samples[c][at] - color->samples[c][0]) > level)
           ck_abort_msg ("Pixel %d is tinted, with settings %d", at, i);
       }
     }
@@ -139,7 +139,7 @@ GST_START_TEST (hidden_colour_does_not_tint_edges)
 GST_END_TEST
 
 /* Some sources leave alpha at zero, and most sinks ignore it. */
-GST_START_TEST (a_picture_with_no_alpha_keeps_its_colour)
+GST_START_TEST (a_picture_with_no_alpha_keeps_its_color)
 {
   g_autoptr (Picture) input = rotate_noise (alpha_formats[__i__], 96, 80);
 
@@ -221,9 +221,9 @@ rotate_edges_suite (void)
   tcase_add_loop_test (cases, cover_and_scaling_show_no_background, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, a_transparent_background_leaves_no_fringe);
   tcase_add_loop_test (
-      cases, hidden_colour_does_not_tint_edges, 0, 2 * G_N_ELEMENTS (alpha_formats));
+      cases, hidden_color_does_not_tint_edges, 0, 2 * G_N_ELEMENTS (alpha_formats));
   tcase_add_loop_test (
-      cases, a_picture_with_no_alpha_keeps_its_colour, 0, G_N_ELEMENTS (alpha_formats));
+      cases, a_picture_with_no_alpha_keeps_its_color, 0, G_N_ELEMENTS (alpha_formats));
   tcase_add_loop_test (cases, nearest_invents_no_value, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, borders_lie_where_videoscale_puts_them, 0, 4);
   return suite;

@@ -69,22 +69,22 @@ GST_START_TEST (scale_bins_and_region_shape_the_graph)
 GST_END_TEST;
 
 static void
-paint_colour (int x, int y, double rgb[3], gpointer colour)
+paint_color (int x, int y, double rgb[3], gpointer color)
 {
-  memcpy (rgb, colour, 3 * sizeof *rgb);
+  memcpy (rgb, color, 3 * sizeof *rgb);
 }
 
-GST_START_TEST (each_channel_has_its_colour)
+GST_START_TEST (each_channel_has_its_color)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_Y444, WIDTH, HEIGHT);
-  double colour[3] = { 0.8, 0.5, 0.2 };
-  g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_colour, colour);
+  double color[3] = { 0.8, 0.5, 0.2 };
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_color, color);
   g_autoptr (Picture) graph = draw (input, "draw=graph channels=rgb");
 
   for (int channel = 0; channel < 3; channel++) {
     for (int c = 0; c < 3; c++)
       fail_unless_equals_int (
-          reach (graph, c, colour[channel] - 0.05, colour[channel] + 0.05) > 0.89, c == channel);
+          reach (graph, c, color[channel] - 0.05, color[channel] + 0.05) > 0.89, c == channel);
   }
 }
 GST_END_TEST;
@@ -92,8 +92,8 @@ GST_END_TEST;
 GST_START_TEST (lamps_show_the_channels_that_clip)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGB, WIDTH, HEIGHT);
-  double colour[3] = { 1, 0.5, 0 }, left[3], right[3];
-  g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_colour, colour);
+  double color[3] = { 1, 0.5, 0 }, left[3], right[3];
+  g_autoptr (Picture) input = picture_new_from_rgb (&info, paint_color, color);
   g_autoptr (Picture) graph = draw (input, "draw=graph channels=rgb");
 
   picture_get_rgb (graph, 18, 11, left);
@@ -233,7 +233,7 @@ histogram_draw_suite (void)
   tcase_add_loop_test (cases, peaks_stand_where_the_tones_are, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, scale_bins_and_region_shape_the_graph);
   tcase_add_loop_test (cases, on_hdr_video_the_graph_is_as_bright_as_sdr, 0, 2);
-  tcase_add_test (cases, each_channel_has_its_colour);
+  tcase_add_test (cases, each_channel_has_its_color);
   tcase_add_test (cases, lamps_show_the_channels_that_clip);
   tcase_add_loop_test (cases, graph_hides_the_picture, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, overlay_stays_in_its_place, 0, CF_TEST_N_FORMATS);

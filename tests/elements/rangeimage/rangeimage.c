@@ -65,7 +65,7 @@ assert_pixel (const Picture *image, int x, int y, int value)
 }
 
 static void
-assert_colour (const Picture *image, int x, int y, guint32 rgba)
+assert_color (const Picture *image, int x, int y, guint32 rgba)
 {
   for (int c = 0; c < 4; c++)
     ck_assert_int_eq ((int) PICTURE_AT (image, c, x, y), rgba >> (24 - 8 * c) & 0xff);
@@ -271,25 +271,25 @@ GST_END_TEST
 #define BLUE 0x1e64c8ff
 #define VIOLET 0x3c146eff
 
-GST_START_TEST (colours_show_range_or_intensity)
+GST_START_TEST (colors_show_range_or_intensity)
 {
   const Point points[] = { { 10, 0, 0, 85 }, { 0, 20, 0, 300 }, { 0, -500, 0, 170 },
     { 0, 0, 0.001f, NAN } };
   g_autoptr (GstHarness) harness = projector ("max-range=30 max-intensity=255", "XYZI", RGBA);
   g_autoptr (Picture) by_range = render (harness, points, G_N_ELEMENTS (points));
 
-  assert_colour (by_range, 320, 240, GREEN);
-  assert_colour (by_range, 480, 240, BLUE);
-  assert_colour (by_range, 160, 240, VIOLET);
-  assert_colour (by_range, 320, 0, YELLOW);
-  assert_colour (by_range, 0, 0, 0);
+  assert_color (by_range, 320, 240, GREEN);
+  assert_color (by_range, 480, 240, BLUE);
+  assert_color (by_range, 160, 240, VIOLET);
+  assert_color (by_range, 320, 0, YELLOW);
+  assert_color (by_range, 0, 0, 0);
 
   gst_util_set_object_arg (G_OBJECT (harness->element), "color-by", "intensity");
   g_autoptr (Picture) by_intensity = render (harness, points, G_N_ELEMENTS (points));
-  assert_colour (by_intensity, 320, 240, BLUE);
-  assert_colour (by_intensity, 480, 240, YELLOW);
-  assert_colour (by_intensity, 160, 240, GREEN);
-  assert_colour (by_intensity, 320, 0, VIOLET);
+  assert_color (by_intensity, 320, 240, BLUE);
+  assert_color (by_intensity, 480, 240, YELLOW);
+  assert_color (by_intensity, 160, 240, GREEN);
+  assert_color (by_intensity, 320, 0, VIOLET);
 }
 GST_END_TEST
 
@@ -304,7 +304,7 @@ GST_START_TEST (the_first_of_the_nearest_points_wins)
   for (int run = 0; run < 3; run++) {
     g_autoptr (Picture) image = render (harness, points, count);
 
-    assert_colour (image, 320, 240, YELLOW);
+    assert_color (image, 320, 240, YELLOW);
   }
 }
 GST_END_TEST
@@ -465,7 +465,7 @@ rangeimage_suite (void)
   tcase_add_test (cases, the_view_includes_its_edges_and_no_more);
   tcase_add_loop_test (cases, rays_on_the_edges_of_pixels_fill_the_image, 0, 10);
   tcase_add_loop_test (cases, invalid_points_and_empty_clouds_leave_nothing, 0, 2);
-  tcase_add_test (cases, colours_show_range_or_intensity);
+  tcase_add_test (cases, colors_show_range_or_intensity);
   tcase_add_test (cases, the_first_of_the_nearest_points_wins);
   tcase_add_loop_test (cases, both_backends_give_the_same_bytes, 0, 2);
   tcase_add_test (cases, caps_change_on_either_side_while_playing);

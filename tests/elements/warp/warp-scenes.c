@@ -209,7 +209,7 @@ GST_START_TEST (a_flat_picture_that_fills_the_frame_stays_flat)
 }
 GST_END_TEST
 
-GST_START_TEST (an_area_keeps_its_colour_at_any_alpha)
+GST_START_TEST (an_area_keeps_its_color_at_any_alpha)
 {
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_RGBA, 1000, 800);
   g_autoptr (Picture) input = picture_new (&info);
@@ -231,7 +231,7 @@ GST_START_TEST (an_area_keeps_its_colour_at_any_alpha)
 }
 GST_END_TEST
 
-GST_START_TEST (transparent_pixels_lend_no_colour)
+GST_START_TEST (transparent_pixels_lend_no_color)
 {
   GstVideoInfo info =
       cf_test_info (__i__ % 2 ? GST_VIDEO_FORMAT_ARGB : GST_VIDEO_FORMAT_RGBA, 200, 150);
@@ -268,8 +268,8 @@ warp_scenes_suite (void)
   tcase_add_loop_test (cases, what_shrinks_does_not_alias, 0, 4);
   tcase_add_loop_test (cases, what_the_lens_cannot_see_is_background, 0, 8);
   tcase_add_loop_test (cases, a_flat_picture_that_fills_the_frame_stays_flat, 0, 2);
-  tcase_add_loop_test (cases, transparent_pixels_lend_no_colour, 0, 5);
-  tcase_add_loop_test (cases, an_area_keeps_its_colour_at_any_alpha, 0, 4);
+  tcase_add_loop_test (cases, transparent_pixels_lend_no_color, 0, 5);
+  tcase_add_loop_test (cases, an_area_keeps_its_color_at_any_alpha, 0, 4);
   return suite;
 }
 

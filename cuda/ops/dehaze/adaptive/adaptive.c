@@ -17,7 +17,7 @@ describe_samples (const CfFormat *format, const CfMatrix *to_rgb)
     samples.luma[i] =
         unit * cf_luma (to_rgb->m[0][i + 1], to_rgb->m[1][i + 1], to_rgb->m[2][i + 1]);
     for (int c = 0; c < 3; c++)
-      samples.colour[c][i] = unit * to_rgb->m[c][i + 1] - samples.luma[i];
+      samples.color[c][i] = unit * to_rgb->m[c][i + 1] - samples.luma[i];
   }
   return samples;
 }
@@ -39,10 +39,10 @@ plan_pass (const CfDehazeJob *job)
   };
 
   if (cf_transfer_is_hdr (format->transfer)) {
-    pass.to_look = cf_colour_map (format, &sdr);
+    pass.to_look = cf_color_map (format, &sdr);
     pass.from_look = cf_primaries_matrix (&sdr.primaries, &format->primaries);
     pass.samples = (CfSamples){ { { 0, 0, 0 }, { 1, 1, 1 } }, CF_MATRIX_IDENTITY };
-    airlight = cf_colour_map_apply (&pass.to_look, airlight);
+    airlight = cf_color_map_apply (&pass.to_look, airlight);
   } else {
     pass.samples = describe_samples (format, &pass.to_rgb);
     pass.may_lack_bits =

@@ -88,9 +88,9 @@ typedef struct {
 typedef struct {
   CfRange range;
   CfMatrix from_rgb;
-  float neutral;      /* the sample value of no chroma */
-  float colour[3][2]; /* from chroma to how far red, green and blue lie above luma */
-  float luma[2];      /* from chroma to how far luma lies above the format's own */
+  float neutral;     /* the sample value of no chroma */
+  float color[3][2]; /* from chroma to how far red, green and blue lie above luma */
+  float luma[2];     /* from chroma to how far luma lies above the format's own */
 } CfSamples;
 
 /* One pass of a job through the network. A region of interest takes two: the first judges the
@@ -103,7 +103,7 @@ typedef struct {
   bool is_alone; /* on its GPU, so that it may take all of it to finish sooner */
   float pace;    /* the weight of a usual frame in what is smoothed */
   CfMatrix to_rgb;
-  CfColourMap to_look;     /* needed for HDR */
+  CfColorMap to_look;      /* needed for HDR */
   CfMatrix from_look;      /* the primaries, back again */
   float given_airlight[3]; /* as it looks */
   CfSamples samples;       /* for HDR, those of the look */
@@ -161,10 +161,9 @@ cf_most_of (float a, float b, float c)
 }
 
 CF_INLINE CfRgb
-cf_rgb_clip (CfRgb colour)
+cf_rgb_clip (CfRgb color)
 {
-  CfRgb clipped = { cf_clamp (colour.r, 0, 1), cf_clamp (colour.g, 0, 1),
-    cf_clamp (colour.b, 0, 1) };
+  CfRgb clipped = { cf_clamp (color.r, 0, 1), cf_clamp (color.g, 0, 1), cf_clamp (color.b, 0, 1) };
 
   return clipped;
 }

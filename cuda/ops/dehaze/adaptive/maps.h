@@ -343,7 +343,7 @@ cf_maps_steady (
 
 /* A colour's difference from gray, in sample values. */
 CF_INLINE void
-cf_samples_of_colour (const CfSamples *samples, float white, const float *rgb, float *out)
+cf_samples_of_color (const CfSamples *samples, float white, const float *rgb, float *out)
 {
   float gray = cf_luma (rgb[0], rgb[1], rgb[2]);
 
@@ -372,8 +372,8 @@ cf_tone (const CfAdaptive *adaptive, const CfOverview *view, const CfAdaptiveSta
     cast[c] -= CF_LIT_BY_HAZE * adaptive->job.settings.relight * cf_divide (air[c], view->air);
   tone.per_unit = cf_reciprocal (tone.unit);
   tone.least_t = view->least_t;
-  cf_samples_of_colour (samples, white, air, tone.tint);
-  cf_samples_of_colour (samples, adaptive->job.settings.airlight ? 0 : white, cast, tone.cast);
+  cf_samples_of_color (samples, white, air, tone.tint);
+  cf_samples_of_color (samples, adaptive->job.settings.airlight ? 0 : white, cast, tone.cast);
   tone.shadow = CF_DEEPEST_CUT * CF_SHADOW * view->air;
   tone.paleness = CF_PALER * adaptive->job.settings.relight;
   tone.air = view->air;

@@ -115,11 +115,11 @@ cf_layer_input (CfLayerShape shape, const CfLayerData *data, int x, int y, int c
 CF_INLINE CfRgb
 cf_cell_scaled (const CfThumbnail *thumbnail, int x, int y, float scale)
 {
-  CfRgb colour = { cf_min (thumbnail->rgb[0][y + 1][x + 1] * scale, 2),
+  CfRgb color = { cf_min (thumbnail->rgb[0][y + 1][x + 1] * scale, 2),
     cf_min (thumbnail->rgb[1][y + 1][x + 1] * scale, 2),
     cf_min (thumbnail->rgb[2][y + 1][x + 1] * scale, 2) };
 
-  return colour;
+  return color;
 }
 
 /* Writes a cell's signs @step apart. @scale is 1 over twice the level. */

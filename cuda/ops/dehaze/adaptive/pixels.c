@@ -75,20 +75,20 @@ recover (const CfAdaptive *adaptive, CfStrip *restrict strip, const StripMaps *r
 
 typedef struct {
   float channel[3][CF_STRIP_WIDTH];
-} Colours;
+} Colors;
 
 CF_INLINE CfRgb
-get (const Colours *colours, int i)
+get (const Colors *colors, int i)
 {
-  return (CfRgb){ colours->channel[0][i], colours->channel[1][i], colours->channel[2][i] };
+  return (CfRgb){ colors->channel[0][i], colors->channel[1][i], colors->channel[2][i] };
 }
 
 CF_INLINE void
-set (Colours *colours, int i, CfRgb colour)
+set (Colors *colors, int i, CfRgb color)
 {
-  colours->channel[0][i] = colour.r;
-  colours->channel[1][i] = colour.g;
-  colours->channel[2][i] = colour.b;
+  colors->channel[0][i] = color.r;
+  colors->channel[1][i] = color.g;
+  colors->channel[2][i] = color.b;
 }
 
 /* One pixel of each group. Chroma comes back as a change, since the pixels share it. Short loops
@@ -99,7 +99,7 @@ recover_hdr (const CfAdaptive *restrict adaptive, CfTransfer transfer,
     float *restrict first, float (*restrict changes)[CF_STRIP_WIDTH])
 {
   CfTone tone = adaptive->scratch->tone;
-  Colours light, before, look;
+  Colors light, before, look;
   float rolled[CF_STRIP_WIDTH];
 
   for (int i = 0; i < groups; i++)

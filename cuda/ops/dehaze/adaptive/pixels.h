@@ -17,7 +17,7 @@
 #define CF_PALE_LEVELS 0.85f, 1.0f
 #define CF_PALER 0.1f
 /* Colour that followed the exposure in full would be garish. */
-#define CF_COLOUR_LIFT 0.5f
+#define CF_COLOR_LIFT 0.5f
 
 CF_INLINE CfMaps
 cf_maps_mix (CfMaps from, CfMaps to, float weight)
@@ -56,12 +56,12 @@ cf_group_is_scenery (
 {
   const CfFormat *format = &adaptive->job.src.format;
   const CfRect *picture = &survey->picture;
-  CfRgb colour =
+  CfRgb color =
       cf_samples_to_rgb (adaptive, survey->white, group->first[0], group->second, group->third);
 
   return (x + format->x_shift >= picture->x) & (x < picture->x + picture->width) &
       (y + format->y_shift >= picture->y) & (y < picture->y + picture->height) &
-      !((survey->lens.width > 0) & cf_is_surround (survey, x, y, colour));
+      !((survey->lens.width > 0) & cf_is_surround (survey, x, y, color));
 }
 
 /* The factor on @level of a curve that keeps white. Its slope at black is 1 over @per_exposure. */
@@ -73,7 +73,7 @@ cf_exposure_lift (float per_exposure, float level)
 
 /* What a group's pixels share. */
 typedef struct {
-  float colour[3];   /* differences from gray, in sample values */
+  float color[3];    /* differences from gray, in sample values */
   float luma;        /* less the part that each pixel's first sample gives */
   float least, most; /* how far the channels lie from luma; the least as if the haze were gray */
 } CfShade;
@@ -87,17 +87,17 @@ cf_group_shade (const CfGroup *group, CfModel model, const CfSamples *samples, c
   if (model == CF_MODEL_RGB) {
     float gray = cf_luma (group->first[0], group->second, group->third);
 
-    rgb[0] = shade.colour[0] = group->first[0] - gray;
-    rgb[1] = shade.colour[1] = group->second - gray;
-    rgb[2] = shade.colour[2] = group->third - gray;
-    shade.luma -= shade.colour[0];
+    rgb[0] = shade.color[0] = group->first[0] - gray;
+    rgb[1] = shade.color[1] = group->second - gray;
+    rgb[2] = shade.color[2] = group->third - gray;
+    shade.luma -= shade.color[0];
   } else if (model == CF_MODEL_YUV) {
-    float u = shade.colour[1] = group->second - samples->neutral;
-    float v = shade.colour[2] = group->third - samples->neutral;
+    float u = shade.color[1] = group->second - samples->neutral;
+    float v = shade.color[2] = group->third - samples->neutral;
 
     CF_UNROLL (3)
     for (int c = 0; c < 3; c++)
-      rgb[c] = samples->colour[c][0] * u + samples->colour[c][1] * v;
+      rgb[c] = samples->color[c][0] * u + samples->color[c][1] * v;
     shade.luma += samples->luma[0] * u + samples->luma[1] * v;
   }
   shade.luma *= tone->per_unit;
@@ -163,13 +163,13 @@ cf_adaptive_recover (CfGroup *group, int pixels, CfModel model, const CfSamples 
     /* Colour gets the gain that luma was allowed. */
     float extra = (1 - kept) * cf_group_middle (moved, pixels) *
         cf_reciprocal (cf_group_middle (apart, pixels) + 1e-6f);
-    float lift = 1 + (1 - kept) * CF_COLOUR_LIFT * (cf_group_middle (lifts, pixels) - 1);
+    float lift = 1 + (1 - kept) * CF_COLOR_LIFT * (cf_group_middle (lifts, pixels) - 1);
     float cast = cf_clamp (10 * extra, 0, 1) * cf_group_middle (lit, pixels);
 
     CF_UNROLL (3)
     for (int c = 0; c < 3; c++)
-      out[c] = (shade.colour[c] + extra * (shade.colour[c] - tone->tint[c])) * lift +
-          cast * tone->cast[c];
+      out[c] =
+          (shade.color[c] + extra * (shade.color[c] - tone->tint[c])) * lift + cast * tone->cast[c];
   }
   if (model == CF_MODEL_RGB) {
     gray += lit[0] * tone->unit;
@@ -273,7 +273,7 @@ cf_adaptive_paint (CfGroup *group, int pixels, const CfAdaptive *adaptive, const
     CfRgb rgb = cf_samples_to_rgb (adaptive, white, group->first[j], group->second, group->third);
 
     if (adaptive->to_look.needed)
-      rgb = cf_colour_map_apply (&adaptive->to_look, rgb);
+      rgb = cf_color_map_apply (&adaptive->to_look, rgb);
     t[j] = cf_adaptive_transmission (tone, maps, cf_luma (rgb.r, rgb.g, rgb.b));
   }
   cf_group_paint (group, pixels, &adaptive->recovery, t);

@@ -23,10 +23,10 @@ weigh (const CfAdaptive *restrict adaptive, const CfSurvey *restrict survey,
   for (int i = 0; i < (format->has_alpha ? groups : 0); i++)
     weights[i] = strip->fourth[i] * per_alpha;
   for (int i = 0; i < (survey->lens.width > 0 ? groups : 0); i++) {
-    CfRgb colour = cf_samples_to_rgb (
+    CfRgb color = cf_samples_to_rgb (
         adaptive, survey->white, strip->first[0][i * width], strip->second[i], strip->third[i]);
 
-    weights[i] = cf_is_surround (survey, strip->x + i * width, strip->y, colour) ? 0 : weights[i];
+    weights[i] = cf_is_surround (survey, strip->x + i * width, strip->y, color) ? 0 : weights[i];
   }
 }
 
@@ -87,18 +87,18 @@ store_row (const CfAdaptive *adaptive, const CfRect *area, int y, const CfColumn
   float white = adaptive->job.state->adaptive.survey.white, rgb[3][CF_CELLS];
 
   for (int x = 0; x < CF_CELLS; x++) {
-    CfRgb colour = cf_cell_colour (adaptive, white, &cells[x]);
+    CfRgb color = cf_cell_color (adaptive, white, &cells[x]);
 
-    rgb[0][x] = colour.r;
-    rgb[1][x] = colour.g;
-    rgb[2][x] = colour.b;
+    rgb[0][x] = color.r;
+    rgb[1][x] = color.g;
+    rgb[2][x] = color.b;
   }
   if (adaptive->to_look.needed)
-    cf_colour_map_rows (&adaptive->to_look, rgb[0], rgb[1], rgb[2], CF_CELLS);
+    cf_color_map_rows (&adaptive->to_look, rgb[0], rgb[1], rgb[2], CF_CELLS);
   for (int x = 0; x < CF_CELLS; x++) {
-    CfRgb colour = { rgb[0][x], rgb[1][x], rgb[2][x] };
+    CfRgb color = { rgb[0][x], rgb[1][x], rgb[2][x] };
 
-    cf_cell_set (thumbnail, x, y, colour, cf_cell_weight (area, &cells[x], colour));
+    cf_cell_set (thumbnail, x, y, color, cf_cell_weight (area, &cells[x], color));
   }
   for (int x = 0; x < CF_CELLS; x += CF_PIECE_CELLS) {
     float *sums = thumbnail->piece_sums[(y * CF_CELLS + x) / CF_PIECE_CELLS];

@@ -68,25 +68,25 @@ sum_down (const CfAdaptive &adaptive, const CfSurvey &survey, const CfRect &area
 
 /* Not inlined: one copy serves the kernels of all formats. */
 static __device__ __noinline__ CfRgb
-look_of (const CfColourMap &map, CfRgb colour)
+look_of (const CfColorMap &map, CfRgb color)
 {
-  return cf_colour_map_apply (&map, colour);
+  return cf_color_map_apply (&map, color);
 }
 
 static __device__ __forceinline__ void
 store_piece (const CfAdaptive &adaptive, float white, const CfRect &area, const CfColumn &sum)
 {
   CfThumbnail *thumbnail = &adaptive.scratch->thumbnail;
-  CfRgb colour = cf_cell_colour (&adaptive, white, &sum);
+  CfRgb color = cf_cell_color (&adaptive, white, &sum);
 
   if (adaptive.to_look.needed)
-    colour = look_of (adaptive.to_look, colour);
+    color = look_of (adaptive.to_look, color);
 
-  float weight = cf_cell_weight (&area, &sum, colour);
+  float weight = cf_cell_weight (&area, &sum, color);
 
-  cf_cell_set (thumbnail, blockIdx.x * CF_PIECE_CELLS + threadIdx.x, blockIdx.y, colour, weight);
+  cf_cell_set (thumbnail, blockIdx.x * CF_PIECE_CELLS + threadIdx.x, blockIdx.y, color, weight);
 
-  float light = cf_luma (colour.r, colour.g, colour.b) * weight;
+  float light = cf_luma (color.r, color.g, color.b) * weight;
 
   for (int apart = 16; apart > 0; apart /= 2) {
     light += __shfl_xor_sync (~0u, light, apart);

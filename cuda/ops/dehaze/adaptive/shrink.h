@@ -89,13 +89,13 @@ cf_cell_gather (
 }
 
 CF_INLINE void
-cf_cell_set (CfThumbnail *thumbnail, int x, int y, CfRgb colour, float weight)
+cf_cell_set (CfThumbnail *thumbnail, int x, int y, CfRgb color, float weight)
 {
-  thumbnail->rgb[0][y + 1][x + 1] = colour.r;
-  thumbnail->rgb[1][y + 1][x + 1] = colour.g;
-  thumbnail->rgb[2][y + 1][x + 1] = colour.b;
+  thumbnail->rgb[0][y + 1][x + 1] = color.r;
+  thumbnail->rgb[1][y + 1][x + 1] = color.g;
+  thumbnail->rgb[2][y + 1][x + 1] = color.b;
   thumbnail->weight[y + 1][x + 1] = weight;
-  thumbnail->light[y + 1][x + 1] = cf_luma (colour.r, colour.g, colour.b) * weight;
+  thumbnail->light[y + 1][x + 1] = cf_luma (color.r, color.g, color.b) * weight;
 }
 
 /* @i is below CF_CELLS + 2. */
@@ -112,7 +112,7 @@ cf_thumbnail_clear_border (CfThumbnail *thumbnail, int i)
 
 /* In the frame's own colour space. */
 CF_INLINE CfRgb
-cf_cell_colour (const CfAdaptive *adaptive, float white, const CfColumn *sum)
+cf_cell_color (const CfAdaptive *adaptive, float white, const CfColumn *sum)
 {
   float per_weight = cf_reciprocal (cf_max (sum->term[3], 1e-6f));
 
@@ -122,13 +122,13 @@ cf_cell_colour (const CfAdaptive *adaptive, float white, const CfColumn *sum)
 
 /* The sun, a lamp or a caption that is burnt out says nothing about the haze. */
 CF_INLINE float
-cf_cell_weight (const CfRect *area, const CfColumn *sum, CfRgb colour)
+cf_cell_weight (const CfRect *area, const CfColumn *sum, CfRgb color)
 {
   return sum->term[3] * cf_divide (CF_CELLS, (float) area->width) *
       (1 -
-          cf_max (cf_ramp (cf_least_of (colour.r, colour.g, colour.b), CF_BURNT_OUT),
-              cf_ramp (colour.r, CF_BURNT_OUT) *
-                  cf_ramp (cf_luma (colour.r, colour.g, colour.b), CF_GLOWING)));
+          cf_max (cf_ramp (cf_least_of (color.r, color.g, color.b), CF_BURNT_OUT),
+              cf_ramp (color.r, CF_BURNT_OUT) *
+                  cf_ramp (cf_luma (color.r, color.g, color.b), CF_GLOWING)));
 }
 
 /* For the view of that name: the least channel over 5 x 5 cells, at a place in the whole frame. */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Colours this close are one, in spite of noise and compression. */
-#define CF_SAME_COLOUR 0.035f
+#define CF_SAME_COLOR 0.035f
 /* A bar ends in a step along most of a straight line, and is flatter than any sky. */
 #define CF_EDGE_STEP 0.05f
 #define CF_BAR_FLATNESS 0.01f
@@ -35,7 +35,7 @@ typedef enum {
 typedef struct {
   int from, to; /* the picture begins deeper than the one, and no deeper than the other */
   bool is_flat;
-  CfRgb colour;
+  CfRgb color;
   CfRgb line[CF_LINE_SAMPLES];
   int matches[CF_SEARCH_LINES], steps;
 } CfSide;
@@ -66,13 +66,13 @@ cf_samples_to_rgb (const CfAdaptive *adaptive, float white, float first, float s
 
 /* Only what lies outside the lens's ellipse, or near its rim, can be the surround. */
 CF_INLINE bool
-cf_is_surround (const CfSurvey *survey, int x, int y, CfRgb colour)
+cf_is_surround (const CfSurvey *survey, int x, int y, CfRgb color)
 {
   const CfRect *lens = &survey->lens;
   float u = (float) (2 * (x - lens->x) - lens->width) * cf_reciprocal ((float) lens->width);
   float v = (float) (2 * (y - lens->y) - lens->height) * cf_reciprocal ((float) lens->height);
 
-  return (u * u + v * v > 0.85f) & (cf_rgb_distance (colour, survey->surround) < CF_SAME_COLOUR);
+  return (u * u + v * v > 0.85f) & (cf_rgb_distance (color, survey->surround) < CF_SAME_COLOR);
 }
 
 /* As cf_frame_get(), but without a branch, so that a GPU waits for many samples at once. */
@@ -96,10 +96,10 @@ cf_survey_pixel (const CfAdaptive *adaptive, float white, int x, int y)
   int u = x >> src->format.x_shift, v = y >> src->format.y_shift;
   int last = src->format.n_components - 1;
   float alpha = cf_survey_sample (src, src->format.has_alpha ? 3 : 0, x, y);
-  CfRgb colour = cf_samples_to_rgb (adaptive, white, cf_survey_sample (src, 0, x, y),
+  CfRgb color = cf_samples_to_rgb (adaptive, white, cf_survey_sample (src, 0, x, y),
       cf_survey_sample (src, MIN (1, last), u, v), cf_survey_sample (src, MIN (2, last), u, v));
 
-  return (src->format.has_alpha & (alpha == 0)) ? transparent : colour;
+  return (src->format.has_alpha & (alpha == 0)) ? transparent : color;
 }
 
 /* The middle of the @index-th of @count equal parts. */
@@ -160,14 +160,14 @@ cf_bar_distance (CfRgb a, CfRgb b)
 
 /* Returns how many of a line's samples have this @colour, and gives their @mean. */
 CF_TEAM int
-cf_line_matches (const CfRgb *line, CfRgb colour, CfRgb *mean)
+cf_line_matches (const CfRgb *line, CfRgb color, CfRgb *mean)
 {
   CfRgb sum = { 0, 0, 0 };
   int count = 0;
 
   CF_UNROLL (4)
   for (int i = 0; i < CF_LINE_SAMPLES; i++) {
-    bool same = cf_bar_distance (line[i], colour) < CF_EDGE_STEP;
+    bool same = cf_bar_distance (line[i], color) < CF_EDGE_STEP;
 
     sum.r += same ? line[i].r : 0;
     sum.g += same ? line[i].g : 0;
@@ -201,7 +201,7 @@ cf_survey_rims (const CfAdaptive *adaptive, CfSurveyRoom *room)
     side->from = side->steps = 0;
     side->to = cf_side_length (&adaptive->job.visible, s) * 2 / 5;
     side->is_flat =
-        cf_line_matches (side->line, side->line[best], &side->colour) >= CF_MOST_OF_A_LINE &&
+        cf_line_matches (side->line, side->line[best], &side->color) >= CF_MOST_OF_A_LINE &&
         side->to > 2;
   }
   cf_team_sync ();
@@ -234,7 +234,7 @@ cf_survey_narrow (const CfAdaptive *adaptive, CfSurveyRoom *room)
       int line = i % CF_SEARCH_LINES, depth = cf_side_search_depth (side, line), matches = 0;
 
       for (int j = 0; j < 3; j++)
-        matches += cf_bar_distance (side->colour,
+        matches += cf_bar_distance (side->color,
                        cf_side_pixel (adaptive, room, s, depth, i / CF_SEARCH_LINES * 3 + j)) <
             CF_EDGE_STEP;
       cf_team_add (&side->matches[line], matches);
@@ -290,7 +290,7 @@ cf_survey_bars (const CfAdaptive *adaptive, const CfSurvey *before, CfSurveyRoom
     side->line[i / 4] =
         cf_side_pixel (adaptive, room, i % 4, MAX (side->to - CF_RINGING, side->to / 2 - 1), i / 4);
     cf_team_add (&side->steps,
-        cf_bar_distance (outside, side->colour) < CF_EDGE_STEP &&
+        cf_bar_distance (outside, side->color) < CF_EDGE_STEP &&
             cf_bar_distance (outside, inside) > CF_EDGE_STEP);
   }
   cf_team_sync ();
@@ -299,15 +299,15 @@ cf_survey_bars (const CfAdaptive *adaptive, const CfSurvey *before, CfSurveyRoom
     int old = before ? cf_bar_depth (visible, &before->picture, s) : 0;
     CfRgb inmost;
 
-    cf_line_matches (side->line, side->colour, &inmost);
+    cf_line_matches (side->line, side->color, &inmost);
 
     bool stays = side->is_flat && old > 0 && side->to >= old - 1 &&
-        cf_bar_distance (side->colour, before->bars[s]) < CF_BAR_FLATNESS;
-    bool ends = side->steps >= CF_MOST_OF_A_LINE &&
-        cf_bar_distance (side->colour, inmost) < CF_BAR_FLATNESS;
+        cf_bar_distance (side->color, before->bars[s]) < CF_BAR_FLATNESS;
+    bool ends =
+        side->steps >= CF_MOST_OF_A_LINE && cf_bar_distance (side->color, inmost) < CF_BAR_FLATNESS;
 
     side->to = stays && (!ends || side->to <= old + 1) ? old : ends ? side->to : 0;
-    room->survey.bars[s] = side->colour;
+    room->survey.bars[s] = side->color;
   }
   cf_team_sync ();
   if (CF_TEAM_LEADER) {
@@ -343,7 +343,7 @@ cf_ray_end (const float *from_surround)
   int end = 0;
 
   for (int i = 0; i < CF_RAY_SAMPLES - 2 && i <= end + longest_detour; i++)
-    end = from_surround[i] < CF_SAME_COLOUR ? i + 1 : end;
+    end = from_surround[i] < CF_SAME_COLOR ? i + 1 : end;
   return end;
 }
 
@@ -360,7 +360,7 @@ cf_survey_surround (const CfAdaptive *adaptive, CfSurveyRoom *room)
     room->corners[ray] = cf_ray_pixel (adaptive, survey, ray, 0);
   cf_team_sync ();
   for (int ray = 1; ray < 4; ray++)
-    is_even = is_even && cf_rgb_distance (room->corners[ray], room->corners[0]) < CF_SAME_COLOUR;
+    is_even = is_even && cf_rgb_distance (room->corners[ray], room->corners[0]) < CF_SAME_COLOR;
   CF_TEAM_EACH (i, is_even ? CF_RAYS * CF_RAY_SAMPLES : 0)
     room->from_surround[i % CF_RAYS][i / CF_RAYS] = cf_rgb_distance (
         cf_ray_pixel (adaptive, survey, i % CF_RAYS, i / CF_RAYS), room->corners[0]);

@@ -21,7 +21,7 @@ view_width (const Landscape *landscape)
 }
 
 static void
-colour_ground_and_sky (const Scene *scene, Strip *strip)
+color_ground_and_sky (const Scene *scene, Strip *strip)
 {
   for (int column = 0; column < strip->columns; column++) {
     for (int row = 0; row < strip->rows; row++) {
@@ -29,9 +29,9 @@ colour_ground_and_sky (const Scene *scene, Strip *strip)
       Vec3 ray = strip_ray (strip, column, row);
 
       if (sample->surface == SURFACE_GROUND)
-        sample->colour = terrain_colour (&scene->relief, place_on_ray (ray, sample->z));
+        sample->color = terrain_color (&scene->relief, place_on_ray (ray, sample->z));
       else if (sample->surface == SURFACE_SKY)
-        sample->colour = sky_colour (ray);
+        sample->color = sky_color (ray);
     }
   }
 }
@@ -50,7 +50,7 @@ resolve_pixel (
     Landscape *landscape, gsize pixel, const Strip *strip, int first_column, int first_row)
 {
   const int count = OVERSAMPLING * OVERSAMPLING;
-  Vec3 colour = { 0, 0, 0 };
+  Vec3 color = { 0, 0, 0 };
   float depth = 0;
 
   for (int column = first_column; column < first_column + OVERSAMPLING; column++) {
@@ -58,15 +58,15 @@ resolve_pixel (
       const Sample *sample = &strip_column (strip, column)[row];
       Vec3 ray = strip_ray (strip, column, row);
 
-      colour = add (colour, sample->colour);
+      color = add (color, sample->color);
       depth += sample->surface == SURFACE_SKY ? LANDSCAPE_SKY_DEPTH
                                               : sample->z / 1000 * sqrtf (dot (ray, ray));
     }
   }
 
-  landscape->clear[3 * pixel] = encode (colour.x / count);
-  landscape->clear[3 * pixel + 1] = encode (colour.y / count);
-  landscape->clear[3 * pixel + 2] = encode (colour.z / count);
+  landscape->clear[3 * pixel] = encode (color.x / count);
+  landscape->clear[3 * pixel + 1] = encode (color.y / count);
+  landscape->clear[3 * pixel + 2] = encode (color.z / count);
   landscape->depth[pixel] = depth / count;
 }
 
@@ -90,7 +90,7 @@ render_strip (gpointer left_plus_one, gpointer user_data)
   relief_draw (&render->scene.relief, &strip);
   buildings_draw (&render->scene, &strip);
   trees_draw (&render->scene, &strip);
-  colour_ground_and_sky (&render->scene, &strip);
+  color_ground_and_sky (&render->scene, &strip);
   lake_draw (&strip);
 
   for (int x = 0; x < width; x++) {

@@ -27,14 +27,14 @@ typedef struct {
 } Relief;
 
 typedef struct {
-  Vec3 foot, colour;
+  Vec3 foot, color;
   float height, radius;
   gboolean conifer;
   guint32 seed;
 } Tree;
 
 typedef struct {
-  Vec3 foot, wall_colour, roof_colour;
+  Vec3 foot, wall_color, roof_color;
   float angle, half_length, half_width, wall_height, roof_height;
   gboolean spire;
 } Building;
@@ -52,7 +52,7 @@ typedef enum {
 } Surface;
 
 typedef struct {
-  Vec3 colour;
+  Vec3 color;
   float z;
   Surface surface;
 } Sample;
@@ -113,7 +113,7 @@ float terrain_height (float x, float z);
 float terrain_forest (Vec3 place);
 float terrain_hedge (Vec3 place);
 float terrain_road_distance (float x, float z);
-Vec3 terrain_colour (const Relief *relief, Vec3 place);
+Vec3 terrain_color (const Relief *relief, Vec3 place);
 
 void relief_init (Relief *relief, int columns);
 void relief_clear (Relief *relief);
@@ -122,8 +122,8 @@ void relief_cast_shadows (Relief *relief);
 float relief_sunlight (const Relief *relief, Vec3 place);
 void relief_draw (const Relief *relief, Strip *strip);
 
-Vec3 lit_colour (Vec3 albedo, Vec3 normal, float sunlight, float skylight);
-Vec3 sky_colour (Vec3 ray);
+Vec3 lit_color (Vec3 albedo, Vec3 normal, float sunlight, float skylight);
+Vec3 sky_color (Vec3 ray);
 
 GArray *buildings_place (Relief *relief);
 gboolean buildings_are_near (const GArray *buildings, Vec3 place);

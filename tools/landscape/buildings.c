@@ -93,8 +93,8 @@ add_village (GArray *buildings, Relief *relief, const Village *village)
     Vec3 offset = next_random_offset (&seed), size = next_random_offset (&seed);
     Building house = {
       .foot = add (vec3 (village->x, 0, village->z), scale (offset, village->radius)),
-      .wall_colour = plasters[hash (seed, 3) % G_N_ELEMENTS (plasters)],
-      .roof_colour = tiles[hash (seed, 4) % G_N_ELEMENTS (tiles)],
+      .wall_color = plasters[hash (seed, 3) % G_N_ELEMENTS (plasters)],
+      .roof_color = tiles[hash (seed, 4) % G_N_ELEMENTS (tiles)],
       .angle = 0.6f + 0.3f * offset.y + (i % 3 == 0 ? TURN / 4 : 0),
       .half_length = 6.5f + 2 * size.x,
       .half_width = 4.2f + 0.6f * size.z,
@@ -177,13 +177,13 @@ building_albedo (const Building *building, Vec3 local, Vec3 normal)
   float below_eaves = building->wall_height - local.y;
 
   if (normal.y > 0)
-    return scale (building->roof_colour, weathering);
+    return scale (building->roof_color, weathering);
   if (below_eaves > 0 && local.y > 0 && fabsf (along) < half_extent - 0.9f &&
       fabsf (storey - floorf (storey) - 0.55f) < 0.2f && fabsf (bay - floorf (bay) - 0.5f) < 0.19f)
     return vec3 (0.015f, 0.017f, 0.02f);
   if (normal.z != 0)
     weathering *= lerp (0.25f, 1, ramp (0.3f, 0.9f, below_eaves));
-  return scale (building->wall_colour, weathering);
+  return scale (building->wall_color, weathering);
 }
 
 static void
@@ -210,7 +210,7 @@ draw_building (const Relief *relief, const Building *building, Strip *strip)
       Vec3 outside = add (place_on_ray (ray, hit.z), scale (TOWARDS_SUN, building->half_width));
       Vec3 normal = turn (normalise (hit.normal), building->angle);
 
-      *sample = (Sample){ lit_colour (albedo, normal, relief_sunlight (relief, outside), 1), hit.z,
+      *sample = (Sample){ lit_color (albedo, normal, relief_sunlight (relief, outside), 1), hit.z,
         SURFACE_OBJECT };
     }
   }

@@ -1,4 +1,4 @@
-#include "image/colour.h"
+#include "image/color.h"
 
 CfRange
 cf_format_range (const CfFormat *format)

@@ -131,7 +131,7 @@ normal_at (Vec3 place)
 }
 
 Vec3
-terrain_colour (const Relief *relief, Vec3 place)
+terrain_color (const Relief *relief, Vec3 place)
 {
   Vec3 normal = normal_at (place);
   float patches = fractal_noise (place.x / 90, (place.z + place.y) / 90, 4);
@@ -155,5 +155,5 @@ terrain_colour (const Relief *relief, Vec3 place)
   albedo = scale (albedo, 1 + 0.3f * grain + 0.35f * patches);
   albedo = blend (albedo, vec3 (0.80f, 0.82f, 0.86f), snow);
 
-  return lit_colour (albedo, normal, relief_sunlight (relief, place), 1);
+  return lit_color (albedo, normal, relief_sunlight (relief, place), 1);
 }

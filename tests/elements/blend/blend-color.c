@@ -38,7 +38,7 @@ static const struct {
     const gchar *colorimetry;
     double samples[3];
   } overlay, result;
-} colours[] = {
+} colors[] = {
   { { RGB, "sRGB", { 255, 255, 255 } }, { YUV10, "bt2100-pq", { 573, 512, 512 } } },
   { { RGB, "1:1:0:0", { 255, 255, 255 } }, { YUV10, "bt2100-pq", { 573, 512, 512 } } },
   { { RGB, "1:1:0:0", { 255, 255, 255 } }, { YUV10, "bt2100-hlg", { 721, 512, 512 } } },
@@ -57,14 +57,14 @@ static const struct {
   { { YUV, "1:0:0:0", { 0, 128, 128 } }, { YUV, "bt601", { 16, 128, 128 } } },
 };
 
-GST_START_TEST (known_colours_have_their_published_values)
+GST_START_TEST (known_colors_have_their_published_values)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
   GstVideoInfo from =
-      info_in (colours[__i__].overlay.format, 8, 4, colours[__i__].overlay.colorimetry);
-  GstVideoInfo to = info_in (colours[__i__].result.format, 8, 4, colours[__i__].result.colorimetry);
-  g_autoptr (Picture) overlay = flat (from, colours[__i__].overlay.samples);
-  g_autoptr (Picture) expected = flat (to, colours[__i__].result.samples);
+      info_in (colors[__i__].overlay.format, 8, 4, colors[__i__].overlay.colorimetry);
+  GstVideoInfo to = info_in (colors[__i__].result.format, 8, 4, colors[__i__].result.colorimetry);
+  g_autoptr (Picture) overlay = flat (from, colors[__i__].overlay.samples);
+  g_autoptr (Picture) expected = flat (to, colors[__i__].result.samples);
   g_autoptr (Picture) frame = picture_new (&to);
 
   blend_rig_show (rig, overlay, CF_TEST_LAYOUT_DEFAULT);
@@ -126,7 +126,7 @@ find_centre_of_blue (const Picture *picture, double centre[2])
   centre[1] /= total;
 }
 
-GST_START_TEST (colour_stays_in_its_place_at_any_siting)
+GST_START_TEST (color_stays_in_its_place_at_any_siting)
 {
   static const GstVideoChromaSite sites[] = { GST_VIDEO_CHROMA_SITE_JPEG,
     GST_VIDEO_CHROMA_SITE_MPEG2, GST_VIDEO_CHROMA_SITE_COSITED };
@@ -160,7 +160,7 @@ GST_START_TEST (colour_stays_in_its_place_at_any_siting)
 GST_END_TEST;
 
 /* White shapes on white, whose transparent pixels are a dark green. */
-GST_START_TEST (hidden_colour_never_shows)
+GST_START_TEST (hidden_color_never_shows)
 {
   g_autoptr (BlendRig) rig = blend_rig_new (__i__ % 2 ? "width=13 height=29" : "xpos=1");
   GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 32, 32);
@@ -182,16 +182,16 @@ GST_START_TEST (hidden_colour_never_shows)
 GST_END_TEST;
 
 static Suite *
-blend_colour_suite (void)
+blend_color_suite (void)
 {
   Suite *suite = suite_create ("blend-colour");
   TCase *cases = cf_test_case (suite, "colour");
 
-  tcase_add_loop_test (cases, known_colours_have_their_published_values, 0, G_N_ELEMENTS (colours));
+  tcase_add_loop_test (cases, known_colors_have_their_published_values, 0, G_N_ELEMENTS (colors));
   tcase_add_loop_test (cases, any_overlay_on_hdr_and_hdr_on_any, 0, CF_TEST_N_FORMATS);
-  tcase_add_loop_test (cases, colour_stays_in_its_place_at_any_siting, 0, 9);
-  tcase_add_loop_test (cases, hidden_colour_never_shows, 0, 4);
+  tcase_add_loop_test (cases, color_stays_in_its_place_at_any_siting, 0, 9);
+  tcase_add_loop_test (cases, hidden_color_never_shows, 0, 4);
   return suite;
 }
 
-CF_TEST_MAIN (blend_colour)
+CF_TEST_MAIN (blend_color)

@@ -3,7 +3,7 @@
 #include "scene.h"
 
 Vec3
-lit_colour (Vec3 albedo, Vec3 normal, float sunlight, float skylight)
+lit_color (Vec3 albedo, Vec3 normal, float sunlight, float skylight)
 {
   const Vec3 sun = { 2.9f, 2.5f, 1.95f }, sky = { 0.24f, 0.32f, 0.46f };
   float facing_sun = dot (normal, TOWARDS_SUN);
@@ -20,7 +20,7 @@ cloud_density (float x, float y, int octaves)
 }
 
 Vec3
-sky_colour (Vec3 ray)
+sky_color (Vec3 ray)
 {
   float elevation = MAX (ray.y, 0);
   Vec3 blue = blend (

@@ -15,13 +15,13 @@ mirror_column (const Strip *strip, int column, int shore, int water_row, Vec3 *m
     float mirrored_row = 2 * waterline - row;
 
     while (filled < water_row && filled < mirrored_row)
-      mirror[++filled] = sample->colour;
+      mirror[++filled] = sample->color;
   }
 
   while (filled < water_row) {
     Vec3 ray = strip_ray (strip, column, ++filled);
 
-    mirror[filled] = sky_colour (vec3 (ray.x, -ray.y, 1));
+    mirror[filled] = sky_color (vec3 (ray.x, -ray.y, 1));
   }
 }
 
@@ -49,7 +49,7 @@ draw_stretch (Strip *strip, int column, int last_row, Vec3 *mirror)
 
       reflection = add (reflection, scale (mirror[CLAMP (source, shore + 1, last_row)], 0.085f));
     }
-    samples[row].colour =
+    samples[row].color =
         blend (add (deep_water, reflection), ruffled_water, breeze * (0.6f + 0.2f * ripple));
   }
   return shore;

@@ -22,13 +22,13 @@ grow_tree (Vec3 foot, gboolean in_forest, guint32 seed)
   if (tree.conifer) {
     tree.height = lerp (13, 25, size);
     tree.radius = tree.height * 0.19f + foot.z / 2000;
-    tree.colour = blend (vec3 (0.022f, 0.042f, 0.016f), vec3 (0.052f, 0.072f, 0.02f), tint);
+    tree.color = blend (vec3 (0.022f, 0.042f, 0.016f), vec3 (0.052f, 0.072f, 0.02f), tint);
   } else {
     tree.height = in_forest ? lerp (11, 19, size) : lerp (4.5f, 16, square (size));
     tree.radius = tree.height * 0.42f;
-    tree.colour = blend (vec3 (0.038f, 0.07f, 0.014f), vec3 (0.11f, 0.13f, 0.022f), tint);
+    tree.color = blend (vec3 (0.038f, 0.07f, 0.014f), vec3 (0.11f, 0.13f, 0.022f), tint);
     if (tint > 0.96f)
-      tree.colour = vec3 (0.17f, 0.125f, 0.024f);
+      tree.color = vec3 (0.17f, 0.125f, 0.024f);
   }
   tree.seed = seed;
   return tree;
@@ -110,13 +110,13 @@ broadleaf_tuft (const Tree *tree, int index, guint32 *state)
 }
 
 static Vec3
-tuft_colour (const Relief *relief, const Tree *tree, const Tuft *tuft)
+tuft_color (const Relief *relief, const Tree *tree, const Tuft *tuft)
 {
   /* Looking from outside the crown finds the shadows of other things only. */
   float sunlight =
       relief_sunlight (relief, add (tuft->place, scale (TOWARDS_SUN, 1.3f * tree->radius)));
 
-  return lit_colour (tree->colour, normalise (tuft->normal),
+  return lit_color (tree->color, normalise (tuft->normal),
       sunlight * lerp (0.3f, 1.1f, tuft->exposure), lerp (0.25f, 1.4f, tuft->exposure));
 }
 
@@ -126,7 +126,7 @@ draw_tuft (const Relief *relief, const Tree *tree, const Tuft *tuft, float radiu
   Vec3 centre = strip_project (strip, tuft->place);
   Bounds bounds = strip_bounds (strip, centre, radius, radius);
   Sample foliage = { .z = tuft->place.z, .surface = SURFACE_OBJECT };
-  gboolean coloured = FALSE;
+  gboolean colored = FALSE;
 
   for (int column = bounds.left; column <= bounds.right; column++) {
     Sample *samples = strip_column (strip, column);
@@ -136,9 +136,9 @@ draw_tuft (const Relief *relief, const Tree *tree, const Tuft *tuft, float radiu
           square (column - centre.x) + square (row - centre.y) > square (radius))
         continue;
       /* Most tufts are hidden, and need no colour. */
-      if (!coloured)
-        foliage.colour = tuft_colour (relief, tree, tuft);
-      coloured = TRUE;
+      if (!colored)
+        foliage.color = tuft_color (relief, tree, tuft);
+      colored = TRUE;
       samples[row] = foliage;
     }
   }
