@@ -6,9 +6,9 @@
 static void
 set_filter (CfFilterAxis *axis, CfInterpolation filter)
 {
-  double pace = hypot (axis->position.per_x, axis->position.per_y);
+  double ratio = hypot (axis->position.per_x, axis->position.per_y);
   /* A filter wider than the picture would only cost time. */
-  double stretch = pace < 1 + 1e-6 ? 1 : MIN (pace, axis->length);
+  double stretch = ratio < 1 + 1e-6 ? 1 : MIN (ratio, axis->length);
 
   axis->filter = filter;
   axis->narrowing = (float) (1 / stretch);
@@ -71,7 +71,7 @@ choose_method (const CfTexelGroup *group, const CfFrame *dst, const CfResampling
       starts_alike (group->src.x, how->crop.x, group->dst.x) &&
       starts_alike (group->src.y, how->crop.y, group->dst.y))
     return CF_RESAMPLE_MOVE;
-  return straight || swapped ? CF_RESAMPLE_SCALE : CF_RESAMPLE_WARP;
+  return straight || swapped ? CF_RESAMPLE_SCALE : CF_RESAMPLE_AFFINE;
 }
 
 static void
@@ -98,11 +98,11 @@ place_group (CfTexelGroup *group, const CfFrame *dst, const CfResampling *how)
 static CfOutlineBand
 band (CfLinear position, int start, int length)
 {
-  double pace = hypot (position.per_x, position.per_y);
+  double ratio = hypot (position.per_x, position.per_y);
 
-  return (CfOutlineBand){ { position.per_x / pace, position.per_y / pace,
-                              (position.origin - start - length / 2.0) / pace },
-    length / 2.0 / pace };
+  return (CfOutlineBand){ { position.per_x / ratio, position.per_y / ratio,
+                              (position.origin - start - length / 2.0) / ratio },
+    length / 2.0 / ratio };
 }
 
 CfResampleJob

@@ -1,2 +1,3 @@
-engine_sources += files('cpu-bilinear.c', 'cpu-move.c', 'cpu-scale.c', 'cpu-warp.c', 'cpu.c', 'job.c', 'texel.c')
-kernel_sources += files('gather.cu', 'move.cu', 'scale.cu', 'warp.cu')
+engine_sources += files('job.c', 'texel.c',
+  'cpu/affine.c', 'cpu/bilinear.c', 'cpu/move.c', 'cpu/scale.c', 'cpu/tiles.c')
+kernel_sources += files('cuda/affine.cu', 'cuda/gather.cu', 'cuda/move.cu', 'cuda/scale.cu')

@@ -103,9 +103,9 @@ typedef struct {
 } CfTaps;
 
 CF_INLINE CfTaps
-cf_taps (CfInterpolation filter, float index, float pace, int length)
+cf_taps (CfInterpolation filter, float index, float ratio, int length)
 {
-  float stretch = cf_clamp (pace, 1, (float) length), reach = (float) filter * stretch;
+  float stretch = cf_clamp (ratio, 1, (float) length), reach = (float) filter * stretch;
   float centre = cf_clamp (index, -reach, (float) length + reach);
   CfTaps taps = { (int) floorf (centre - reach) + 1, (int) ceilf (centre + reach) - 1, centre,
     cf_reciprocal (stretch) };

@@ -34,7 +34,7 @@ typedef struct {
 typedef enum {
   CF_RESAMPLE_MOVE,  /* each texel is a copy of one */
   CF_RESAMPLE_SCALE, /* rows and columns stay upright, so they are filtered one after the other */
-  CF_RESAMPLE_WARP,
+  CF_RESAMPLE_AFFINE,
 } CfResampleMethod;
 
 typedef struct {

@@ -225,8 +225,8 @@ bool
 cf_placement_is_too_skewed (const CfPlacement *placement)
 {
   CfAffine map = placement->to_input;
-  double paces = hypot (map.x.per_x, map.x.per_y) * hypot (map.y.per_x, map.y.per_y);
+  double ratios = hypot (map.x.per_x, map.x.per_y) * hypot (map.y.per_x, map.y.per_y);
 
   /* At worst, at 45 degrees, the ratio of the two is half the squeeze. */
-  return paces >= fabs (determinant_of (map)) * (CF_MAX_SQUEEZE / 2.0);
+  return ratios >= fabs (determinant_of (map)) * (CF_MAX_SQUEEZE / 2.0);
 }

@@ -6,13 +6,13 @@
 
 /* Up to this many source texels for one of the output, the filter is not widened. Most lenses
  * shrink that much somewhere, and it is too little to alias. */
-#define CF_WARP_PLAIN_PACE 1.25f
+#define CF_WARP_PLAIN_RATIO 1.25f
 
 /* Past these, taps are scattered over the footprint, so that no texel takes long. */
 #define CF_WARP_MOST_TAPS 65536
 #define CF_WARP_MOST_ROWS 256
-/* Up to this pace every filter stays well within them, and its sums within 31 bits. */
-#define CF_WARP_FULL_PACE 15
+/* Up to this ratio every filter stays well within them, and its sums within 31 bits. */
+#define CF_WARP_FULL_RATIO 15
 
 /* One index of the source's texels, and its change to the next texel across and down. */
 typedef struct {
@@ -150,9 +150,9 @@ cf_spot_cover (const CfWarpJob *job, const CfTexelGroup *group, CfSpot *spot, in
 CF_INLINE float
 cf_slope_pace (CfSlope slope)
 {
-  float pace = cf_length (slope.across, slope.down);
+  float ratio = cf_length (slope.across, slope.down);
 
-  return cf_min (pace, 1 + 2 * (pace - CF_WARP_PLAIN_PACE));
+  return cf_min (ratio, 1 + 2 * (ratio - CF_WARP_PLAIN_RATIO));
 }
 
 /* Which of a filter's taps are read: all, or one from each of @count equal stretches. */
@@ -257,7 +257,7 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
 #ifndef __CUDA_ARCH__
   /* A GPU's lanes would wait for each other to take both ways. */
   if (across.first >= 0 && across.last < src->width && down.first >= 0 && down.last < src->height &&
-      cf_max (x_pace, y_pace) <= CF_WARP_FULL_PACE)
+      cf_max (x_pace, y_pace) <= CF_WARP_FULL_RATIO)
     return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_pace, y_pace);
 #endif
   return cf_warp_gather (job, group, kind, across, down);

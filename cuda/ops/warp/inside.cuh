@@ -2,7 +2,7 @@
  * where it lies. */
 #pragma once
 
-#include "image/resample/warp-filters.cuh"
+#include "image/resample/cuda/affine-filters.cuh"
 #include "ops/warp/tile.h"
 
 constexpr int CF_TILE_THREADS = 128;

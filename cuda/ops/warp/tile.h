@@ -124,21 +124,21 @@ cf_fit_row (const CfTileFit *fit, float y)
   return row;
 }
 
-/* For an index that stays within @spread of @middle, and changes by at most @pace a texel. */
+/* For an index that stays within @spread of @middle, and changes by at most @ratio a texel. */
 CF_INLINE unsigned
 cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle, float spread,
-    float pace, bool is_y)
+    float ratio, bool is_y)
 {
   int length = is_y ? group->src.height : group->src.width;
   float depth = cf_min (middle, (float) (length - 1) - middle);
   bool has_edge = is_y ? !job->map.has_poles : job->map.period == 0;
-  bool is_plain = job->interpolation == CF_INTERPOLATION_BILINEAR && pace <= CF_WARP_PLAIN_PACE;
-  float reach = (float) job->interpolation * cf_max (pace, 1) + CF_WARP_SPARE_COLUMNS + 1;
+  bool is_plain = job->interpolation == CF_INTERPOLATION_BILINEAR && ratio <= CF_WARP_PLAIN_RATIO;
+  float reach = (float) job->interpolation * cf_max (ratio, 1) + CF_WARP_SPARE_COLUMNS + 1;
 
-  if (has_edge && depth + spread + 2 * pace + 1 < 0)
+  if (has_edge && depth + spread + 2 * ratio + 1 < 0)
     return CF_TILE_SMOOTH;
   /* The quick ways count bytes in 32 bits. */
-  if (job->interpolation == CF_INTERPOLATION_NEAREST || pace > CF_WARP_FULL_PACE || length < 4 ||
+  if (job->interpolation == CF_INTERPOLATION_NEAREST || ratio > CF_WARP_FULL_RATIO || length < 4 ||
       group->src.stride * group->src.height > G_MAXINT)
     return CF_TILE_SEEN | CF_TILE_SMOOTH;
   return CF_TILE_SEEN | CF_TILE_SMOOTH | is_plain * CF_TILE_PLAIN |
@@ -179,13 +179,13 @@ cf_tile_fit (const CfWarpJob *job, const CfTexelGroup *group, CfTileSpan columns
 
   /* About 1/128 of a texel; less in a narrow tile, where an error tilts the slopes more. The second
    * term allows for the rounding of the nodes themselves. */
-  float pace = cf_length (across * columns.per_texel, down * rows.per_texel);
-  float tolerance = pace * cf_min (columns.half, rows.half) / 2000 +
+  float ratio = cf_length (across * columns.per_texel, down * rows.per_texel);
+  float tolerance = ratio * cf_min (columns.half, rows.half) / 2000 +
       2e-6f * (float) MAX (map->width, map->height);
 
   fit.traits = CF_TILE_SEEN;
   if (error <= tolerance)
-    fit.traits = cf_smooth_traits (job, group, middle, spread, pace, is_y);
+    fit.traits = cf_smooth_traits (job, group, middle, spread, ratio, is_y);
   return fit;
 }
 

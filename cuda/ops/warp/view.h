@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 #define CF_MAX_COEFFICIENTS 14
 
 typedef struct {
-  int count; /* as given: it may exceed the room */
+  int count; /* as given: it may exceed the array */
   double value[CF_MAX_COEFFICIENTS];
 } CfCoefficients;
 

@@ -1,11 +1,11 @@
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 #include "ops/warp/wide-row.h"
 
 #define SIDE CF_WARP_SIDE
 /* Tiles that are drawn together, a row of texels at a time, which the hardware can prefetch. */
 #define RUN 32
 
-G_STATIC_ASSERT (SIDE == CF_WARP_TILE && CF_WARP_NODES <= SIDE);
+G_STATIC_ASSERT (SIDE == CF_CPU_TILE && CF_WARP_NODES <= SIDE);
 
 typedef struct {
   _Alignas(64) float x[SIDE], y[SIDE];

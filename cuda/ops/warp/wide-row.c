@@ -1,9 +1,9 @@
 #include "ops/warp/wide-row.h"
 
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 
 #define SIDE CF_WARP_SIDE
-#define MOST_TAPS (2 * CF_INTERPOLATION_LANCZOS * CF_WARP_FULL_PACE + 2)
+#define MOST_TAPS (2 * CF_INTERPOLATION_LANCZOS * CF_WARP_FULL_RATIO + 2)
 
 /* The taps of a row's texels along one axis, side by side so that a vector takes the same tap of
  * each. A texel that has fewer repeats its last, with no weight. */

@@ -1,8 +1,8 @@
-/* The filters of a warp. Each gives a texel from its first tap in a patch, and the fractions of its
+/* The filters of an affine map. Each gives a texel from its first tap in a patch, and the fractions of its
  * position. */
 #pragma once
 
-#include "image/resample/warp-sums.cuh"
+#include "image/resample/cuda/affine-sums.cuh"
 
 /* 1 plus a fraction, which is what the low bits of a fixed-point position make as a float. */
 struct CfPhase {

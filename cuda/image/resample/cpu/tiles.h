@@ -8,7 +8,7 @@
 void cf_resample_move_cpu (const CfTexelGroup *group, CfWorkers *workers);
 void cf_resample_scale_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
-void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
+void cf_resample_affine_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 
 /* Picks from two vectors by index. @Indices is a vector of integers of their shape. */
 #ifdef __clang__
@@ -17,12 +17,12 @@ void cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, 
 #define CF_SHUFFLE(Indices, a, b, ...) __builtin_shuffle (a, b, (Indices){ __VA_ARGS__ })
 #endif
 
-#define CF_WARP_TILE 32
+#define CF_CPU_TILE 32
 
 /* For 8-bit samples. @x and @y are indices with 16 bits of fraction. All four taps of each must lie
  * inside the source, and within 2 GiB of its start. */
-void cf_resample_bilinear_row (const CfTexelGroup *group, const int32_t x[CF_WARP_TILE],
-    const int32_t y[CF_WARP_TILE], uint32_t texels[CF_WARP_TILE]);
+void cf_resample_bilinear_row (const CfTexelGroup *group, const int32_t x[CF_CPU_TILE],
+    const int32_t y[CF_CPU_TILE], uint32_t texels[CF_CPU_TILE]);
 
 /* Vector loops hold a texel as 32-bit words: one, or two for 64-bit formats. */
 CF_INLINE int
@@ -94,7 +94,7 @@ typedef struct {
   ptrdiff_t pitch;
 } CfTileWords;
 
-/* A shortcut for a warp's commonest tiles. Fills a whole square of @texels, or returns false. */
+/* A shortcut for an affine map's commonest tiles. Fills a whole square of @texels, or returns false. */
 bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
 
 /* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */

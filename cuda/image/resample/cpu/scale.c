@@ -4,7 +4,7 @@
  * A band of lines is filtered down, a chunk of the source's rows at a time, each channel by itself.
  * It is then transposed, so that the filter across also runs on whole vectors, one texel of every
  * line in each. */
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 
 #define LINES 16
 #define MAX_COLUMNS 256
@@ -306,9 +306,9 @@ cf_resample_scale_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWo
   bool turned = across->position.per_x == 0;
   int columns = turned ? group->dst.height : group->dst.width;
   int lines = turned ? group->dst.width : group->dst.height;
-  double pace = fabs (across->position.per_x + across->position.per_y);
+  double ratio = fabs (across->position.per_x + across->position.per_y);
   /* Its span just fills whole chunks. */
-  double fitting = ((double) SPAN / MAX (group->channels, 2) - across->taps) / pace;
+  double fitting = ((double) SPAN / MAX (group->channels, 2) - across->taps) / ratio;
   int tile_columns = (int) CLAMP (fitting, 4, MAX_COLUMNS) & ~3;
   Scaler scaler = { group, outline, turned, columns, tile_columns,
     (int) MIN (cf_footprint_limit (across, tile_columns), across->length),

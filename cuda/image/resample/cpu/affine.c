@@ -1,9 +1,9 @@
 /* Rotation by any angle on the CPU. Each tile of the output copies the source under it to a patch
  * in the cache, edges repeated, and filters a run of texels at a time, one in each vector lane. */
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 #include "image/resample/gather.h"
 
-#define TILE CF_WARP_TILE
+#define TILE CF_CPU_TILE
 #define RUN (2 * TILE)
 /* A picture that shrinks so much that it needs more is filtered without a patch. */
 #define MAX_PATCH_SIDE 512
@@ -13,7 +13,7 @@ typedef struct {
   const CfTexelGroup *group;
   const CfOutline *outline;
   int patch_width, patch_height; /* 0 without a patch */
-} Warp;
+} Affine;
 
 /* The filters of a run along one axis. */
 typedef struct {
@@ -134,9 +134,9 @@ filter_run (const CfTexelGroup *restrict group, CfTileWords patch, const Taps *a
 }
 
 CF_VECTORISED static void
-warp_through_patch (const Warp *warp, CfRect tile, CfTileWords patch, CfTileWords texels)
+affine_through_patch (const Affine *affine, CfRect tile, CfTileWords patch, CfTileWords texels)
 {
-  const CfTexelGroup group = *warp->group;
+  const CfTexelGroup group = *affine->group;
   CfFootprint x = cf_footprint (&group.across, tile.x, tile.y, TILE);
   CfFootprint y = cf_footprint (&group.down, tile.x, tile.y, TILE);
   Taps across, down;
@@ -146,7 +146,7 @@ warp_through_patch (const Warp *warp, CfRect tile, CfTileWords patch, CfTileWord
 
     for (int row = 0; row < y.count; row++)
       cf_resample_load_row (
-          &part, x.first, y.first + row, warp->patch_width, patch.word[word] + row * patch.pitch);
+          &part, x.first, y.first + row, affine->patch_width, patch.word[word] + row * patch.pitch);
   }
   for (int top = 0; top < tile.height; top += RUN / TILE) {
     find_any_taps (&across, &group.across, x.corner, top);
@@ -157,10 +157,10 @@ warp_through_patch (const Warp *warp, CfRect tile, CfTileWords patch, CfTileWord
 }
 
 CF_INLINE void
-warp_from_source (const Warp *warp, CfRect tile, CfTileWords texels, CfTexelKind kind)
+affine_from_source (const Affine *affine, CfRect tile, CfTileWords texels, CfTexelKind kind)
 {
-  const CfTexelGroup *group = warp->group;
-  CfEdges edges = cf_outline_edges (warp->outline, group, tile);
+  const CfTexelGroup *group = affine->group;
+  CfEdges edges = cf_outline_edges (affine->outline, group, tile);
 
   for (int y = 0; y < tile.height; y++) {
     for (int x = 0; x < tile.width; x++) {
@@ -168,7 +168,7 @@ warp_from_source (const Warp *warp, CfRect tile, CfTileWords texels, CfTexelKind
 
       if (group->across.filter == CF_INTERPOLATION_NEAREST) {
         texel = cf_gather_nearest (group, kind, tile.x + x, tile.y + y);
-      } else if (cf_edges_cover (warp->outline, &edges, group, x, y) > 0) {
+      } else if (cf_edges_cover (affine->outline, &edges, group, x, y) > 0) {
         CfTexelSum sum = cf_gather (group, kind, tile.x + x, tile.y + y, 0, 1);
 
         texel = cf_sum_mean (&sum, group, kind);
@@ -191,44 +191,44 @@ filter_into_output (const CfTexelGroup *group, CfRect tile)
 }
 
 static void
-warp_band (const void *data, int begin, int end, int worker)
+affine_band (const void *data, int begin, int end, int worker)
 {
-  const Warp *warp = data;
-  const CfTexelGroup *group = warp->group;
-  gsize patch_size = (gsize) warp->patch_width * warp->patch_height;
+  const Affine *affine = data;
+  const CfTexelGroup *group = affine->group;
+  gsize patch_size = (gsize) affine->patch_width * affine->patch_height;
   g_autofree uint32_t *patch = g_new (uint32_t, patch_size * cf_texel_words (group));
   _Alignas(64) uint32_t words[2][TILE * TILE];
   CfTileWords texels = { { words[0], words[1] }, TILE };
 
   for (int x = 0; x < group->dst.width; x += TILE) {
     CfRect tile = { x, begin, MIN (TILE, group->dst.width - x), end - begin };
-    CfCoverage coverage = cf_outline_classify (warp->outline, group, tile);
+    CfCoverage coverage = cf_outline_classify (affine->outline, group, tile);
 
     if (coverage == CF_COVERAGE_FULL && filter_into_output (group, tile))
       continue;
     if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
       if (patch)
-        warp_through_patch (
-            warp, tile, (CfTileWords){ { patch, patch + patch_size }, warp->patch_width }, texels);
+        affine_through_patch (
+            affine, tile, (CfTileWords){ { patch, patch + patch_size }, affine->patch_width }, texels);
       else
-        CF_WITH_TEXEL_KIND (group, warp_from_source, warp, tile, texels);
+        CF_WITH_TEXEL_KIND (group, affine_from_source, affine, tile, texels);
     }
-    cf_resample_store_tile (group, warp->outline, tile, coverage, texels);
+    cf_resample_store_tile (group, affine->outline, tile, coverage, texels);
   }
 }
 
 void
-cf_resample_warp_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
+cf_resample_affine_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
 {
   double width = cf_footprint_limit (&group->across, TILE);
   double height = cf_footprint_limit (&group->down, TILE);
-  Warp warp = { group, outline };
+  Affine affine = { group, outline };
 
   if (MAX (width, height) <= MAX_PATCH_SIDE &&
       MAX (group->across.taps, group->down.taps) <= MAX_TAPS) {
     /* Whole vectors, with room for the second of a last pair. */
-    warp.patch_width = cf_divide_up ((int) width + 1, 16) * 16;
-    warp.patch_height = (int) height;
+    affine.patch_width = cf_divide_up ((int) width + 1, 16) * 16;
+    affine.patch_height = (int) height;
   }
-  cf_workers_run (workers, group->dst.height, TILE, warp_band, &warp);
+  cf_workers_run (workers, group->dst.height, TILE, affine_band, &affine);
 }

@@ -1,9 +1,9 @@
-/* How a warp is cut into tiles. The host works out all that takes doubles, which are slow on most
+/* How an affine map is cut into tiles. The host works out all that takes doubles, which are slow on most
  * GPUs, so that a block finds its patch in a few instructions. */
 #pragma once
 
-#include "image/resample/patch.cuh"
-#include "image/resample/warp-filters.cuh"
+#include "image/resample/cuda/patch.cuh"
+#include "image/resample/cuda/affine-filters.cuh"
 
 /* Its patch always fits if the filter is a CfFixedFilter. Single bytes may take twice this. */
 constexpr int CF_TILE_SIDE = 32;
@@ -30,7 +30,7 @@ struct CfSpans {
   {
     const double slack = 0.001; /* for the rounding of the steps */
     const CfLinear &position = axis.position;
-    double pace = fabs (position.per_x) + fabs (position.per_y);
+    double ratio = fabs (position.per_x) + fabs (position.per_y);
     double back = slack - (MIN (position.per_x, 0) + MIN (position.per_y, 0)) * (side - 1);
     auto fixed = [] (double value, int point) { return llround (ldexp (value, point)); };
 
@@ -40,9 +40,9 @@ struct CfSpans {
     per_x = (int) fixed (position.per_x, CfPhase::BITS);
     per_y = (int) fixed (position.per_y, CfPhase::BITS);
     corner = (int) fixed (back, CfPhase::BITS);
-    extent = (int) fixed (pace * (side - 1) + 2 * slack, CfPhase::BITS);
+    extent = (int) fixed (ratio * (side - 1) + 2 * slack, CfPhase::BITS);
     /* A texel's pixels lie within a step of its site, and the edge fades over half a pixel. */
-    inner_margin = (int) ceil (1.5 * pace) + 1;
+    inner_margin = (int) ceil (1.5 * ratio) + 1;
     outer_margin = is_endless ? INT_MAX / 2 : inner_margin;
   }
 
@@ -88,16 +88,16 @@ cf_choose_tile_side (const CfTexelGroup &group)
   return 0;
 }
 
-struct CfWarpTiling {
+struct CfAffineTiling {
   int side;
   int patch_pitch, shared_bytes; /* for the stage, and then the patch */
   bool reads_vectors;
   bool has_borders;
   CfSpans across, down;
 
-  CfWarpTiling () = default;
+  CfAffineTiling () = default;
 
-  CfWarpTiling (const CfTexelGroup &group, const CfOutline &outline)
+  CfAffineTiling (const CfTexelGroup &group, const CfOutline &outline)
       : side (cf_choose_tile_side (group)), reads_vectors (cf_reads_vectors (group)),
         has_borders (!cf_outline_views_all (&outline, { 0, 0, outline.width, outline.height })),
         across (group.across, side, outline.is_endless), down (group.down, side, outline.is_endless)

@@ -1,4 +1,4 @@
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 
 CF_INLINE void
 unpack (uint32_t *restrict texels, const uint8_t *restrict from, int count, int bytes, int step)
@@ -127,7 +127,7 @@ run_cpu (const void *data, CfWorkers *workers)
     else if (group->method == CF_RESAMPLE_SCALE)
       cf_resample_scale_cpu (group, &job->outline, workers);
     else
-      cf_resample_warp_cpu (group, &job->outline, workers);
+      cf_resample_affine_cpu (group, &job->outline, workers);
   }
 }
 

@@ -1,8 +1,8 @@
 /* Bilinear rotation of 8-bit samples that does not shrink, in 16-bit integers. Away from the
  * picture's edge it reads the source where it lies. */
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 
-#define TILE CF_WARP_TILE
+#define TILE CF_CPU_TILE
 #define POINT 16      /* bits of a position's fraction */
 #define STEP_POINT 20 /* and of a step's */
 #define FRACTION ((1 << POINT) - 1)

@@ -3,7 +3,7 @@
  * can multiply its weights across by GAIN for free says that they are Gained. */
 #pragma once
 
-#include "image/resample/kernels.cuh"
+#include "image/resample/cuda/kernels.cuh"
 
 /* An integer's bits are a denormal float, that many times 2^-149, which a GPU multiplies at full
  * speed. So a sample needs no conversion, if its weight is large and the result is made larger. */

@@ -1,7 +1,7 @@
 /* Whatever the other kernels leave: each texel is filtered straight from the source. */
 #include "image/reduce.cuh"
 #include "image/resample/gather.h"
-#include "image/resample/kernels.cuh"
+#include "image/resample/cuda/kernels.cuh"
 
 constexpr int THREADS = 128;
 /* Whole warps share a texel that has this many taps in a row. */
@@ -62,7 +62,7 @@ cf_resample_run_cuda (const void *data, CfStream *stream, GError **error)
 
   if (!cf_resample_move_cuda (job, pending, stream, error) ||
       !cf_resample_scale_cuda (job, pending, stream, error) ||
-      !cf_resample_warp_cuda (job, pending, stream, error))
+      !cf_resample_affine_cuda (job, pending, stream, error))
     return FALSE;
   for (int i = 0; i < job.n_groups; i++) {
     if (!(pending >> i & 1))

@@ -1,7 +1,7 @@
 /* The second pass of scaling: lines are filtered across into texels, column after column. */
 #pragma once
 
-#include "image/resample/scale-lines.cuh"
+#include "image/resample/cuda/scale-lines.cuh"
 
 constexpr int CF_STAGE_PITCH = CF_LINES + 1;
 

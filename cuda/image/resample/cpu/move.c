@@ -1,5 +1,5 @@
 /* Flips and quarter turns on the CPU. */
-#include "image/resample/cpu.h"
+#include "image/resample/cpu/tiles.h"
 
 #define CACHE_LINE 64
 

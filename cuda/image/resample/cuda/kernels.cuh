@@ -54,7 +54,7 @@ gboolean cf_resample_move_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
 gboolean cf_resample_scale_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
-gboolean cf_resample_warp_cuda (
+gboolean cf_resample_affine_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error);
 
 /* The texels of a warp, whose taps lie close together at any angle. */

@@ -3,8 +3,8 @@
  *
  * A block works out the weights of a stack of tiles. For each, it filters down from the source into
  * shared memory, and then across. */
-#include "image/resample/scale-across.cuh"
-#include "image/resample/scale-down.cuh"
+#include "image/resample/cuda/scale-across.cuh"
+#include "image/resample/cuda/scale-down.cuh"
 
 constexpr int THREADS = 256, LINES = CF_LINES, MAX_COLUMNS = 128, MIN_COLUMNS = 4;
 constexpr int BLOCKS_PER_PROCESSOR = 3, MAX_STACK = 7;
@@ -222,14 +222,14 @@ cf_resample_scale_cuda (
   if (batch.job.n_groups == 0)
     return TRUE;
 
-  /* The lowest stacks with which all blocks run at once, spread over the places that are left. */
+  /* The lowest stacks with which all blocks run at once, spread over the slots that are left. */
   int stack = 1;
-  auto room = [&] {
+  auto free_slots = [&] {
     return (double) processors * BLOCKS_PER_PROCESSOR / (batch.grid.x * batch.grid.y);
   };
-  while (stack < MAX_STACK && room () < 1)
+  while (stack < MAX_STACK && free_slots () < 1)
     batch = stack_tiles (job, single, ++stack, 1, tilings);
-  batch = stack_tiles (job, single, stack, MAX (room (), 1), tilings);
+  batch = stack_tiles (job, single, stack, MAX (free_slots (), 1), tilings);
 
   CfLaunch shape = { batch.grid, THREADS };
   for (const Tiling &tiling : tilings.of)

@@ -2,7 +2,7 @@
  * care which sample is which channel. */
 #pragma once
 
-#include "image/resample/scale-lines.cuh"
+#include "image/resample/cuda/scale-lines.cuh"
 
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;

@@ -1,20 +1,20 @@
 /* Rotation by any angle. A block copies the source under its tile to a patch in shared memory,
  * filters the tile into a stage there, and writes that along its rows. */
-#include "image/resample/warp-tiling.cuh"
+#include "image/resample/cuda/affine-tiling.cuh"
 
 constexpr int THREADS = CF_TILE_SIDE * CF_WARP_HEIGHT;
 /* Packed RGB with three taps gains more from warps than from registers. */
 constexpr int THREE_TAP_BLOCKS = 12;
 
 struct Tilings {
-  CfWarpTiling of[CF_MAX_TEXEL_GROUPS];
+  CfAffineTiling of[CF_MAX_TEXEL_GROUPS];
 };
 
 /* A block's work. A thread takes every `rows`th texel from its first, in every CF_TILE_SIDEth
  * column. */
 struct Work {
   const CfTexelGroup &group;
-  const CfWarpTiling &tiling;
+  const CfAffineTiling &tiling;
   int side;
   CfSpan across, down;
   int x, y, rows;
@@ -117,7 +117,7 @@ store_stage (
 
 template <typename Filter, typename Texel>
 static __device__ __forceinline__ void
-warp_tile (const CfOutline &outline, const CfTexelGroup &group, const CfWarpTiling &tiling, int row)
+affine_tile (const CfOutline &outline, const CfTexelGroup &group, const CfAffineTiling &tiling, int row)
 {
   using Word = typename Texel::Word;
   extern __shared__ __align__ (16) uint8_t shared[];
@@ -163,18 +163,18 @@ template <typename Sample, typename Filter, bool Packed>
 static __global__ void
 __launch_bounds__ (
     THREADS, Packed &&Filter::TAPS == 3 ? cf_resident_blocks (THREADS, THREE_TAP_BLOCKS) : 0)
-    warp (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
+    affine (const __grid_constant__ CfResampleBatch batch, const __grid_constant__ Tilings tilings)
 {
   const CfResampleJob &job = batch.job;
 
   if constexpr (Packed)
-    warp_tile<Filter, CfTexelType<Sample, 4>> (
+    affine_tile<Filter, CfTexelType<Sample, 4>> (
         job.outline, job.group[0], tilings.of[0], blockIdx.y);
   else if (batch.group ().channels == 1)
-    warp_tile<Filter, CfTexelType<Sample, 1>> (
+    affine_tile<Filter, CfTexelType<Sample, 1>> (
         job.outline, batch.group (), tilings.of[batch.index ()], batch.block_row ());
   else
-    warp_tile<Filter, CfTexelType<Sample, 2>> (
+    affine_tile<Filter, CfTexelType<Sample, 2>> (
         job.outline, batch.group (), tilings.of[batch.index ()], batch.block_row ());
 }
 
@@ -194,7 +194,7 @@ launch (const CfResampleJob &job, unsigned groups, CfStream *stream, GError **er
     if (Filter::TAPS)
       group.across.taps = group.down.taps = Filter::TAPS;
 
-    const CfWarpTiling &tiling = tilings.of[batch.job.n_groups] = CfWarpTiling (group, job.outline);
+    const CfAffineTiling &tiling = tilings.of[batch.job.n_groups] = CfAffineTiling (group, job.outline);
 
     batch.add_tiles (group, tiling.side, tiling.side);
     shared_bytes = MAX (shared_bytes, (size_t) tiling.shared_bytes);
@@ -202,19 +202,19 @@ launch (const CfResampleJob &job, unsigned groups, CfStream *stream, GError **er
 
   CfLaunch shape = { batch.grid, THREADS, shared_bytes };
   if (job.group[0].channels > 2)
-    return cf_launch<warp<uint8_t, Filter, true>> (shape, stream, error, batch, tilings);
+    return cf_launch<affine<uint8_t, Filter, true>> (shape, stream, error, batch, tilings);
   if (job.group[0].sample_bytes == 1)
-    return cf_launch<warp<uint8_t, Filter, false>> (shape, stream, error, batch, tilings);
-  return cf_launch<warp<uint16_t, Filter, false>> (shape, stream, error, batch, tilings);
+    return cf_launch<affine<uint8_t, Filter, false>> (shape, stream, error, batch, tilings);
+  return cf_launch<affine<uint16_t, Filter, false>> (shape, stream, error, batch, tilings);
 }
 
 gboolean
-cf_resample_warp_cuda (
+cf_resample_affine_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
 {
   CfInterpolation filter = job.group[0].across.filter;
   unsigned taken = 0;
-  double pace = 0;
+  double ratio = 0;
   bool is_widened = false;
 
   for (int i = 0; i < job.n_groups; i++) {
@@ -225,7 +225,7 @@ cf_resample_warp_cuda (
     taken |= 1u << i;
     filter = group.across.filter;
     for (const CfFilterAxis *axis : { &group.across, &group.down }) {
-      pace = MAX (pace, hypot (axis->position.per_x, axis->position.per_y));
+      ratio = MAX (ratio, hypot (axis->position.per_x, axis->position.per_y));
       is_widened = is_widened || axis->narrowing < 1;
     }
   }
@@ -233,10 +233,10 @@ cf_resample_warp_cuda (
     return TRUE;
   pending &= ~taken;
 
-  if (filter == CF_INTERPOLATION_NEAREST || (float) pace > 2)
+  if (filter == CF_INTERPOLATION_NEAREST || (float) ratio > 2)
     return launch<CfAnyFilter> (job, taken, stream, error);
   if (filter == CF_INTERPOLATION_BILINEAR && is_widened)
-    return pace <= 1.5 ? launch<CfFixedFilter<3, true>> (job, taken, stream, error)
+    return ratio <= 1.5 ? launch<CfFixedFilter<3, true>> (job, taken, stream, error)
                        : launch<CfFixedFilter<4, true>> (job, taken, stream, error);
   if (is_widened)
     return launch<CfAnyFilter> (job, taken, stream, error);

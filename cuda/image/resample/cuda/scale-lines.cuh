@@ -1,7 +1,7 @@
 /* What the two passes of scaling share. For 8-bit samples both are matrix products in halves. */
 #pragma once
 
-#include "image/resample/kernels.cuh"
+#include "image/resample/cuda/kernels.cuh"
 
 #include <cuda_fp16.h>
 

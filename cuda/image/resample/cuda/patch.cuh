@@ -1,7 +1,7 @@
 /* Part of the source in shared memory, with the picture's edge repeated. */
 #pragma once
 
-#include "image/resample/kernels.cuh"
+#include "image/resample/cuda/kernels.cuh"
 
 #include <cuda_pipeline.h>
 

@@ -1,6 +1,6 @@
 /* Flips and quarter turns. A tile passes through shared memory, so that both sides of it are read
  * and written along their rows. */
-#include "image/resample/patch.cuh"
+#include "image/resample/cuda/patch.cuh"
 
 constexpr int TILE = 64, THREADS = 128;
 
