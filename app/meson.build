@@ -15,9 +15,36 @@ if not have_app
   subdir_done()
 endif
 
-exiv2_dep = dependency('exiv2', version: '>= 0.27', include_type: 'system', required: get_option('exif'))
-have_exif = exiv2_dep.found() and add_languages('cpp', required: get_option('exif'), native: false)
-rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: get_option('rtsp-server'))
+app_sources = files('address.c', 'console.c', 'failure.c', 'main.c', 'options.c', 'stop.c', 'files/clip.c')
+app_deps = [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps]
+app_args = ['-D_GNU_SOURCE', '-DVERSION="@0@"'.format(meson.project_version())]
+summary('gst-dehaze', 'yes')
+
+fs = import('fs')
+camera_sources = []
+camera_deps = []
+if fs.exists('cameras/meson.build')
+  subdir('cameras')
+else
+  rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: get_option('rtsp-server'))
+  app_deps += rtsp_server_dep
+  app_sources += files('cameras/camera.c', 'cameras/feed.c', 'cameras/haze-log.c', 'cameras/recorder.c',
+    'cameras/window.c', rtsp_server_dep.found() ? 'cameras/server.c' : 'cameras/server-absent.c')
+endif
+if fs.exists('files/meson.build')
+  subdir('files')
+else
+  app_sources += files('files/batch-plan.c', 'files/batch.c', 'files/draft.c', 'files/photo.c')
+endif
+if fs.exists('photos/meson.build')
+  subdir('photos')
+  app_sources += files('media/metadata-absent.c')
+else
+  exiv2_dep = dependency('exiv2', version: '>= 0.27', include_type: 'system', required: get_option('exif'))
+  have_exif = exiv2_dep.found() and add_languages('cpp', required: get_option('exif'), native: false)
+  app_deps += exiv2_dep
+  app_sources += files(have_exif ? 'media/metadata.cpp' : 'media/metadata-absent.c')
+endif
 
 # Relative where it can be, so that the installed tree may be moved.
 if get_option('bindir') == 'bin' and not plugins_dir.startswith('/')
@@ -27,23 +54,8 @@ else
 endif
 
 app = executable('gst-dehaze',
-  'address.c',
-  'console.c',
-  'failure.c',
-  'main.c',
-  'options.c',
-  'stop.c',
-  'cameras/camera.c',
-  'cameras/feed.c',
-  'cameras/haze-log.c',
-  'cameras/recorder.c',
-  rtsp_server_dep.found() ? 'cameras/server.c' : 'cameras/server-absent.c',
-  'cameras/window.c',
-  'files/batch-plan.c',
-  'files/batch.c',
-  'files/clip.c',
-  'files/draft.c',
-  'files/photo.c',
+  app_sources,
+  camera_sources,
   'media/converter.c',
   'media/decoder.c',
   'media/dehazer.c',
@@ -53,24 +65,17 @@ app = executable('gst-dehaze',
   'media/hdr.c',
   'media/kind.c',
   'media/libav.c',
-  have_exif ? 'media/metadata.cpp' : 'media/metadata-absent.c',
   'media/muxer.c',
   'media/pipeline.c',
   'media/pixels.c',
   'media/source.c',
   'media/timeline.c',
   'media/v4l2.c',
-  c_args: ['-D_GNU_SOURCE', '-DVERSION="@0@"'.format(meson.project_version())],
-  dependencies: [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps, exiv2_dep, rtsp_server_dep],
+  c_args: app_args,
+  dependencies: [app_deps, camera_deps],
   link_with: plugin,
   install: true,
   install_rpath: plugin_rpath,
 )
 
 install_man('gst-dehaze.1')
-
-summary({
-  'gst-dehaze': 'yes',
-  'gst-dehaze keeps EXIF': have_exif ? 'yes' : 'no: it needs Exiv2 and g++',
-  'gst-dehaze --serve': rtsp_server_dep.found() ? 'yes' : 'no: it needs gst-rtsp-server',
-})
