@@ -28,7 +28,8 @@ typedef struct {
   float smoothing;   /* time constant in seconds */
   CfRect roi;        /* where statistics are taken: inside the frame, and never empty */
 
-  float far_strength, relight; /* adaptive only */
+  float far_strength, relight; /* these three are for adaptive only */
+  bool wrap;                   /* the left and right edges meet */
 
   int patch_radius, guide_radius; /* these five are for dcp only */
   float omega, airlight_fraction, guide_epsilon;
