@@ -1,5 +1,6 @@
 gst_cuda_dep = dependency('gstreamer-cuda-1.0', version: '>= 1.24',
   required: get_option('cuda-memory').require(have_cuda, error_message: 'it needs nvcc'))
+gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24', required: false)
 
 plugin_sources = files('gstcfplugin.c')
 subdir('memory')
@@ -11,12 +12,15 @@ plugin_args = []
 if gst_cuda_dep.found()
   plugin_args += ['-DGST_CF_HAVE_CUDA_MEMORY', '-DGST_USE_UNSTABLE_API']
 endif
+if gst_analytics_dep.found()
+  plugin_args += '-DGST_CF_HAVE_ANALYTICS'
+endif
 
 plugin_headers_dep = declare_dependency(
   include_directories: '.',
   compile_args: plugin_args,
   dependencies: [engine_headers_dep, gst_dep, gst_base_dep, gst_video_dep, gst_cuda_dep,
-    cuda_headers_dep],
+    gst_analytics_dep, cuda_headers_dep],
 )
 
 elements_lib = static_library('cfelements', plugin_sources,

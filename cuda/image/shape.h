@@ -20,3 +20,10 @@ cf_shape_pixel_aspect (CfShape shape)
 {
   return (double) shape.par_n / shape.par_d;
 }
+
+/* Whether @size is @exact, rounded to a whole number or to an even one. */
+CF_INLINE bool
+cf_size_is_rounded (int size, double exact)
+{
+  return fabs (size - exact) <= (size % 2 ? 0.5 : 1) + 1e-6;
+}

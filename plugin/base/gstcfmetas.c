@@ -1,11 +1,9 @@
-#include "base/gstcfmetas.h"
+#include "base/gstcfmetasprivate.h"
 
 #include "base/gstcfmapping.h"
 
 /* Keeps an edge that lands on a whole number from being rounded a pixel outwards. */
 #define ROUNDING_SLACK 1e-6
-/* Far outside any frame, and safe to add. */
-#define FAR_AWAY (1 << 28)
 
 typedef struct {
   double left, top, right, bottom;
@@ -67,36 +65,76 @@ box_around (const CfAffine *map, Box box)
   return around;
 }
 
-/* The whole pixels of the output that show any of @rect. */
+/* From the buffer's corner to the frame's. */
 static CfRect
-find_in_output (CfRect rect, const GstCfMetaMove *move)
+in_frame (const GstCfFollower *follower, CfRect box)
 {
-  Box shown = intersect (box_of (rect), box_of (move->shown));
-  Box box = intersect (
-      box_around (&move->to_output, shown), (Box){ 0, 0, move->out->width, move->out->height });
+  const int far = GST_CF_FAR_AWAY;
+
+  return (CfRect){ CLAMP (box.x, -far, far) - follower->frame.x,
+    CLAMP (box.y, -far, far) - follower->frame.y, CLAMP (box.width, 0, far),
+    CLAMP (box.height, 0, far) };
+}
+
+CfRect
+gst_cf_follow_box (const GstCfFollower *follower, CfRect rect)
+{
+  const GstCfMetaMove *move = &follower->move;
+
+  if (move->curved.follow)
+    return move->curved.follow (move->curved.data, in_frame (follower, rect));
+
+  Box shown = intersect (box_of (in_frame (follower, rect)), box_of (move->shown));
+  Box box = intersect (box_around (&move->to_output, shown), box_of (move->viewport));
 
   if (is_empty (shown) || is_empty (box))
     return (CfRect){ 0 };
 
   int x = (int) floor (box.left + ROUNDING_SLACK), y = (int) floor (box.top + ROUNDING_SLACK);
-  return (CfRect){ x, y, (int) ceil (box.right - ROUNDING_SLACK) - x,
+  CfRect whole = { x, y, (int) ceil (box.right - ROUNDING_SLACK) - x,
     (int) ceil (box.bottom - ROUNDING_SLACK) - y };
+
+  return MIN (whole.width, whole.height) > 0 ? whole : (CfRect){ 0 };
 }
 
-CfRect
-gst_cf_region_meta_get_box (
-    const GstVideoRegionOfInterestMeta *region, GstBuffer *buffer, const GstVideoInfo *info)
+static gboolean
+stays_upright (const GstCfMetaMove *move)
 {
-  CfRect frame = find_frame (buffer, info);
+  const CfAffine *map = &move->to_output;
 
-  return (CfRect){ (int) MIN (region->x, FAR_AWAY) - frame.x,
-    (int) MIN (region->y, FAR_AWAY) - frame.y, (int) MIN (region->w, FAR_AWAY),
-    (int) MIN (region->h, FAR_AWAY) };
+  return !move->curved.follow && map->x.per_x > 0 && map->y.per_y > 0 && map->x.per_y == 0 &&
+      map->y.per_x == 0;
 }
 
-void
-gst_cf_region_meta_copy (const GstVideoRegionOfInterestMeta *region, GstBuffer *output, CfRect box)
+static int
+nearest_pixel (double position)
 {
+  return (int) lround (CLAMP (position, -GST_CF_FAR_AWAY, GST_CF_FAR_AWAY));
+}
+
+gboolean
+gst_cf_follow_upright (const GstCfFollower *follower, CfRect *rect)
+{
+  if (!stays_upright (&follower->move))
+    return FALSE;
+
+  Box box = box_around (&follower->move.to_output, box_of (in_frame (follower, *rect)));
+  int x = nearest_pixel (box.left), y = nearest_pixel (box.top);
+
+  *rect = (CfRect){ x, y, MAX (nearest_pixel (box.right) - x, 1),
+    MAX (nearest_pixel (box.bottom) - y, 1) };
+  return TRUE;
+}
+
+static void
+follow_region (
+    const GstCfFollower *follower, const GstVideoRegionOfInterestMeta *region, GstBuffer *output)
+{
+  const guint far = GST_CF_FAR_AWAY;
+  CfRect box = gst_cf_follow_box (follower,
+      (CfRect){ (int) MIN (region->x, far), (int) MIN (region->y, far), (int) MIN (region->w, far),
+          (int) MIN (region->h, far) });
+
   if (box.width <= 0 || box.height <= 0)
     return;
 
@@ -110,55 +148,12 @@ gst_cf_region_meta_copy (const GstVideoRegionOfInterestMeta *region, GstBuffer *
 }
 
 static gboolean
-stays_upright (const CfAffine *map)
-{
-  return map->x.per_x > 0 && map->y.per_y > 0 && map->x.per_y == 0 && map->y.per_x == 0;
-}
-
-static int
-nearest_pixel (double position)
-{
-  return (int) lround (CLAMP (position, -FAR_AWAY, FAR_AWAY));
-}
-
-/* A rectangle can be moved and stretched, but not turned. */
-static void
-follow_composition (GstVideoOverlayComposition *composition, CfRect frame, GstBuffer *output,
-    const GstCfMetaMove *move)
-{
-  g_autoptr (GstVideoOverlayComposition) moved = gst_video_overlay_composition_new (NULL);
-
-  for (guint i = 0; i < gst_video_overlay_composition_n_rectangles (composition); i++) {
-    GstVideoOverlayRectangle *original =
-        gst_video_overlay_composition_get_rectangle (composition, i);
-    CfRect place;
-
-    gst_video_overlay_rectangle_get_render_rectangle (
-        original, &place.x, &place.y, (guint *) &place.width, (guint *) &place.height);
-    place.x -= frame.x;
-    place.y -= frame.y;
-    if (find_in_output (place, move).width == 0)
-      continue;
-
-    g_autoptr (GstVideoOverlayRectangle) copy = gst_video_overlay_rectangle_copy (original);
-    Box box = box_around (&move->to_output, box_of (place));
-    int x = nearest_pixel (box.left), y = nearest_pixel (box.top);
-
-    gst_video_overlay_rectangle_set_render_rectangle (copy, x, y,
-        MAX (nearest_pixel (box.right) - x, 1), MAX (nearest_pixel (box.bottom) - y, 1));
-    gst_video_overlay_composition_add_rectangle (moved, copy);
-  }
-  if (gst_video_overlay_composition_n_rectangles (moved) > 0)
-    gst_buffer_add_video_overlay_composition_meta (output, moved);
-}
-
-static gboolean
 only_scales (CfRect frame, const GstCfMetaMove *move)
 {
   Box box = box_around (&move->to_output, box_of (move->shown));
 
-  return stays_upright (&move->to_output) && frame.x == 0 && frame.y == 0 &&
-      move->shown.width == frame.width && move->shown.height == frame.height &&
+  return stays_upright (move) && frame.x == 0 && frame.y == 0 && move->shown.width == frame.width &&
+      move->shown.height == frame.height &&
       fabs (box.left) + fabs (box.top) + fabs (box.right - move->out->width) +
           fabs (box.bottom - move->out->height) <
       0.5;
@@ -201,24 +196,33 @@ follow_by_matrix (
 #endif
 }
 
+static void
+follow_by_its_own_function (
+    const GstCfFollower *follower, GstMeta *meta, GstBuffer *input, GstBuffer *output)
+{
+  const GstCfMetaMove *move = &follower->move;
+  GstVideoMetaTransform scale = { (GstVideoInfo *) move->in, (GstVideoInfo *) move->out };
+
+  if (!meta->info->transform_func || move->curved.follow)
+    return;
+  if (!only_scales (follower->frame, move) ||
+      !transform (meta, input, output, gst_video_meta_transform_scale_get_quark (), &scale))
+    follow_by_matrix (meta, input, output, follower->frame, move);
+}
+
 void
 gst_cf_meta_follow (GstMeta *meta, GstBuffer *input, GstBuffer *output, const GstCfMetaMove *move)
 {
-  GstVideoMetaTransform scale = { (GstVideoInfo *) move->in, (GstVideoInfo *) move->out };
-  CfRect frame = find_frame (input, move->in);
+  GstCfFollower follower = { *move, find_frame (input, move->in) };
   GType api = meta->info->api;
 
-  if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
-    const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-
-    gst_cf_region_meta_copy (region, output,
-        find_in_output (gst_cf_region_meta_get_box (region, input, move->in), move));
-  } else if (api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE) {
-    if (stays_upright (&move->to_output))
-      follow_composition (((GstVideoOverlayCompositionMeta *) meta)->overlay, frame, output, move);
-  } else if (api != GST_VIDEO_CROP_META_API_TYPE && meta->info->transform_func) {
-    if (!only_scales (frame, move) ||
-        !transform (meta, input, output, gst_video_meta_transform_scale_get_quark (), &scale))
-      follow_by_matrix (meta, input, output, frame, move);
-  }
+  if (move->viewport.width == 0)
+    follower.move.viewport = (CfRect){ 0, 0, move->out->width, move->out->height };
+  if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+    follow_region (&follower, (GstVideoRegionOfInterestMeta *) meta, output);
+  else if (api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE)
+    gst_cf_follow_overlay (&follower, ((GstVideoOverlayCompositionMeta *) meta)->overlay, output);
+  else if (api != GST_VIDEO_CROP_META_API_TYPE &&
+      !gst_cf_follow_analytics (&follower, meta, input, output))
+    follow_by_its_own_function (&follower, meta, input, output);
 }

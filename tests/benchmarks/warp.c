@@ -64,7 +64,7 @@ run_frame (Bench *bench, int index, gpointer data)
 
   CfView view = cf_view_new (
       &settings, (CfShape){ WIDTH, HEIGHT, 1, 1 }, (CfShape){ dst.width, dst.height, 1, 1 });
-  CfWarpJob job = cf_warp_job (&run->src[index], (CfRect){ 0, 0, WIDTH, HEIGHT }, &dst, &view,
+  CfWarpJob job = cf_warp_job (&run->src[index], (CfRect){ 0, 0, WIDTH, HEIGHT }, &dst, &view.map,
       run->what->interpolation, 0xff000000);
 
   bench_run (bench, &cf_warp_operation, &job);

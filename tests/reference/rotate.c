@@ -80,7 +80,9 @@ rotate_reference_info (const RotateSettings *settings, const GstVideoInfo *input
 {
   Scene scene =
       frame_scene (settings, input, (GstVideoRectangle){ 0, 0, input->width, input->height });
-  GstVideoInfo info = cf_test_info (input->finfo->format, (int) scene.frame.x, (int) scene.frame.y);
+  int odd = settings->fit == ROTATE_EXPAND && settings->zoom != 1 && input->finfo->w_sub[1];
+  GstVideoInfo info = cf_test_info (
+      input->finfo->format, ((int) scene.frame.x + odd) & ~odd, ((int) scene.frame.y + odd) & ~odd);
 
   info.colorimetry = input->colorimetry;
   info.chroma_site = input->chroma_site;
@@ -98,8 +100,10 @@ find_viewport (const Scene *scene)
   int inner_width = (int) fmax (fmin (height * ratio + 1e-6, width), 1);
   int inner_height = (int) fmax (fmin (width / ratio + 1e-6, height), 1);
 
-  if (!scene->settings->add_borders || fabs (height * ratio - width) < 0.500001 ||
-      fabs (width / ratio - height) < 0.500001)
+  /* A side may have been rounded, to an even number too. */
+  if (!scene->settings->add_borders ||
+      fabs (height * ratio - width) < (width % 2 ? 0.500001 : 1.000001) ||
+      fabs (width / ratio - height) < (height % 2 ? 0.500001 : 1.000001))
     return (GstVideoRectangle){ 0, 0, width, height };
 
   int across = 1 << scene->output->finfo->w_sub[1], down = 1 << scene->output->finfo->h_sub[1];

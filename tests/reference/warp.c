@@ -109,7 +109,8 @@ find_view (const Scene *scene)
     return centred (WARP_EQUIRECTANGULAR, s->fov > 0 ? s->fov : fmin (span * 180 / G_PI, 360), out);
   if (s->fov > 0 || s->lens == WARP_EQUIRECTANGULAR)
     return centred (WARP_PINHOLE, s->fov > 0 ? s->fov : 90, out);
-  if (fabs (in->height * down - out->height) < 1)
+  if (fabs (in->height * down - out->height) < 1.000001 ||
+      fabs (out->width * out->height / (in->height * down) - out->width) < 1.000001)
     down = (double) out->height / in->height;
   return (Camera){ lens.fx * across, lens.fy * down, (lens.cx + 0.5) * across - 0.5,
     (lens.cy - (in->height - 1) / 2.0) * down + (out->height - 1) / 2.0 };

@@ -1,6 +1,6 @@
 #include "image/resample/texel.h"
 
-#include "image/color.h"
+#include "image/transfer.h"
 
 static CfSites
 find_sites (int shift, bool cosited, int first_texel)
@@ -35,12 +35,21 @@ static float
 background_sample (const CfFormat *format, int component, uint32_t argb)
 {
   CfMatrix matrix = cf_format_from_rgb (format);
+  CfRgb color = { (float) (argb >> 16 & 255) / 255, (float) (argb >> 8 & 255) / 255,
+    (float) (argb & 255) / 255 };
 
   if (component == 3)
     return (float) cf_format_max_value (format) *
         (format->has_alpha ? (float) (argb >> 24) / 255 : 1);
-  return cf_matrix_row (&matrix, component, (float) (argb >> 16 & 255) / 255,
-      (float) (argb >> 8 & 255) / 255, (float) (argb & 255) / 255);
+  /* The colour is SDR's. Its values would make white 10,000 nits in PQ. */
+  if (cf_transfer_is_hdr (format->transfer) && argb & 0xffffff) {
+    const CfFormat sdr = { CF_MODEL_RGB, .transfer = CF_TRANSFER_SDR,
+      .primaries = CF_PRIMARIES_BT709 };
+    CfColorMap map = cf_color_map (&sdr, format);
+
+    color = cf_color_map_apply (&map, color);
+  }
+  return cf_matrix_row (&matrix, component, color.r, color.g, color.b);
 }
 
 /* All of packed RGB is one group, and so is chroma that has a plane to itself. */

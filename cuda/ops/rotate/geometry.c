@@ -87,13 +87,15 @@ cf_geometry_crop (const CfGeometry *geometry, CfRect visible)
 }
 
 CfShape
-cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped)
+cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped, bool is_subsampled)
 {
   Canvas canvas = lay_out (geometry, cropped);
-  double scale = MIN (G_MAXINT / MAX (canvas.width, canvas.height), 1);
+  double scale = MIN ((G_MAXINT - 1) / MAX (canvas.width, canvas.height), 1);
+  int unit = is_subsampled && geometry->fit == CF_FIT_EXPAND && geometry->zoom != 1 ? 2 : 1;
 
-  return (CfShape){ (int) MAX (round (canvas.width * scale), 1),
-    (int) MAX (round (canvas.height * scale), 1), canvas.turned.par_n, canvas.turned.par_d };
+  return (CfShape){ (int) MAX (round (canvas.width * scale / unit), 1) * unit,
+    (int) MAX (round (canvas.height * scale / unit), 1) * unit, canvas.turned.par_n,
+    canvas.turned.par_d };
 }
 
 /* Borders are videoscale's, which split no chroma at the corner. But a size that was only rounded
@@ -106,7 +108,7 @@ letterbox (const Canvas *canvas, CfShape output, const CfFormat *format)
   double width = output.height * ratio, height = output.width / ratio;
   CfRect viewport = { 0, 0, output.width, output.height };
 
-  if (MIN (fabs (width - output.width), fabs (height - output.height)) <= 0.5 + NEGLIGIBLE)
+  if (cf_size_is_rounded (output.width, width) || cf_size_is_rounded (output.height, height))
     return viewport;
   if (height < output.height)
     viewport.height = MAX ((int) (height + NEGLIGIBLE), 1);
@@ -149,55 +151,6 @@ cf_geometry_place (
         compose (direction->y, turn, viewport, crop.y + crop.height / 2.0) } };
 }
 
-static double
-determinant_of (CfAffine map)
-{
-  return map.x.per_x * map.y.per_y - map.x.per_y * map.y.per_x;
-}
-
-CfAffine
-cf_placement_to_output (const CfPlacement *placement)
-{
-  CfAffine map = placement->to_input;
-  double determinant = determinant_of (map);
-  CfAffine inverse = { { map.y.per_y / determinant, -map.x.per_y / determinant },
-    { -map.y.per_x / determinant, map.x.per_x / determinant } };
-
-  inverse.x.origin = -cf_linear_at (&inverse.x, map.x.origin, map.y.origin);
-  inverse.y.origin = -cf_linear_at (&inverse.y, map.x.origin, map.y.origin);
-  return inverse;
-}
-
-/* Narrows a range of pixels to those that @coordinate reaches within a rectangle. */
-static void
-narrow (int *start, int *length, CfLinear coordinate, const double x[2], const double y[2])
-{
-  double middle = cf_linear_at (&coordinate, (x[0] + x[1]) / 2, (y[0] + y[1]) / 2);
-  double half =
-      (fabs (coordinate.per_x) * (x[1] - x[0]) + fabs (coordinate.per_y) * (y[1] - y[0])) / 2;
-  int end = (int) CLAMP (ceil (middle + half - NEGLIGIBLE), *start, *start + *length);
-
-  *start = (int) CLAMP (floor (middle - half + NEGLIGIBLE), *start, end);
-  *length = end - *start;
-}
-
-CfRect
-cf_placement_follow (const CfPlacement *placement, CfRect region)
-{
-  double x = region.x, y = region.y, width = region.width, height = region.height;
-  const CfRect *crop = &placement->crop;
-  const double across[2] = { MAX (x, crop->x), MIN (x + width, crop->x + crop->width) };
-  const double down[2] = { MAX (y, crop->y), MIN (y + height, crop->y + crop->height) };
-  CfAffine to_output = cf_placement_to_output (placement);
-  CfRect box = placement->viewport;
-
-  if (across[0] >= across[1] || down[0] >= down[1])
-    return (CfRect){ 0 };
-  narrow (&box.x, &box.width, to_output.x, across, down);
-  narrow (&box.y, &box.height, to_output.y, across, down);
-  return box;
-}
-
 static bool
 steps_through (CfLinear coordinate, int length, int width, int height)
 {
@@ -228,5 +181,5 @@ cf_placement_is_too_skewed (const CfPlacement *placement)
   double ratios = hypot (map.x.per_x, map.x.per_y) * hypot (map.y.per_x, map.y.per_y);
 
   /* At worst, at 45 degrees, the ratio of the two is half the squeeze. */
-  return ratios >= fabs (determinant_of (map)) * (CF_MAX_SQUEEZE / 2.0);
+  return ratios >= fabs (cf_affine_determinant (map)) * (CF_MAX_SQUEEZE / 2.0);
 }

@@ -56,13 +56,10 @@ CfRect cf_geometry_crop (const CfGeometry *geometry, CfRect visible);
 
 /* These two start from the cropped picture. The output that needs no scaling may be larger than
  * CF_MAX_SIZE. */
-CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped);
+CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped, bool is_subsampled);
 CfPlacement cf_geometry_place (
     const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output, const CfFormat *format);
 
-CfAffine cf_placement_to_output (const CfPlacement *placement);
-/* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
-CfRect cf_placement_follow (const CfPlacement *placement, CfRect region);
 /* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
 bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
 bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);

@@ -53,20 +53,42 @@ is_singular (const double m[9])
   return !(fabs (determinant) > 1e-12 * terms);
 }
 
-gboolean
-cf_warp_settings_check (const CfWarpSettings *settings, GError **error)
+static gboolean
+check_camera (const CfWarpSettings *settings, CfShape picture, GError **error)
 {
-  const CfCoefficients *camera = &settings->camera, *homography = &settings->homography;
+  const double *camera = settings->camera.value, *size = settings->camera_size.value;
 
-  if (!check_list ("camera", camera, 1 << 4, "4 numbers, <fx,fy,cx,cy>", error) ||
-      !check_distortion (settings, error) ||
+  if (!check_list ("camera", &settings->camera, 1 << 4, "4 numbers, <fx,fy,cx,cy>", error) ||
+      !check_list (
+          "camera-size", &settings->camera_size, 1 << 2, "2 numbers, <width,height>", error))
+    return FALSE;
+  if (settings->camera_size.count && MIN (size[0], size[1]) < 1)
+    return REFUSE (error, "The camera-size property's width and height must be at least 1.");
+  if (!settings->camera.count)
+    return TRUE;
+  if (MIN (camera[0], camera[1]) <= 0)
+    return REFUSE (error, "The camera property's focal lengths, fx and fy, must be above 0.");
+  if (!settings->camera_size.count &&
+      (MIN (camera[2], camera[3]) < -0.5 || camera[2] > picture.width - 0.5 ||
+          camera[3] > picture.height - 0.5))
+    return REFUSE (error,
+        "The camera property's centre, %.0f,%.0f, is outside the frame of %dx%d, so it was "
+        "calibrated at another size. Set camera-size to that <width,height>.",
+        camera[2], camera[3], picture.width, picture.height);
+  return TRUE;
+}
+
+gboolean
+cf_warp_settings_check (const CfWarpSettings *settings, CfShape picture, GError **error)
+{
+  const CfCoefficients *homography = &settings->homography;
+
+  if (!check_camera (settings, picture, error) || !check_distortion (settings, error) ||
       !check_list ("homography", homography, 1 << 9, "three rows of three numbers", error))
     return FALSE;
-  if (camera->count && MIN (camera->value[0], camera->value[1]) <= 0)
-    return REFUSE (error, "The camera property's focal lengths, fx and fy, must be above 0.");
   if (homography->count && is_singular (homography->value))
     return REFUSE (error, "The homography property is a singular matrix.");
-  if (!camera->count && settings->lens == CF_LENS_PINHOLE && settings->lens_fov >= 180)
+  if (!settings->camera.count && settings->lens == CF_LENS_PINHOLE && settings->lens_fov >= 180)
     return REFUSE (error, "The lens-fov property must be below 180 for a pinhole lens.");
   if (settings->projection == CF_PROJECTION_RECTILINEAR && settings->fov >= 180)
     return REFUSE (error, "The fov property must be below 180, unless projection is panorama.");

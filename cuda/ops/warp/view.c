@@ -133,10 +133,13 @@ find_lens_camera (const CfWarpSettings *settings, CfShape picture)
   static const double usual_fov[] = {
     [CF_LENS_PINHOLE] = 90, [CF_LENS_FISHEYE] = 180, [CF_LENS_EQUIRECTANGULAR] = 360
   };
-  const double *given = settings->camera.value;
+  const double *given = settings->camera.value, *size = settings->camera_size.value;
+  double across = settings->camera_size.count ? picture.width / size[0] : 1;
+  double down = settings->camera_size.count ? picture.height / size[1] : 1;
 
   if (settings->camera.count)
-    return (Camera){ given[0], given[1], given[2] + 0.5, given[3] + 0.5 };
+    return (Camera){ given[0] * across, given[1] * down, (given[2] + 0.5) * across,
+      (given[3] + 0.5) * down };
   return centred_camera (settings->lens,
       settings->lens_fov > 0 ? settings->lens_fov : usual_fov[settings->lens], picture);
 }
@@ -148,8 +151,8 @@ resize_camera (Camera camera, CfShape from, CfShape to)
   double across = (double) to.width / from.width;
   double down = across * cf_shape_pixel_aspect (to) / cf_shape_pixel_aspect (from);
 
-  /* A size that was only rounded gets no border. */
-  if (fabs (from.height * down - to.height) < 1)
+  /* A size that was only rounded, by up to a pixel either way, gets no border. */
+  if (fabs (from.height * down - to.height) < MAX (from.height * down / to.width, 1) + 1e-6)
     down = (double) to.height / from.height;
   return (Camera){ camera.fx * across, camera.fy * down, camera.cx * across,
     (camera.cy - from.height / 2.0) * down + to.height / 2.0 };
@@ -358,4 +361,34 @@ cf_view_new (const CfWarpSettings *settings, CfShape picture, CfShape output)
           : settings->lens == CF_LENS_PINHOLE && !has_distortion (settings))
     note_if_affine (&view, multiply (from_view, invert (multiply (to_pixels, turn))));
   return view;
+}
+
+static Matrix
+from_floats (CfRayMatrix a)
+{
+  return (Matrix){ { { a.x.x, a.x.y, a.x.z }, { a.y.x, a.y.y, a.y.z }, { a.z.x, a.z.y, a.z.z } } };
+}
+
+static Matrix
+from_scale_and_shift (CfAffine map)
+{
+  return camera_matrix ((Camera){ map.x.per_x, map.y.per_y, map.x.origin, map.y.origin });
+}
+
+CfWarpMap
+cf_warp_map_between_parts (
+    const CfWarpMap *map, CfAffine to_picture, int width, int height, CfAffine to_output)
+{
+  CfWarpMap part = *map;
+
+  part.to_view =
+      to_floats (multiply (from_floats (map->to_view), from_scale_and_shift (to_output)));
+  part.to_pixels = to_floats (
+      multiply (invert (from_scale_and_shift (to_picture)), from_floats (map->to_pixels)));
+  part.width = width;
+  part.height = height;
+  part.period = (float) (map->period / to_picture.x.per_x);
+  part.wraps = map->wraps && fabs (width * to_picture.x.per_x - map->width) < 0.5;
+  part.has_poles = map->has_poles && fabs (height * to_picture.y.per_y - map->height) < 0.5;
+  return part;
 }

@@ -21,7 +21,7 @@ typedef struct {
   CfLens lens;
   CfProjection projection;
   double lens_fov, pan, tilt, roll, fov;
-  CfCoefficients camera, distortion, homography;
+  CfCoefficients camera, camera_size, distortion, homography;
 } CfWarpSettings;
 
 typedef struct {
@@ -33,10 +33,16 @@ typedef struct {
 } CfView;
 
 /* The error names the setting. */
-gboolean cf_warp_settings_check (const CfWarpSettings *settings, GError **error);
+gboolean cf_warp_settings_check (const CfWarpSettings *settings, CfShape picture, GError **error);
 
 /* For settings that passed. */
 CfView cf_view_new (const CfWarpSettings *settings, CfShape picture, CfShape output);
+
+/* The map from a picture of @width by @height, which @to_picture lays over that of @map, to one
+ * that
+ * @to_output lays over its output. Both only scale and shift. */
+CfWarpMap cf_warp_map_between_parts (
+    const CfWarpMap *map, CfAffine to_picture, int width, int height, CfAffine to_output);
 
 /* Where a point of the output comes from. False if the lens does not see it. */
 bool cf_view_trace_back (const CfView *view, CfWarpPoint *point);

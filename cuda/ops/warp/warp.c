@@ -262,10 +262,10 @@ const CfOperation cf_warp_operation = { sizeof (CfWarpJob), run_cpu,
   CF_IF_CUDA (cf_warp_run_cuda) };
 
 CfWarpJob
-cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfView *view,
+cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfWarpMap *map,
     CfInterpolation interpolation, uint32_t background)
 {
-  CfWarpJob job = { view->map, interpolation, dst->width, dst->height };
+  CfWarpJob job = { *map, interpolation, dst->width, dst->height };
 
   job.n_groups = cf_texel_groups (src, crop, dst, background, job.group);
   for (int i = 0; i < job.n_groups; i++) {

@@ -19,7 +19,7 @@ typedef struct {
 extern const CfOperation cf_warp_operation;
 
 /* The frames have one format. @crop is the picture in @src, and @background is 0xAARRGGBB. */
-CfWarpJob cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfView *view,
+CfWarpJob cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfWarpMap *map,
     CfInterpolation interpolation, uint32_t background);
 
 gboolean cf_warp_run_cuda (const void *data, CfStream *stream, GError **error);

@@ -10,6 +10,8 @@ typedef struct {
   GstCaps *allowed; /* by downstream, at the last negotiation */
   CfShape natural;  /* what resize() last gave */
   GstVideoInfo input_info, output_info;
+  GHashTable *overlays;
+  gboolean is_subsampled; /* the output's chroma */
   gboolean moves_frame, has_refused;
 } GstCfGeometryPrivate;
 
@@ -50,7 +52,8 @@ resize (gpointer geometry, CfShape *shape, GError **error)
 {
   GstCfGeometryClass *klass = GST_CF_GEOMETRY_GET_CLASS (geometry);
 
-  return !klass->resize || klass->resize (geometry, shape, error);
+  return !klass->resize ||
+      klass->resize (geometry, shape, get_private (geometry)->is_subsampled, error);
 }
 
 void
@@ -74,6 +77,7 @@ static gboolean
 gst_cf_geometry_stop (GstBaseTransform *trans)
 {
   gst_clear_caps (&get_private (trans)->allowed);
+  g_clear_pointer (&get_private (trans)->overlays, g_hash_table_unref);
   *get_private (trans) = (GstCfGeometryPrivate){ 0 };
   return PARENT->stop (trans);
 }
@@ -109,8 +113,11 @@ gst_cf_geometry_fixate (
 
   if (GST_CF_GEOMETRY_GET_CLASS (filter)->is_view)
     allowed = gst_cf_caps_fixate_pixels (allowed, wanted);
-  if (direction == GST_PAD_SINK)
+  if (direction == GST_PAD_SINK) {
     gst_caps_replace (&get_private (filter)->allowed, allowed);
+    get_private (filter)->is_subsampled =
+        gst_cf_structure_is_subsampled (gst_caps_get_structure (allowed, 0));
+  }
   if (direction == GST_PAD_SRC || resize (filter, &wanted, &error)) {
     g_autoptr (GstCaps) fixed = gst_cf_caps_fixate_shape (allowed, wanted);
     CfShape shape = gst_cf_caps_get_shape (fixed);
@@ -163,20 +170,13 @@ gst_cf_geometry_transform_meta (
     GstBaseTransform *trans, GstBuffer *outbuf, GstMeta *meta, GstBuffer *inbuf)
 {
   GstCfGeometry *self = GST_CF_GEOMETRY (trans);
-  GstCfGeometryClass *klass = GST_CF_GEOMETRY_GET_CLASS (self);
   GstCfGeometryPrivate *priv = get_private (self);
-  GstCfMetaMove move = { &priv->input_info, &priv->output_info };
+  GstCfMetaMove move = { &priv->input_info, &priv->output_info, .redrawn = &priv->overlays };
 
   if (!priv->moves_frame || !gst_cf_meta_has_place (meta))
     return PARENT->transform_meta (trans, outbuf, meta, inbuf);
-  if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
-    const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-
-    gst_cf_region_meta_copy (
-        region, outbuf, klass->follow (self, gst_cf_region_meta_get_box (region, inbuf, move.in)));
-  } else if (klass->get_affine (self, &move)) {
-    gst_cf_meta_follow (meta, inbuf, outbuf, &move);
-  }
+  GST_CF_GEOMETRY_GET_CLASS (self)->describe_move (self, &move);
+  gst_cf_meta_follow (meta, inbuf, outbuf, &move);
   return FALSE;
 }
 

@@ -27,16 +27,15 @@ struct _GstCfGeometryClass {
   gboolean is_view;
 
   /* Optional: turns the input's @shape into the output's, for a downstream that takes any. */
-  gboolean (*resize) (GstCfGeometry *geometry, CfShape *shape, GError **error);
+  gboolean (*resize) (
+      GstCfGeometry *geometry, CfShape *shape, gboolean is_subsampled, GError **error);
   /* Stands for plan(): sets the access to NONE or PRODUCE, or refuses the settings. */
   gboolean (*place) (GstCfGeometry *geometry, GstCfWork *work, GError **error);
   /* Moves a point of the output to where it comes from. Any thread calls it, with the object
    * lock held. */
   void (*trace_back) (GstCfGeometry *geometry, double *x, double *y);
-  /* The box around the place where a rectangle of the input lands. Empty if it is out of view. */
-  CfRect (*follow) (GstCfGeometry *geometry, CfRect box);
-  /* Fills in `shown` and `to_output`, or returns FALSE if the map is not affine. */
-  gboolean (*get_affine) (GstCfGeometry *geometry, GstCfMetaMove *move);
+  /* Fills in all of @move but `in`, `out` and `redrawn`. */
+  void (*describe_move) (GstCfGeometry *geometry, GstCfMetaMove *move);
 };
 
 /* For the streaming thread. All zeros until there are caps. */

@@ -2,6 +2,8 @@
 
 #include "image/frame.h"
 
+#include <gst/video/video.h>
+
 #define PAR "pixel-aspect-ratio"
 
 CfShape
@@ -16,6 +18,14 @@ gst_cf_caps_get_shape (const GstCaps *caps)
   if (shape.par_n <= 0)
     shape.par_n = shape.par_d = 1;
   return shape;
+}
+
+gboolean
+gst_cf_structure_is_subsampled (const GstStructure *structure)
+{
+  const gchar *name = gst_structure_get_string (structure, "format");
+
+  return name && gst_video_format_get_info (gst_video_format_from_string (name))->w_sub[1] > 0;
 }
 
 GstCaps *
@@ -80,6 +90,17 @@ nearest_size (const GValue *allowed, double wanted)
   return best;
 }
 
+/* The even number that is nearest to @exact, if that is allowed and beside an odd @size. */
+static int
+make_even (const GValue *allowed, int size, double exact)
+{
+  int step = exact >= size ? 1 : -1;
+
+  if (size % 2 && size < G_MAXINT && nearest_size (allowed, size + step) == size + step)
+    return size + step;
+  return size % 2 && nearest_size (allowed, size - 1) == size - 1 ? size - 1 : size;
+}
+
 /* Whether at most a step keeps @allowed from giving @wanted. */
 static gboolean
 spans (const GValue *allowed, double wanted)
@@ -116,7 +137,7 @@ gst_cf_caps_fixate_pixels (GstCaps *allowed, CfShape wanted)
 }
 
 /* Keeps the pixels' shape and the height if it can. Failing that the height gives way, and last
- * the pixels' shape. */
+ * the pixels' shape. A picture that is scaled anyway gets a size that encoders take. */
 static CfShape
 nearest_shape (const GstStructure *allowed, CfShape wanted)
 {
@@ -138,7 +159,13 @@ nearest_shape (const GstStructure *allowed, CfShape wanted)
     if (shape.width != round (shape.height * ratio))
       shape.height = nearest_size (heights, shape.width / ratio);
   }
-  if (shape.width != round (shape.height * ratio) && shape.height != round (shape.width / ratio) &&
+  if (gst_cf_structure_is_subsampled (allowed) &&
+      (shape.width != wanted.width || shape.height != wanted.height)) {
+    shape.height = make_even (heights, shape.height, shape.width / ratio);
+    shape.width = make_even (widths, shape.width, shape.height * ratio);
+  }
+  if (!cf_size_is_rounded (shape.width, shape.height * ratio) &&
+      !cf_size_is_rounded (shape.height, shape.width / ratio) &&
       gst_util_fraction_multiply (wanted.width, wanted.height, shape.height, shape.width, &n, &d) &&
       gst_util_fraction_multiply (n, d, wanted.par_n, wanted.par_d, &n, &d))
     take_nearest_par (&shape, allowed, n, d);

@@ -9,6 +9,8 @@ G_BEGIN_DECLS
 
 /* Of fixed caps. */
 CfShape gst_cf_caps_get_shape (const GstCaps *caps);
+/* Whether it has one format, whose chroma is subsampled. Encoders take that only in even sizes. */
+gboolean gst_cf_structure_is_subsampled (const GstStructure *structure);
 
 /* A copy of @caps that allows any size and pixel aspect ratio. */
 GstCaps *gst_cf_caps_in_any_shape (const GstCaps *caps);

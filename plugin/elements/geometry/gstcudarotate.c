@@ -15,7 +15,6 @@
 #include "elements/geometry/gstcfshapecaps.h"
 #include "elements/geometry/gstcudarotatetags.h"
 #include "elements/gstcfelements.h"
-#include "elements/gstcfnumbers.h"
 #include "image/resample/resample.h"
 #include "ops/rotate/geometry.h"
 #include "runtime/device.h"
@@ -100,15 +99,16 @@ find_crop (GstCudaRotate *self, CfRect visible, CfRect *crop, GError **error)
 }
 
 static gboolean
-gst_cuda_rotate_resize (GstCfGeometry *geometry, CfShape *shape, GError **error)
+gst_cuda_rotate_resize (
+    GstCfGeometry *geometry, CfShape *shape, gboolean is_subsampled, GError **error)
 {
   GstCudaRotate *self = GST_CUDA_ROTATE (geometry);
   CfRect crop;
 
   if (!find_crop (self, (CfRect){ 0, 0, shape->width, shape->height }, &crop, error))
     return FALSE;
-  *shape = cf_geometry_natural_shape (
-      &self->geometry, (CfShape){ crop.width, crop.height, shape->par_n, shape->par_d });
+  *shape = cf_geometry_natural_shape (&self->geometry,
+      (CfShape){ crop.width, crop.height, shape->par_n, shape->par_d }, is_subsampled);
   return TRUE;
 }
 
@@ -218,18 +218,33 @@ gst_cuda_rotate_trace_back (GstCfGeometry *geometry, double *x, double *y)
   *x = across;
 }
 
-static CfRect
-gst_cuda_rotate_follow (GstCfGeometry *geometry, CfRect box)
+static void
+gst_cuda_rotate_describe_move (GstCfGeometry *geometry, GstCfMetaMove *move)
 {
-  return cf_placement_follow (&GST_CUDA_ROTATE (geometry)->placement, box);
+  const CfPlacement *placement = &GST_CUDA_ROTATE (geometry)->placement;
+
+  move->shown = placement->crop;
+  move->viewport = placement->viewport;
+  move->to_output = cf_affine_invert (placement->to_input);
 }
 
-static gboolean
-gst_cuda_rotate_get_affine (GstCfGeometry *geometry, GstCfMetaMove *move)
+static GstFlowReturn
+gst_cuda_rotate_prepare_output_buffer (
+    GstBaseTransform *trans, GstBuffer *input, GstBuffer **output)
 {
-  move->shown = GST_CUDA_ROTATE (geometry)->placement.crop;
-  move->to_output = cf_placement_to_output (&GST_CUDA_ROTATE (geometry)->placement);
-  return TRUE;
+  gboolean is_writable = gst_buffer_is_writable (input);
+  GstFlowReturn flow = PARENT->prepare_output_buffer (trans, input, output);
+
+  if (flow != GST_FLOW_OK || gst_buffer_get_size (*output) == 0)
+    return flow;
+  /* The copy shares the pixels, and keeps a pool from handing them out again meanwhile. */
+  if (*output == input && !is_writable)
+    gst_buffer_add_parent_buffer_meta (*output = gst_buffer_copy (input), input);
+
+  CfAffine to_output = cf_affine_invert (GST_CUDA_ROTATE (trans)->placement.to_input);
+
+  gst_cf_transform_meta_set (*output, &to_output);
+  return flow;
 }
 
 static gboolean
@@ -281,13 +296,10 @@ gst_cuda_rotate_get_property (GObject *object, guint id, GValue *value, GParamSp
     return;
   }
   GST_OBJECT_LOCK (object);
-  CfAffine map = cf_placement_to_output (&GST_CUDA_ROTATE (object)->placement);
+  CfAffine map = cf_affine_invert (GST_CUDA_ROTATE (object)->placement.to_input);
   GST_OBJECT_UNLOCK (object);
 
-  gst_cf_numbers_to_rows (value,
-      (const double[]){
-          map.x.per_x, map.x.per_y, map.x.origin, map.y.per_x, map.y.per_y, map.y.origin },
-      2, 3);
+  gst_cf_transform_to_value (&map, value);
 }
 
 static void
@@ -353,14 +365,15 @@ gst_cuda_rotate_class_init (GstCudaRotateClass *klass)
   transform_class->set_caps = gst_cuda_rotate_set_caps;
   transform_class->before_transform = gst_cuda_rotate_before_transform;
   transform_class->sink_event = gst_cuda_rotate_sink_event;
+  transform_class->prepare_output_buffer = gst_cuda_rotate_prepare_output_buffer;
   filter_class->settings_size = sizeof (Settings);
   filter_class->process = gst_cuda_rotate_process;
   geometry_class->resize = gst_cuda_rotate_resize;
   geometry_class->place = gst_cuda_rotate_place;
-  geometry_class->get_affine = gst_cuda_rotate_get_affine;
+  geometry_class->describe_move = gst_cuda_rotate_describe_move;
   geometry_class->trace_back = gst_cuda_rotate_trace_back;
-  geometry_class->follow = gst_cuda_rotate_follow;
 
+  gst_cf_transform_meta_register ();
   install_properties (klass);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA rotate",
       "Filter/Effect/Converter/Video/Scaler",

@@ -25,12 +25,16 @@ typedef struct {
 #define GST_TYPE_CUDA_WARP (gst_cuda_warp_get_type ())
 G_DECLARE_FINAL_TYPE (GstCudaWarp, gst_cuda_warp, GST, CUDA_WARP, GstCfGeometry)
 
+typedef struct {
+  CfRect crop; /* empty if the frame passed */
+  CfView view;
+} Lens;
+
 struct _GstCudaWarp {
   GstCfGeometry parent;
 
   /* Of the latest frame. The streaming thread writes them under the object lock. */
-  CfRect crop; /* empty if the frame passed */
-  CfView view;
+  Lens lens;
 };
 
 G_DEFINE_TYPE (GstCudaWarp, gst_cuda_warp, GST_TYPE_CF_GEOMETRY)
@@ -45,7 +49,7 @@ gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
           output = gst_cf_geometry_get_output (geometry);
   CfShape picture = { work->crop.width, work->crop.height, input.par_n, input.par_d };
 
-  if (!cf_warp_settings_check (settings, error))
+  if (!cf_warp_settings_check (settings, picture, error))
     return FALSE;
 
   CfView view = cf_view_new (settings, input, output);
@@ -54,8 +58,8 @@ gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
   if (!passes && !cf_shape_equal (picture, input))
     view = cf_view_new (settings, picture, output);
   GST_OBJECT_LOCK (self);
-  self->crop = passes ? (CfRect){ 0 } : work->crop;
-  self->view = view;
+  self->lens.crop = passes ? (CfRect){ 0 } : work->crop;
+  self->lens.view = view;
   GST_OBJECT_UNLOCK (self);
 
   work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
@@ -68,8 +72,8 @@ static gboolean
 gst_cuda_warp_process (GstCfFilter *filter, GstCfWork *work)
 {
   const GstCfGeometrySettings *settings = work->settings;
-  CfWarpJob job = cf_warp_job (&work->src, work->crop, &work->dst, &GST_CUDA_WARP (filter)->view,
-      settings->interpolation, settings->background);
+  CfWarpJob job = cf_warp_job (&work->src, work->crop, &work->dst,
+      &GST_CUDA_WARP (filter)->lens.view.map, settings->interpolation, settings->background);
 
   return gst_cf_work_run (work, &cf_warp_operation, &job);
 }
@@ -80,36 +84,50 @@ gst_cuda_warp_trace_back (GstCfGeometry *geometry, double *x, double *y)
   GstCudaWarp *self = GST_CUDA_WARP (geometry);
   CfWarpPoint point = { (float) *x, (float) *y };
 
-  if (self->crop.width == 0)
+  if (self->lens.crop.width == 0)
     return;
 
-  gboolean is_seen = cf_view_trace_back (&self->view, &point);
+  gboolean is_seen = cf_view_trace_back (&self->lens.view, &point);
 
-  *x = is_seen ? (double) point.x + self->crop.x : -1;
-  *y = is_seen ? (double) point.y + self->crop.y : -1;
+  *x = is_seen ? (double) point.x + self->lens.crop.x : -1;
+  *y = is_seen ? (double) point.y + self->lens.crop.y : -1;
 }
 
 static CfRect
-gst_cuda_warp_follow (GstCfGeometry *geometry, CfRect box)
+follow (gconstpointer data, CfRect box)
 {
-  GstCudaWarp *self = GST_CUDA_WARP (geometry);
+  const Lens *lens = data;
 
-  box.x -= self->crop.x;
-  box.y -= self->crop.y;
-  return cf_view_follow (&self->view, box);
+  box.x -= lens->crop.x;
+  box.y -= lens->crop.y;
+  return cf_view_follow (&lens->view, box);
 }
 
-static gboolean
-gst_cuda_warp_get_affine (GstCfGeometry *geometry, GstCfMetaMove *move)
+static void
+redraw (gconstpointer data, const GstCfLayer *from, const GstCfLayer *to, CfInterpolation filter)
 {
-  GstCudaWarp *self = GST_CUDA_WARP (geometry);
-  const CfAffine *map = &self->view.to_output;
+  const Lens *lens = data;
+  CfRect whole = { 0, 0, from->pixels.width, from->pixels.height };
+  CfWarpMap map = cf_warp_map_between_parts (&lens->view.map,
+      cf_affine_after (cf_affine_shift (-lens->crop.x, -lens->crop.y), from->to_frame), whole.width,
+      whole.height, to->to_frame);
+  CfWarpJob job = cf_warp_job (&from->pixels, whole, &to->pixels, &map, filter, 0);
+  CfWorkers *workers = cf_workers_new (1);
 
-  move->shown = self->crop;
-  move->to_output = *map;
-  move->to_output.x.origin = cf_linear_at (&map->x, -self->crop.x, -self->crop.y);
-  move->to_output.y.origin = cf_linear_at (&map->y, -self->crop.x, -self->crop.y);
-  return self->view.is_affine;
+  cf_warp_operation.run_cpu (&job, workers);
+  cf_workers_free (workers);
+}
+
+static void
+gst_cuda_warp_describe_move (GstCfGeometry *geometry, GstCfMetaMove *move)
+{
+  const Lens *lens = &GST_CUDA_WARP (geometry)->lens;
+
+  move->shown = lens->crop;
+  move->to_output =
+      cf_affine_after (lens->view.to_output, cf_affine_shift (-lens->crop.x, -lens->crop.y));
+  if (!lens->view.is_affine)
+    move->curved = (GstCfCurvedMap){ follow, redraw, lens, sizeof *lens };
 }
 
 static CfCoefficients *
@@ -180,6 +198,10 @@ install_properties (GstCudaWarpClass *klass)
       gst_param_spec_array ("camera", "Camera",
           "The camera matrix as <fx,fy,cx,cy>, in input pixels; empty to go by lens-fov", NULL,
           GST_CF_PARAM_PLAYING));
+  gst_cf_settings_install (klass, SETTING (camera_size),
+      gst_param_spec_array ("camera-size", "Camera size",
+          "The <width,height> of the pictures that camera was calibrated on; empty for the input's",
+          NULL, GST_CF_PARAM_PLAYING));
   gst_cf_settings_install (klass, SETTING (distortion),
       gst_param_spec_array ("distortion", "Distortion",
           "OpenCV's coefficients: <k1,k2,p1,p2[,k3...]>, or a fisheye's <k1,k2,k3,k4>", NULL,
@@ -220,8 +242,7 @@ gst_cuda_warp_class_init (GstCudaWarpClass *klass)
   geometry_class->is_view = TRUE;
   geometry_class->place = gst_cuda_warp_place;
   geometry_class->trace_back = gst_cuda_warp_trace_back;
-  geometry_class->follow = gst_cuda_warp_follow;
-  geometry_class->get_affine = gst_cuda_warp_get_affine;
+  geometry_class->describe_move = gst_cuda_warp_describe_move;
 
   install_properties (klass);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA warp",

@@ -1,4 +1,5 @@
 element_tests += {
+  'follow': files('follow.c'),
   'rotate': files('rotate.c'),
   'rotate-caps': files('rotate-caps.c'),
   'rotate-edges': files('rotate-edges.c'),

@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <gst/controller/controller.h>
+#include <math.h>
 
 #define GRAY "video/x-raw,format=GRAY8,framerate=30/1,"
 #define PAR "pixel-aspect-ratio"
@@ -86,6 +87,63 @@ GST_START_TEST (the_output_keeps_the_proportions)
   GstVideoInfo info = negotiate (element, input, allowed);
 
   assert_shape (&info, shapes[__i__].expected);
+}
+GST_END_TEST
+
+static const struct {
+  const gchar *element, *input, *allowed, *expected;
+} encodable[] = {
+  { "cudarotate", "I420,width=1280,height=720", "height=480", "854x480 1/1" },
+  { "cudawarp", "NV12,width=1280,height=720", "height=480", "854x480 1/1" },
+  { "cudarotate", "YUY2,width=160,height=90", "width=80", "80x46 1/1" },
+  { "cudawarp", "I420,width=72,height=128", "height=80", "46x80 1/1" },
+  { "cudarotate video-direction=90r", "NV12,width=160,height=90", "height=80", "46x80 1/1" },
+  { "cudarotate", "RGB,width=160,height=90", "format=I420,height=48", "86x48 1/1" },
+  { "cudarotate", "I420,width=160,height=90", "width=[1,80],height=[1,45]", "80x44 1/1" },
+  { "cudarotate", "I420,width=72,height=48," PAR "=32/27", PAR "=1/1", "86x48 1/1" },
+  { "cudarotate fit=expand zoom=0.5", "I420,width=160,height=90", PAR "=1/1", "80x46 1/1" },
+  /* These are not ours to choose, or need not be even. */
+  { "cudarotate", "I420,width=161,height=91", "height=91", "161x91 1/1" },
+  { "cudarotate", "I420,width=160,height=90", "height=45", "80x45 1/1" },
+  { "cudarotate", "RGB,width=160,height=90", "height=48", "85x48 1/1" },
+};
+
+GST_START_TEST (a_size_that_we_choose_suits_an_encoder_and_has_no_border)
+{
+  g_autoptr (GstHarness) harness =
+      cf_test_harness ("%s background=0xffffffff", encodable[__i__].element);
+  g_autofree gchar *input = g_strconcat ("video/x-raw,format=", encodable[__i__].input, NULL);
+  g_autofree gchar *allowed = g_strconcat ("video/x-raw,", encodable[__i__].allowed, NULL);
+
+  gst_harness_set_sink_caps_str (harness, allowed);
+  gst_harness_set_src_caps_str (harness, input);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, blank_frame (harness));
+  GstVideoInfo info = cf_test_harness_output_info (harness);
+  g_autoptr (Picture) picture = picture_new_from_buffer (&info, output);
+
+  assert_shape (&info, encodable[__i__].expected);
+  for (int i = 0; i < info.width * info.height; i++)
+    fail_if (picture->samples[0][i] > 16, "Pixel %d has some of the background", i);
+}
+GST_END_TEST
+
+GST_START_TEST (a_white_background_is_as_bright_in_hdr_as_sdr_white)
+{
+  /* ITU-R BT.2408 puts it at 58% of PQ and 75% of HLG. */
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate zoom=0.5 background=0xffffffff");
+  g_autofree gchar *input =
+      g_strconcat ("video/x-raw,format=I420_10LE,width=16,height=16,colorimetry=bt2100-",
+          __i__ ? "hlg" : "pq", NULL);
+
+  gst_harness_set_src_caps_str (harness, input);
+
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, blank_frame (harness));
+  GstVideoInfo info = cf_test_harness_output_info (harness);
+  g_autoptr (Picture) picture = picture_new_from_buffer (&info, output);
+
+  ck_assert (fabs (picture->samples[0][0] - (64 + 876 * (__i__ ? 0.75 : 0.58))) < 2);
+  ck_assert (picture->samples[1][0] == 512 && picture->samples[2][0] == 512);
 }
 GST_END_TEST
 
@@ -182,7 +240,13 @@ GST_START_TEST (a_frame_passes_when_there_is_nothing_to_do)
     g_autoptr (GstBuffer) input = blank_frame (harness);
     g_autoptr (GstBuffer) output = cf_test_harness_process (harness, gst_buffer_ref (input));
 
-    ck_assert_ptr_eq (output, input);
+    /* A buffer that is shared cannot take the matrix's meta, so another carries its memory. */
+    ck_assert_ptr_eq (gst_buffer_peek_memory (output, 0), gst_buffer_peek_memory (input, 0));
+
+    GstBuffer *unshared = blank_frame (harness);
+    g_autoptr (GstBuffer) same = cf_test_harness_process (harness, unshared);
+
+    ck_assert_ptr_eq (same, unshared);
     ck_assert_int_eq (cf_test_stat (harness->element, "uploads"), 0);
   }
 }
@@ -283,7 +347,7 @@ animate (GstElement *element, const gchar *property, double from, double to)
 
 GST_START_TEST (a_controller_animates_angle_and_zoom)
 {
-  static const gchar *const expanded[] = { "48x30 1/1", "72x64 1/1", "76x86 1/1", "53x84 1/1" };
+  static const gchar *const expanded[] = { "48x30 1/1", "72x64 1/1", "76x86 1/1", "54x84 1/1" };
   g_autoptr (GstHarness) harness = cf_test_harness ("cudarotate");
   g_autoptr (Picture) input = noise ();
   RotateSettings settings = ROTATE_DEFAULTS;
@@ -400,6 +464,9 @@ rotate_caps_suite (void)
   TCase *cases = cf_test_case (suite, "caps");
 
   tcase_add_loop_test (cases, the_output_keeps_the_proportions, 0, G_N_ELEMENTS (shapes));
+  tcase_add_loop_test (
+      cases, a_size_that_we_choose_suits_an_encoder_and_has_no_border, 0, G_N_ELEMENTS (encodable));
+  tcase_add_loop_test (cases, a_white_background_is_as_bright_in_hdr_as_sdr_white, 0, 2);
   tcase_add_test (cases, directions_swap_the_shape_as_videoflip_does);
   tcase_add_test (cases, downstream_may_bring_a_size_within_the_limit);
   tcase_add_loop_test (cases, a_size_that_cannot_be_is_refused, 0, 6);

@@ -272,28 +272,61 @@ apply_row (const GValue *matrix, guint index, double x, double y)
       g_value_get_double (gst_value_array_get_value (row, 2));
 }
 
+static const GValue *
+get_transform (GstBuffer *buffer)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "GstCudaRotateMeta");
+
+  ck_assert (meta);
+  return gst_structure_get_value (gst_custom_meta_get_structure (meta), "transform");
+}
+
+GST_START_TEST (each_buffer_keeps_its_own_transform)
+{
+  static const gchar *const lines[] = { "cudarotate", "cudarotate ! cudacolor saturation=0",
+    "cudarotate video-direction=identity ! cudawarp" };
+  g_autoptr (GstHarness) harness = cf_test_harness ("%s", lines[__i__]);
+  GstBuffer *outputs[3];
+
+  gst_harness_set_sink_caps_str (harness, "video/x-raw,width=80,height=48");
+  for (int i = 0; i < 3; i++) {
+    g_autoptr (Picture) picture = noise (40 << i, 24 << i);
+    g_autoptr (GstBuffer) shared = cf_test_buffer (picture, CF_TEST_LAYOUT_DEFAULT);
+
+    cf_test_harness_set_info (harness, &picture->info);
+    outputs[i] = cf_test_harness_process (harness, gst_buffer_ref (shared));
+  }
+  for (int i = 0; i < 3; i++) {
+    ck_assert (fabs (apply_row (get_transform (outputs[i]), 0, 40 << i, 0) - 80) < 1e-9);
+    ck_assert (fabs (apply_row (get_transform (outputs[i]), 1, 0, 24 << i) - 48) < 1e-9);
+    gst_buffer_unref (outputs[i]);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (the_transform_takes_input_to_output)
 {
   g_autoptr (GstHarness) harness = start (moves[__i__].properties, moves[__i__].allowed);
   g_auto (GValue) matrix = G_VALUE_INIT;
+  g_autoptr (GstBuffer) output = process_move (harness, __i__);
 
-  gst_buffer_unref (process_move (harness, __i__));
   g_object_get_property (G_OBJECT (harness->element), "transform", &matrix);
+  ck_assert_int_eq (gst_value_compare (&matrix, get_transform (output)), GST_VALUE_EQUAL);
   ck_assert_int_eq (gst_value_array_get_size (&matrix), 2);
   ck_assert (fabs (apply_row (&matrix, 0, moves[__i__].x, moves[__i__].y) - 30) < 1e-3);
   ck_assert (fabs (apply_row (&matrix, 1, moves[__i__].x, moves[__i__].y) - 10) < 1e-3);
 }
 GST_END_TEST
 
-GST_START_TEST (a_subtitle_follows_or_is_dropped)
+GST_START_TEST (a_subtitle_follows_unless_it_is_out_of_view)
 {
   static const gchar *const cases[][3] = {
     { "", ",width=40,height=24", "8x4 at 20,16" },
     { "", ",width=120,height=48", "16x8 at 60,32" },
     { "crop-left=7 crop-top=2", "", "16x8 at 33,30" },
     { "crop-bottom=20", "", NULL },
-    { "video-direction=180", "", NULL },
-    { "angle=10", "", NULL },
+    { "video-direction=180", "", "16x8 at 24,8" },
+    { "angle=10", "", "18x12 at 37,31" },
   };
   g_autoptr (GstHarness) harness = start (cases[__i__][0], cases[__i__][1]);
   GstBuffer *input = frame_of_noise (WIDTH, HEIGHT);
@@ -471,7 +504,8 @@ rotate_metadata_suite (void)
   tcase_add_loop_test (cases, regions_of_interest_follow_the_picture, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_pointer_follows_the_picture_back, 0, G_N_ELEMENTS (moves));
   tcase_add_loop_test (cases, the_transform_takes_input_to_output, 0, G_N_ELEMENTS (moves));
-  tcase_add_loop_test (cases, a_subtitle_follows_or_is_dropped, 0, 6);
+  tcase_add_loop_test (cases, each_buffer_keeps_its_own_transform, 0, 3);
+  tcase_add_loop_test (cases, a_subtitle_follows_unless_it_is_out_of_view, 0, 6);
   tcase_add_loop_test (cases, another_meta_follows_or_is_dropped, 0, 5);
   tcase_add_test (cases, times_and_other_metas_stay);
   tcase_add_test (cases, a_crop_from_a_larger_buffer_is_the_picture);

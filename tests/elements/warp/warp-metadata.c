@@ -135,17 +135,15 @@ GST_START_TEST (the_pointer_follows_the_picture_back)
 }
 GST_END_TEST
 
-GST_START_TEST (a_subtitle_follows_only_a_scale_or_a_shift)
+GST_START_TEST (a_subtitle_follows_a_scale_or_a_shift)
 {
   static const struct {
     const gchar *properties, *allowed;
-    int x; /* or 0 if it is dropped */
+    int x;
   } cases[] = {
     { "", "", 40 },
     { "", ",width=80,height=48", 20 },
     { "homography=<1,0,7,0,1,0,0,0,1>", "", 47 },
-    { "distortion=<-0.1,0,0,0>", "" },
-    { "pan=5", "" },
   };
   g_autoptr (GstHarness) harness = start (cases[__i__].properties, cases[__i__].allowed);
   GstBuffer *input = frame_with_region ((GstVideoRectangle){ 0 });
@@ -220,7 +218,7 @@ warp_metadata_suite (void)
   tcase_add_loop_test (cases, regions_of_interest_follow_the_picture, 0, G_N_ELEMENTS (views));
   tcase_add_loop_test (cases, a_region_may_be_out_of_view_or_fill_it, 0, 3);
   tcase_add_loop_test (cases, the_pointer_follows_the_picture_back, 0, G_N_ELEMENTS (views));
-  tcase_add_loop_test (cases, a_subtitle_follows_only_a_scale_or_a_shift, 0, 5);
+  tcase_add_loop_test (cases, a_subtitle_follows_a_scale_or_a_shift, 0, 3);
   tcase_add_loop_test (cases, a_crop_meta_gives_the_picture, 0, 2);
   tcase_add_loop_test (cases, the_size_is_downstreams_and_pixels_keep_their_shape, 0, 4);
   return suite;

@@ -220,6 +220,21 @@ GST_START_TEST (every_lens_matches_opencv)
 }
 GST_END_TEST
 
+/* A substream is the main stream scaled, and often squeezed too. */
+GST_START_TEST (a_calibration_is_scaled_from_its_size)
+{
+  WarpSettings settings = { __i__ ? WARP_FISHEYE : WARP_PINHOLE, { 100, 120, 50, 34 },
+    { -0.2, 0.05 }, 4, .filter = 1 };
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_I420, 96, 72);
+  g_autoptr (GstHarness) harness = start (&settings, 0, 0);
+  g_autoptr (Picture) input = noise (&info, 1);
+
+  gst_util_set_object_arg (G_OBJECT (harness->element), "camera", "<2000,1800,1009.5,517>");
+  gst_util_set_object_arg (G_OBJECT (harness->element), "camera-size", "<1920,1080>");
+  expect_reference (harness, &settings, input, CF_TEST_LAYOUT_DEFAULT);
+}
+GST_END_TEST
+
 GST_START_TEST (a_controller_moves_the_view)
 {
   static const gchar *const names[] = { "pan", "tilt", "roll", "fov" };
@@ -272,6 +287,10 @@ static const gchar *const mistakes[][2] = {
   { "camera=<100,100,50>", "camera property takes" },
   { "camera=<0,100,50,50>", "camera property's focal" },
   { "camera=<100,100,(double)nan,50>", "camera property is not a finite" },
+  { "camera=<100,100,50,8>", "outside the frame of 32x16, so it was calibrated at another size" },
+  { "camera=<100,100,16,16>", "Set camera-size" },
+  { "camera-size=<640>", "camera-size property takes" },
+  { "camera-size=<640,0>", "camera-size property's width" },
   { "distortion=<0.1,0,0,0,0,0>", "distortion property takes" },
   { "distortion=<0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0>", "but has 16" },
   { "distortion=<0.1,k2,0,0>", "distortion property is not a finite" },
@@ -323,6 +342,7 @@ warp_suite (void)
   tcase_add_loop_test (pixels, any_size_and_view_matches_the_reference, 0, 60);
   tcase_add_loop_test (pixels, the_widest_frame_matches_the_reference, 0, 2);
   tcase_add_loop_test (pixels, every_lens_matches_opencv, 0, 6);
+  tcase_add_loop_test (settings, a_calibration_is_scaled_from_its_size, 0, 2);
   tcase_add_test (settings, a_controller_moves_the_view);
   tcase_add_loop_test (settings, a_frame_passes_when_there_is_nothing_to_do, 0, 6);
   tcase_add_loop_test (
