@@ -3,9 +3,10 @@ kernel_sources = []
 
 subdir('runtime')
 subdir('image')
+subdir('filter')
 subdir('ops')
 
-engine_include = include_directories('.')
+engine_include = include_directories('.', 'include')
 engine_args = []
 engine_deps = [glib_dep, m_dep]
 cuda_headers_dep = dependency('', required: false)
@@ -49,7 +50,9 @@ if have_cuda
     architectures += architectures[-1] + '-virtual'
   endif
   kernel_args = ['-std=c++17', '-O3', '-DCF_HAVE_CUDA', '--threads=0', '-Xfatbin=-compress-all',
-    '-I' + meson.current_source_dir(), '--pre-include=runtime/glib-for-nvcc.h',
+    '-I' + meson.current_source_dir(), '-I' + meson.current_build_dir(),
+    '-I' + meson.current_source_dir() / 'include',
+    '--pre-include=runtime/glib-for-nvcc.h',
     '-isystem', glib_dep.get_variable('includedir') / 'glib-2.0',
     '-isystem', glib_dep.get_variable('libdir') / 'glib-2.0/include',
     '-Xcompiler=-fPIC,-Wall,-Wextra,-Wno-unused-parameter,-Wno-missing-field-initializers']
@@ -92,3 +95,5 @@ engine_headers_dep = declare_dependency(
   compile_args: engine_args,
   dependencies: [glib_dep, m_dep],
 )
+
+subdir('library')

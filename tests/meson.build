@@ -38,7 +38,7 @@ support_archive = static_library('cfsupport', support_sources,
 
 # The whole plugin, with the tests standing between it and the GPU.
 support_lib = shared_library('cftest',
-  link_whole: [support_archive, elements_lib, engine_lib, landscape_lib],
+  link_whole: [support_archive, elements_lib, library_archive, engine_lib, landscape_lib],
   link_args: '-Wl,--wrap=cf_cuda_device_open,--wrap=cf_cuda_device_adopt',
   link_language: 'c',
   dependencies: test_deps + engine_deps,

@@ -22,14 +22,16 @@ allow() {
 forbid 'gst/' cuda
 allow cuda/runtime runtime
 allow cuda/image 'runtime|image'
+allow cuda/filter 'runtime|image|filter'
+allow cuda/library 'runtime|image|filter|ops|library'
 for operation in cuda/ops/*/; do
-  allow "$operation" "runtime|image|ops/$(basename "$operation")"
+  allow "$operation" "runtime|image|filter|ops/$(basename "$operation")"
 done
 
 allow plugin/memory 'runtime|image|memory'
-allow plugin/base 'runtime|image|memory|base'
-allow plugin/sideinput 'runtime|image|memory|base|sideinput'
-allow plugin/elements 'runtime|image|ops|memory|base|sideinput|elements'
+allow plugin/base 'runtime|image|filter|memory|base'
+allow plugin/sideinput 'runtime|image|filter|memory|base|sideinput'
+allow plugin/elements 'runtime|image|filter|ops|memory|base|sideinput|elements'
 
 forbid 'benchmarks/' tests --exclude-dir=benchmarks
 exit "$status"

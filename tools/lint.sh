@@ -60,7 +60,7 @@ tidy_cuda() {
     -x cuda -std=c++17 --cuda-host-only --cuda-path="$cuda" -nocudalib \
     -Wno-unknown-cuda-version -Wno-cuda-compat \
     -Xclang -fcuda-allow-variadic-functions -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
-    -isystem tools/tidy-cuda -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I tests \
+    -isystem tools/tidy-cuda -isystem "$cuda/include/cccl" -DCF_HAVE_CUDA -I cuda -I cuda/include -I "${builds[0]}/cuda" -I tests \
     -include runtime/glib-for-nvcc.h "${glib[@]}"
 }
 

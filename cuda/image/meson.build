@@ -1,3 +1,3 @@
-engine_sources += files('color.c', 'strip.c', 'transfer.c')
+engine_sources += files('color.c', 'copy.c', 'formats.c', 'strip.c', 'transfer.c')
 subdir('convert')
 subdir('resample')

@@ -182,6 +182,16 @@ cuda_unpin (CfDevice *device, gpointer data)
   (void) IN_CONTEXT (device, cudaHostUnregister (data), NULL);
 }
 
+static gboolean
+cuda_reaches (CfDevice *device, gconstpointer data)
+{
+  struct cudaPointerAttributes found;
+
+  return IN_CONTEXT (device, cudaPointerGetAttributes (&found, data), NULL) &&
+      found.devicePointer == data &&
+      (found.type != cudaMemoryTypeDevice || found.device == device->id);
+}
+
 static CfStream *
 cuda_new_stream (CfDevice *device, GError **error)
 {
@@ -315,6 +325,7 @@ static const CfDeviceOps cuda_ops = {
   .replace = cuda_replace,
   .pin = cuda_pin,
   .unpin = cuda_unpin,
+  .reaches = cuda_reaches,
   .new_stream = cuda_new_stream,
   .free_stream = cuda_free_stream,
   .finish = cuda_finish,
@@ -354,7 +365,8 @@ load_driver (GError **error)
     return 0;
   }
   if (!CF_CUDA (cudaGetDeviceCount (&count), error)) {
-    g_prefix_error (error, "the driver is for CUDA %d.%d, the plugin for CUDA %d: ", version / 1000,
+    g_prefix_error (error,
+        "the driver is for CUDA %d.%d, cudafilters for CUDA %d: ", version / 1000,
         version % 1000 / 10, CUDART_VERSION / 1000);
     return 0;
   }
@@ -440,8 +452,9 @@ cf_cuda_device_adopt (
     gpointer context, gpointer owner, GDestroyNotify release_owner, GError **error)
 {
   CudaDevice wanted = { .parent.owner = owner, .context = context, .release_owner = release_owner };
-  CfDevice *device =
-      load_driver (error) ? cf_device_share (owner, create_device, &wanted, error) : NULL;
+  CfDevice *device = load_driver (error)
+      ? cf_device_share (owner ? owner : context, create_device, &wanted, error)
+      : NULL;
 
   if (wanted.parent.owner)
     release_owner (owner);

@@ -5,7 +5,7 @@
 CfDevice *
 cf_cuda_device_open (int id, GError **error)
 {
-  g_set_error_literal (error, CF_ERROR, CF_ERROR_UNAVAILABLE, "the plugin was built without CUDA");
+  g_set_error_literal (error, CF_ERROR, CF_ERROR_UNAVAILABLE, "cudafilters was built without CUDA");
   return NULL;
 }
 
@@ -13,7 +13,8 @@ CfDevice *
 cf_cuda_device_adopt (
     gpointer context, gpointer owner, GDestroyNotify release_owner, GError **error)
 {
-  release_owner (owner);
+  if (owner)
+    release_owner (owner);
   return cf_cuda_device_open (0, error);
 }
 

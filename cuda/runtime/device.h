@@ -57,6 +57,8 @@ typedef struct {
       CfDevice *device, CfStream *stream, gpointer old, gsize size, GError **error);
   gboolean (*pin) (CfDevice *device, gpointer data, gsize size, GError **error);
   void (*unpin) (CfDevice *device, gpointer data);
+  /* Whether operations can address @data. The CPU has none. */
+  gboolean (*reaches) (CfDevice *device, gconstpointer data);
 
   CfStream *(*new_stream) (CfDevice *device, GError **error);
   /* Waits for the stream's work. */
@@ -101,7 +103,8 @@ struct CfDevice {
 CfDevice *cf_cpu_device_new (void);
 
 /* One device stands for each CUDA context, shared by all who open it. The first function uses
- * the GPU's primary context. The second takes @owner, and releases it when done with @context. */
+ * the GPU's primary context. The second takes @owner, unless that is NULL, and releases it when
+ * done with @context. */
 CfDevice *cf_cuda_device_open (int id, GError **error);
 CfDevice *cf_cuda_device_adopt (
     gpointer context, gpointer owner, GDestroyNotify release_owner, GError **error);

@@ -3,9 +3,6 @@
 #include "memory/gstcfcudamemory.h"
 #include "runtime/capture.h"
 
-/* As many as can be pending, the one that waits to join them, and the one being written. */
-#define REPORT_SLOTS (CF_MAX_PENDING_COMPLETIONS + 2)
-
 GstCfBackend *
 gst_cf_backend_new (
     CfDevice *device, GstCfStats *stats, GstCfErrors *errors, guint n_threads, GError **error)
@@ -20,7 +17,7 @@ gst_cf_backend_new (
     backend->allocator = gst_cf_allocator_new (device, stats);
     gst_cf_errors_watch (errors, backend->allocator);
   }
-  backend->workers = cf_workers_new (n_threads);
+  backend->workspace = (CfWorkspace){ device, cf_workers_new (n_threads) };
   backend->completions = cf_completions_new ();
   if (!(backend->upload = device->ops->new_stream (device, error)) ||
       !(backend->compute = device->ops->new_stream (device, error)) ||
@@ -48,12 +45,8 @@ gst_cf_backend_free (GstCfBackend *backend)
   gst_clear_buffer (&backend->last_staged);
   gst_clear_buffer (&backend->side_original);
   gst_clear_buffer (&backend->side_staged);
-  for (guint i = 0; i < GST_CF_ALL_SLOTS; i++)
-    cf_device_free (
-        device, CF_MEMORY_DEVICE, backend->scratch[i].data, backend->scratch[i].capacity);
-  cf_device_free (
-      device, CF_MEMORY_PINNED, backend->reports, backend->report_stride * REPORT_SLOTS);
-  cf_workers_free (backend->workers);
+  cf_workspace_clear (&backend->workspace);
+  cf_workers_free (backend->workspace.workers);
   gst_clear_object (&backend->allocator);
   gst_clear_mini_object (&backend->pool_stream);
   gst_cf_stats_unref (backend->stats);
@@ -72,75 +65,12 @@ gst_cf_backend_finish (GstCfBackend *backend, GError **error)
 }
 
 void
-gst_cf_backend_forget (GstCfBackend *backend)
-{
-  for (guint i = 0; i < GST_CF_ALL_SLOTS; i++)
-    backend->scratch[i].fresh = TRUE;
-}
-
-void
 gst_cf_backend_drop_output_pool (GstCfBackend *backend)
 {
   CF_RELAX_CAPTURE_IN_SCOPE ();
   if (backend->output_pool)
     gst_buffer_pool_set_active (backend->output_pool, FALSE);
   gst_clear_object (&backend->output_pool);
-}
-
-gpointer
-gst_cf_backend_get_scratch (GstCfBackend *backend, CfStream *stream, guint slot, gsize size,
-    gboolean *fresh, GError **error)
-{
-  GstCfScratch *scratch = &backend->scratch[slot];
-  CfDevice *device = backend->device;
-
-  if (!scratch->data || size > scratch->capacity) {
-    /* A size that has grown once is likely to be animated. */
-    gsize capacity = scratch->data ? size + size / 2 : MAX (size, 1);
-    /* Setting up CUDA's stream-ordered allocator would cost the first frame 12 ms. */
-    gpointer data = scratch->data
-        ? cf_device_replace (device, stream, scratch->data, scratch->capacity, capacity, error)
-        : cf_device_alloc (device, CF_MEMORY_DEVICE, capacity, error);
-
-    *scratch = (GstCfScratch){ data, size, capacity, TRUE };
-  }
-  if (fresh)
-    *fresh = scratch->fresh || scratch->size != size;
-  scratch->size = size;
-  scratch->fresh = FALSE;
-  return scratch->data;
-}
-
-gboolean
-gst_cf_backend_get_scratch_frame (
-    GstCfBackend *backend, CfStream *stream, guint slot, CfFrame *frame, GError **error)
-{
-  gsize offset[CF_MAX_PLANES + 1] = { 0 };
-  int planes = frame->format.n_planes;
-
-  for (int p = 0; p < planes; p++) {
-    frame->plane[p].stride = GST_ROUND_UP_64 (frame->plane[p].row_bytes);
-    /* In interlaced 4:2:0, each field has whole rows of chroma. */
-    offset[p + 1] = offset[p] + frame->plane[p].stride * GST_ROUND_UP_2 (frame->plane[p].rows);
-  }
-
-  uint8_t *data = gst_cf_backend_get_scratch (backend, stream, slot, offset[planes], NULL, error);
-  for (int p = 0; data && p < planes; p++)
-    frame->plane[p].data = data + offset[p];
-  return data != NULL;
-}
-
-gpointer
-gst_cf_backend_next_report (GstCfBackend *backend, gsize size, GError **error)
-{
-  if (!backend->reports) {
-    backend->report_stride = GST_ROUND_UP_128 (size);
-    backend->reports = cf_device_alloc (
-        backend->device, CF_MEMORY_PINNED, backend->report_stride * REPORT_SLOTS, error);
-    if (!backend->reports)
-      return NULL;
-  }
-  return backend->reports + backend->reports_made++ % REPORT_SLOTS * backend->report_stride;
 }
 
 void

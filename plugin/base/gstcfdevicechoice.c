@@ -91,7 +91,7 @@ gst_cf_device_choice_init (GstCfDeviceChoice *choice, GstElement *element)
 }
 
 gboolean
-gst_cf_device_choice_start (GstCfDeviceChoice *choice, const GstCfSettings *settings)
+gst_cf_device_choice_start (GstCfDeviceChoice *choice, const CfDeviceSettings *settings)
 {
   GstElement *element = choice->element;
   g_autoptr (GError) error = NULL;
@@ -105,9 +105,9 @@ gst_cf_device_choice_start (GstCfDeviceChoice *choice, const GstCfSettings *sett
   g_clear_pointer (&choice->device_name, g_free);
   GST_OBJECT_UNLOCK (element);
 
-  if (settings->backend != GST_CF_BACKEND_CPU && open_gpu (choice, &error))
+  if (settings->backend != CF_BACKEND_CPU && open_gpu (choice, &error))
     return TRUE;
-  if (settings->backend == GST_CF_BACKEND_CUDA) {
+  if (settings->backend == CF_BACKEND_CUDA) {
     if (g_error_matches (error, CF_ERROR, CF_ERROR_MEMORY))
       GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT,
           ("Cannot use the GPU, for lack of device memory: %s", error->message), (NULL));

@@ -3,17 +3,17 @@
 #pragma once
 
 #include "base/gstcfbackend.h"
-#include "base/gstcfsettings.h"
+#include "filter/device-settings.h"
 
 G_BEGIN_DECLS
 
 /* The element's object lock guards the fields; its streaming thread may read them without. */
 typedef struct {
   GstElement *element;
-  GstCfSettings settings; /* as they were at the start */
-  GstCfBackend *backend;  /* NULL while stopped */
-  gpointer cuda_context;  /* the pipeline's GstCudaContext, once it is known */
-  GMutex context_lock;    /* keeps a stop from dropping it while a side branch looks for it */
+  CfDeviceSettings settings; /* as they were at the start */
+  GstCfBackend *backend;     /* NULL while stopped */
+  gpointer cuda_context;     /* the pipeline's GstCudaContext, once it is known */
+  GMutex context_lock;       /* keeps a stop from dropping it while a side branch looks for it */
   /* Offered to a side branch before the element has moved into that context, and kept after. */
   GstMiniObject *early_stream;
   GstMiniObject *main_stream; /* the one that the main pad has offered in this context */
@@ -27,7 +27,7 @@ typedef struct {
 
 void gst_cf_device_choice_init (GstCfDeviceChoice *choice, GstElement *element);
 /* Posts why, if it fails or falls back to the CPU. */
-gboolean gst_cf_device_choice_start (GstCfDeviceChoice *choice, const GstCfSettings *settings);
+gboolean gst_cf_device_choice_start (GstCfDeviceChoice *choice, const CfDeviceSettings *settings);
 void gst_cf_device_choice_stop (GstCfDeviceChoice *choice);
 void gst_cf_device_choice_clear (GstCfDeviceChoice *choice);
 

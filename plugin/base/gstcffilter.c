@@ -17,12 +17,6 @@ gst_cf_filter_get_private (gpointer filter)
   return gst_cf_filter_get_instance_private (filter);
 }
 
-gpointer
-gst_cf_filter_get_settings (GstCfFilter *filter)
-{
-  return &gst_cf_filter_get_private (filter)->settings;
-}
-
 static GstCfSettings
 copy_base_settings (gpointer filter)
 {
@@ -32,15 +26,7 @@ copy_base_settings (gpointer filter)
   return settings;
 }
 
-GstCfAdds
-gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings)
-{
-  GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (filter);
-
-  return klass->adds ? klass->adds (filter, settings) : GST_CF_ADDS_LEVELS;
-}
-
-static GstCfAdds
+static CfAdds
 get_current_adds (gpointer filter)
 {
   GST_OBJECT_LOCK (filter);
@@ -53,12 +39,16 @@ static gboolean
 gst_cf_filter_start (GstBaseTransform *transform)
 {
   GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
+  const GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (transform);
   GstCfSettings settings = copy_base_settings (transform);
 
-  g_assert (GST_CF_FILTER_GET_CLASS (transform)->settings_size <= sizeof (GstCfAnySettings));
+  g_assert (klass->settings_offset + klass->settings_size <= sizeof (GstCfAnySettings));
   priv->logged_route = (GstCfRoute){ .reason = "there is none yet" };
   priv->message_period = GST_CLOCK_TIME_NONE;
-  return gst_cf_device_choice_start (&priv->device_choice, &settings);
+  if (!gst_cf_device_choice_start (&priv->device_choice, &settings.device))
+    return FALSE;
+  priv->state = klass->engine ? cf_filter_state_new (klass->engine) : NULL;
+  return TRUE;
 }
 
 static gboolean
@@ -68,6 +58,8 @@ gst_cf_filter_stop (GstBaseTransform *transform)
 
   gst_cf_downstream_clear (&priv->downstream);
   gst_cf_device_choice_stop (&priv->device_choice);
+  cf_filter_state_free (
+      GST_CF_FILTER_GET_CLASS (transform)->engine, g_steal_pointer (&priv->state));
   gst_clear_caps (&priv->input_format.caps);
   gst_clear_caps (&priv->output_format.caps);
   return TRUE;
@@ -76,7 +68,7 @@ gst_cf_filter_stop (GstBaseTransform *transform)
 static void
 gst_cf_filter_set_context (GstElement *element, GstContext *context)
 {
-  gst_cf_cuda_context_take (element, context, copy_base_settings (element).device_id,
+  gst_cf_cuda_context_take (element, context, copy_base_settings (element).device.device_id,
       &gst_cf_filter_get_private (element)->device_choice.cuda_context);
   GST_ELEMENT_CLASS (gst_cf_filter_parent_class)->set_context (element, context);
 }
@@ -88,8 +80,9 @@ narrow_caps (gpointer filter, GstCaps *caps, GstCaps *wanted)
   GstCfFilterPrivate *priv = gst_cf_filter_get_private (filter);
 
   GST_OBJECT_LOCK (filter);
-  gboolean on_cpu = priv->device_choice.backend ? !priv->device_choice.is_on_gpu
-                                                : priv->settings.base.backend == GST_CF_BACKEND_CPU;
+  gboolean on_cpu = priv->device_choice.backend
+      ? !priv->device_choice.is_on_gpu
+      : priv->settings.base.device.backend == CF_BACKEND_CPU;
   GST_OBJECT_UNLOCK (filter);
   if (on_cpu || !gst_cf_cuda_memory_is_built ())
     caps = gst_cf_caps_without_cuda_memory (caps);
@@ -115,7 +108,7 @@ gst_cf_filter_fixate_caps (
     GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *othercaps)
 {
   GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (transform);
-  GstCfAdds adds = gst_cf_filter_get_private (transform)->negotiated_adds =
+  CfAdds adds = gst_cf_filter_get_private (transform)->negotiated_adds =
       get_current_adds (transform);
 
   if (direction == GST_PAD_SINK)
@@ -142,7 +135,7 @@ gst_cf_filter_set_caps (GstBaseTransform *transform, GstCaps *incaps, GstCaps *o
   priv->converts = priv->input_format.is_video &&
       gst_cf_video_needs_converting (&priv->input_format.info, &priv->output_format.info);
   gst_cf_backend_drop_output_pool (priv->device_choice.backend);
-  gst_cf_backend_forget (priv->device_choice.backend);
+  cf_workspace_forget (&priv->device_choice.backend->workspace);
   if ((priv->input_format.is_cuda_memory || priv->output_format.is_cuda_memory) &&
       !gst_cf_device_choice_need_context (&priv->device_choice, &error))
     gst_cf_errors_post (priv->device_choice.errors, error);
@@ -263,13 +256,14 @@ gst_cf_filter_sink_event (GstBaseTransform *transform, GstEvent *event)
     case GST_EVENT_FLUSH_STOP:
     case GST_EVENT_STREAM_START:
       if (priv->device_choice.backend)
-        gst_cf_backend_forget (priv->device_choice.backend);
+        cf_workspace_forget (&priv->device_choice.backend->workspace);
       priv->message_period = GST_CLOCK_TIME_NONE;
       break;
     case GST_EVENT_EOS:
       if (priv->device_choice.backend &&
           !gst_cf_backend_finish (priv->device_choice.backend, &error))
         gst_cf_errors_post (priv->device_choice.errors, error);
+      gst_cf_filter_post_warnings (GST_CF_FILTER (transform));
       break;
     default:
       break;
@@ -289,7 +283,7 @@ gst_cf_filter_before_transform (GstBaseTransform *transform, GstBuffer *buffer)
     gst_object_sync_values (GST_OBJECT (transform), stream_time);
 
   GstCfFilterPrivate *priv = gst_cf_filter_get_private (transform);
-  GstCfAdds more = get_current_adds (transform) & ~priv->negotiated_adds;
+  CfAdds more = get_current_adds (transform) & ~priv->negotiated_adds;
 
   priv->negotiated_adds |= more;
   if (priv->output_format.caps && priv->input_format.is_video &&
@@ -328,25 +322,7 @@ gst_cf_filter_class_add_pads (GstCfFilterClass *klass, GstCaps *caps)
 static void
 install_properties (GObjectClass *klass)
 {
-  static const GEnumValue backends[] = {
-    { GST_CF_BACKEND_AUTO, "The GPU if it can be used, or else the CPU", "auto" },
-    { GST_CF_BACKEND_CUDA, "The GPU; fail without one", "cuda" },
-    { GST_CF_BACKEND_CPU, "The CPU", "cpu" },
-    { 0 },
-  };
-  const GParamFlags when_ready = GST_CF_PARAM | GST_PARAM_MUTABLE_READY;
-
-  gst_cf_settings_install (klass, SETTING (backend),
-      g_param_spec_enum ("backend", "Backend", "What does the work",
-          gst_cf_enum_type ("GstCfBackend", backends), GST_CF_BACKEND_AUTO, when_ready));
-  gst_cf_settings_install (klass, SETTING (device_id),
-      g_param_spec_int ("cuda-device-id", "CUDA device",
-          "Number of the GPU to use; -1 is the one that frames are on, or else the first", -1,
-          G_MAXINT, -1, when_ready));
-  gst_cf_settings_install (klass, SETTING (n_threads),
-      g_param_spec_uint ("n-threads", "Threads",
-          "Threads for the CPU backend and for copying frames; 0 is one for each core, up to 8", 0,
-          CF_MAX_WORKERS, 0, when_ready));
+  gst_cf_settings_install_table (klass, SETTING (device), cf_device_settings);
   gst_cf_settings_install (klass, SETTING (profile),
       g_param_spec_boolean ("profile", "Profile",
           "Add the total time of uploads, kernels and downloads to stats, in nanoseconds", FALSE,
@@ -383,6 +359,8 @@ gst_cf_filter_class_init (GstCfFilterClass *klass)
    * frame can stay where it is depends on the frame. */
   transform_class->prepare_output_buffer = gst_cf_filter_prepare_output_buffer;
   transform_class->transform = gst_cf_filter_transform;
+  klass->plan = gst_cf_filter_plan;
+  klass->process = gst_cf_filter_process;
 
   gst_type_mark_as_plugin_api (GST_TYPE_CF_FILTER, 0);
 }

@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 
 typedef union {
   GstCfSettings base;
-  guint8 room[1024];
+  guint8 bytes[1024];
 } GstCfAnySettings;
 
 typedef struct {
@@ -19,9 +19,10 @@ typedef struct {
   GstCfDeviceChoice device_choice;
 
   /* The streaming thread's. */
+  gpointer state;
   GstCfPadFormat input_format, output_format;
   gboolean converts;
-  GstCfAdds negotiated_adds;
+  CfAdds negotiated_adds;
   GstCfDownstream downstream;
   guint64 message_period;
   GstCfAnySettings frame_settings;
@@ -30,6 +31,11 @@ typedef struct {
 } GstCfFilterPrivate;
 
 GstCfFilterPrivate *gst_cf_filter_get_private (gpointer filter);
-GstCfAdds gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings);
+CfAdds gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings);
+
+/* These call the engine's filter. */
+GstFlowReturn gst_cf_filter_plan (GstCfFilter *filter, CfWork *work);
+gboolean gst_cf_filter_process (GstCfFilter *filter, CfWork *work);
+void gst_cf_filter_post_warnings (GstCfFilter *filter);
 
 G_END_DECLS

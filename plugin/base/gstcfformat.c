@@ -1,5 +1,6 @@
 #include "base/gstcfformat.h"
 
+#include "image/formats.h"
 #include "memory/gstcfcudamemory.h"
 
 /* Those that libgstcuda allocates from 1.24 on, but for NV21, which it gives too little room at an
@@ -141,56 +142,39 @@ describe_color (CfFormat *format, const GstVideoInfo *info)
   format->primaries = describe_primaries (info->colorimetry.primaries);
 }
 
-static CfFormat
-describe_format (const GstVideoInfo *info)
+static gpointer
+index_formats (gpointer unused)
 {
-  const GstVideoFormatInfo *source = info->finfo;
-  CfFormat format = {
-    .model = GST_VIDEO_INFO_IS_RGB (info) ? CF_MODEL_RGB : CF_MODEL_YUV,
-    .n_planes = (int) source->n_planes,
-    .n_components = (int) source->n_components,
-    .has_alpha = GST_VIDEO_INFO_HAS_ALPHA (info),
-    .big_endian = source->format == GST_VIDEO_FORMAT_GRAY16_BE,
-    .interlaced = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-        info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED,
-    .sample_bytes = source->depth[0] > 8 ? 2 : 1,
-    .depth = (int) source->depth[0],
-    .shift = (int) source->shift[0],
-    .x_shift = (int) source->w_sub[1],
-    .y_shift = (int) source->h_sub[1],
-  };
+  GHashTable *index = g_hash_table_new (NULL, NULL);
 
-  if (GST_VIDEO_INFO_IS_GRAY (info))
-    format.model = CF_MODEL_GRAY;
-  /* GStreamer 1.22 puts the V of P010 at byte 1, in the middle of U. */
-  for (int c = 0; c < format.n_components; c++)
-    format.component[c] = (CfComponent){ format.n_planes == 3 ? c : (int) source->plane[c],
-      GST_ROUND_UP_N ((int) source->poffset[c], format.sample_bytes), source->pixel_stride[c] };
-  /* Padding has the byte that the colours leave: the four offsets add up to 6. */
-  if (format.model == CF_MODEL_RGB && !format.has_alpha && source->pixel_stride[0] == 4)
-    format.component[format.n_components++] = (CfComponent){ 0,
-      (int) (6 - source->poffset[0] - source->poffset[1] - source->poffset[2]), 4 };
-  describe_color (&format, info);
-  return format;
+  for (int name = 1; name <= CF_LAST_FORMAT; name++)
+    g_hash_table_insert (index,
+        GINT_TO_POINTER (gst_video_format_from_string (cf_pixel_format_name (name))),
+        GINT_TO_POINTER (name));
+  return index;
+}
+
+CfFormat
+gst_cf_format_describe (const GstVideoFormatInfo *format)
+{
+  static GOnce index = G_ONCE_INIT;
+
+  return cf_pixel_format_describe (GPOINTER_TO_INT (g_hash_table_lookup (
+      g_once (&index, index_formats, NULL), GINT_TO_POINTER (format->format))));
 }
 
 CfFrame
 gst_cf_frame_describe (const GstVideoInfo *info)
 {
-  CfFrame frame = { describe_format (info), info->width, info->height };
-  const CfFormat *format = &frame.format;
+  CfFormat format = gst_cf_format_describe (info->finfo);
 
-  for (int p = 0; p < format->n_planes; p++) {
-    /* In packed 4:2:2, chroma has the longer step, and rounds an odd width up. */
-    int component = format->n_planes == 1 && format->x_shift ? 1 : p;
+  format.interlaced = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+      info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED;
+  describe_color (&format, info);
 
-    frame.plane[p] = (CfPlane){
-      .stride = info->stride[gst_cf_format_plane (info->finfo, p)],
-      .row_bytes = cf_shift_up (frame.width, component ? format->x_shift : 0) *
-          format->component[component].step,
-      .rows = cf_shift_up (frame.height, p ? format->y_shift : 0),
-    };
-  }
+  CfFrame frame = cf_frame_describe (&format, info->width, info->height);
+  for (int p = 0; p < format.n_planes; p++)
+    frame.plane[p].stride = info->stride[gst_cf_format_plane (info->finfo, p)];
   return frame;
 }
 

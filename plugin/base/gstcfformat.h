@@ -25,6 +25,8 @@ GstCaps *gst_cf_video_caps (const gchar *formats, GstCfScan scan);
  * primaries and a missing transfer function stay unknown, and so match any. */
 gboolean gst_cf_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
 
+/* The layout of one of GST_CF_FORMATS, with its usual colours. */
+CfFormat gst_cf_format_describe (const GstVideoFormatInfo *format);
 /* The format, size and plane sizes of @info, with its default strides and no data. */
 CfFrame gst_cf_frame_describe (const GstVideoInfo *info);
 /* The same for the frame in @buffer. Interlaced 4:2:0 of a height such as 486 has one more row of

@@ -1,5 +1,7 @@
 #include "base/gstcfformatchoice.h"
 
+#include "filter/conversion.h"
+
 /* In the filter of a caps query, this asks our elements for what they take without converting. */
 #define UNCONVERTED "cudafilters-unconverted"
 
@@ -60,23 +62,24 @@ chroma_halvings (const GstVideoFormatInfo *format)
 }
 
 static gboolean
-holds_more_kinds (const GstVideoFormatInfo *to, const GstVideoFormatInfo *from, GstCfAdds adds)
+holds_more_kinds (const GstVideoFormatInfo *to, const GstVideoFormatInfo *from, CfAdds adds)
 {
-  return (adds & (GST_CF_ADDS_COLOR | GST_CF_ADDS_DRAWING) && has_color (to) > has_color (from)) ||
-      (adds & GST_CF_ADDS_ALPHA && has_alpha (to) > has_alpha (from));
+  CfFormat a = gst_cf_format_describe (to), b = gst_cf_format_describe (from);
+
+  return cf_format_holds_more (&a, &b, adds);
 }
 
 gboolean
-gst_cf_format_lacks (const GstVideoFormatInfo *format, GstCfAdds adds)
+gst_cf_format_lacks (const GstVideoFormatInfo *format, CfAdds adds)
 {
   return holds_more_kinds (gst_video_format_get_info (GST_VIDEO_FORMAT_RGBA), format, adds);
 }
 
 static guint
-format_loss (const GstVideoFormatInfo *from, const GstVideoFormatInfo *to, GstCfAdds adds)
+format_loss (const GstVideoFormatInfo *from, const GstVideoFormatInfo *to, CfAdds adds)
 {
-  gboolean needs_color = has_color (from) || adds & (GST_CF_ADDS_COLOR | GST_CF_ADDS_DRAWING);
-  gboolean needs_alpha = has_alpha (from) || adds & GST_CF_ADDS_ALPHA;
+  gboolean needs_color = has_color (from) || adds & (CF_ADDS_COLOR | CF_ADDS_DRAWING);
+  gboolean needs_alpha = has_alpha (from) || adds & CF_ADDS_ALPHA;
   int bits = (int) to->depth[0] - (int) from->depth[0];
   int halvings = has_color (from) ? chroma_halvings (to) - chroma_halvings (from) : 0;
 
@@ -136,7 +139,7 @@ format_of (const GValue *name)
 
 /* Of equals, downstream's first. */
 static Choice
-choose (const GstCaps *allowed, const GstVideoInfo *input, GstCfAdds adds)
+choose (const GstCaps *allowed, const GstVideoInfo *input, CfAdds adds)
 {
   Choice best = { .loss = G_MAXUINT };
 
@@ -225,7 +228,7 @@ prefer_site (GstCaps *caps, const GstVideoInfo *input)
 }
 
 GstCaps *
-gst_cf_caps_in_best_format (GstCaps *allowed, const GstCaps *input, GstCfAdds adds, GstPad *srcpad)
+gst_cf_caps_in_best_format (GstCaps *allowed, const GstCaps *input, CfAdds adds, GstPad *srcpad)
 {
   g_autoptr (GstCaps) at_end = NULL;
   GstVideoInfo info;
@@ -312,24 +315,4 @@ gst_cf_caps_carry_colors (GstCaps *output, const GstCaps *input)
   fill_in (fields, given, "colorimetry", is_unchanged, carry_colorimetry (&from, &usual, input));
   fill_in (fields, given, "chroma-site", is_unchanged,
       has_site ? gst_video_chroma_site_to_string (from.chroma_site) : NULL);
-}
-
-GstVideoInfo
-gst_cf_choose_working_format (const GstVideoInfo *input, const GstVideoInfo *output, GstCfAdds adds)
-{
-  const GstVideoFormatInfo *from = input->finfo, *to = output->finfo;
-  GstVideoInfo widest = *input;
-
-  if (!holds_more_kinds (to, from, adds) && !(adds && to->depth[0] > from->depth[0]) &&
-      !(adds & GST_CF_ADDS_DRAWING && has_color (to) &&
-          chroma_halvings (to) < chroma_halvings (from)))
-    return *input;
-  if (to->depth[0] >= from->depth[0] && has_color (to) >= has_color (from) &&
-      has_alpha (to) >= has_alpha (from))
-    return *output;
-
-  widest.finfo = gst_video_format_get_info (GST_VIDEO_FORMAT_RGBA64_LE);
-  widest.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
-  widest.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
-  return widest;
 }

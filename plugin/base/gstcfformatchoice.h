@@ -12,16 +12,12 @@ GstCaps *gst_cf_caps_in_any_format (GstCaps *caps, GstCaps *template);
  * the element @adds. @srcpad finds out whether that would be lost further down a chain. Takes
  * @allowed. */
 GstCaps *gst_cf_caps_in_best_format (
-    GstCaps *allowed, const GstCaps *input, GstCfAdds adds, GstPad *srcpad);
+    GstCaps *allowed, const GstCaps *input, CfAdds adds, GstPad *srcpad);
 
 /* Carries over to @output, which is fixed and writable, the colours that it leaves open. */
 void gst_cf_caps_carry_colors (GstCaps *output, const GstCaps *input);
 
 /* Whether @format has no colour or no alpha for an element that @adds it. */
-gboolean gst_cf_format_lacks (const GstVideoFormatInfo *format, GstCfAdds adds);
-
-/* The format for work between @input and @output. Only its format and colours are meaningful. */
-GstVideoInfo gst_cf_choose_working_format (
-    const GstVideoInfo *input, const GstVideoInfo *output, GstCfAdds adds);
+gboolean gst_cf_format_lacks (const GstVideoFormatInfo *format, CfAdds adds);
 
 G_END_DECLS

@@ -46,7 +46,7 @@ gst_cf_input_probe (GstCfInput *input, gboolean write, GstCfFetch *fetch, GError
 }
 
 gboolean
-gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy, GstCfRegion region,
+gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy, CfRegion region,
     gboolean write, GError **error)
 {
   GstCfMapping *reachable = &input->reachable, *original = &input->original;
@@ -74,7 +74,7 @@ gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy, GstCfR
 }
 
 gboolean
-gst_cf_input_upload (GstCfInput *input, GstCfRegion region, GError **error)
+gst_cf_input_upload (GstCfInput *input, CfRegion region, GError **error)
 {
   GstCfBackend *backend = input->backend;
 
@@ -127,13 +127,13 @@ gst_cf_input_open_side (GstCfInput *input, GError **error)
   if (!gst_cf_input_probe (input, FALSE, &fetch, error) ||
       (fetch != GST_CF_FETCH_DIRECT &&
           !gst_cf_input_allocate_copy (input, &backend->side_staged, error)) ||
-      !gst_cf_input_fetch (input, fetch, backend->side_staged, GST_CF_REGION_ALL, FALSE, error))
+      !gst_cf_input_fetch (input, fetch, backend->side_staged, CF_REGION_ALL, FALSE, error))
     return FALSE;
   if (fetch != GST_CF_FETCH_DIRECT) {
     gst_buffer_replace (&backend->side_original, input->buffer);
     backend->side_info = *input->info;
   }
-  return gst_cf_input_upload (input, GST_CF_REGION_ALL, error);
+  return gst_cf_input_upload (input, CF_REGION_ALL, error);
 }
 
 /* Waiting for the frame before, and not for this one, keeps the bus busy and the source's pool

@@ -27,10 +27,10 @@ typedef struct {
 gboolean gst_cf_input_probe (GstCfInput *input, gboolean write, GstCfFetch *fetch, GError **error);
 
 /* Opens `reachable`. @region goes to @copy, a writable buffer of ours, if @fetch needs one. */
-gboolean gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy,
-    GstCfRegion region, gboolean write, GError **error);
+gboolean gst_cf_input_fetch (GstCfInput *input, GstCfFetch fetch, GstBuffer *copy, CfRegion region,
+    gboolean write, GError **error);
 /* Brings @region up to date on the device. */
-gboolean gst_cf_input_upload (GstCfInput *input, GstCfRegion region, GError **error);
+gboolean gst_cf_input_upload (GstCfInput *input, CfRegion region, GError **error);
 /* Replaces @slot with a buffer to fetch into. */
 gboolean gst_cf_input_allocate_copy (const GstCfInput *input, GstBuffer **slot, GError **error);
 

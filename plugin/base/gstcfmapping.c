@@ -295,30 +295,13 @@ gst_cf_mapping_is_regular (const GstCfMapping *mapping)
   return TRUE;
 }
 
-CfPlane
-gst_cf_frame_get_rows (const CfFrame *frame, int plane, GstCfRegion region)
-{
-  CfPlane rows = frame->plane[plane];
-  /* Luma comes in the rows that share their chroma, as in a strip or a tile. */
-  int shift = frame->format.y_shift, scale = plane == 0 ? 1 << shift : 1;
-  int top = (MAX (region.top, 0) >> shift) * scale;
-  int bottom = region.bottom >= frame->height
-      ? rows.rows
-      : MIN (cf_shift_up (MAX (region.bottom, 0), shift) * scale, rows.rows);
-
-  rows.rows = region.planes >> plane & 1 && rows.row_bytes > 0 ? MAX (bottom - top, 0) : 0;
-  if (rows.rows > 0)
-    rows.data += top * rows.stride;
-  return rows;
-}
-
 CfSpans *
-gst_cf_mapping_get_spans (const GstCfMapping *mapping, GstCfRegion region)
+gst_cf_mapping_get_spans (const GstCfMapping *mapping, CfRegion region)
 {
   CfSpans *spans = cf_spans_new ();
 
   for (int p = 0; p < mapping->frame.format.n_planes; p++) {
-    CfPlane rows = gst_cf_frame_get_rows (&mapping->frame, p, region);
+    CfPlane rows = cf_frame_get_rows (&mapping->frame, p, region);
     gsize begin = rows.data - mapping->origin;
 
     if (rows.rows > 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/gstcfformat.h"
+#include "image/copy.h"
 #include "memory/gstcfmemory.h"
 #include "runtime/spans.h"
 
@@ -12,14 +13,6 @@ typedef enum {
   GST_CF_PLACE_BLOCK, /* the device side of our own memory */
   GST_CF_PLACE_CUDA,  /* CUDAMemory */
 } GstCfPlace;
-
-/* Some rows of some planes. Rows count luma. */
-typedef struct {
-  guint planes;
-  int top, bottom;
-} GstCfRegion;
-
-#define GST_CF_REGION_ALL ((GstCfRegion){ G_MAXUINT, 0, G_MAXINT / 2 })
 
 typedef struct {
   GstBuffer *buffer; /* a reference; NULL while the mapping is closed */
@@ -35,7 +28,7 @@ GstCfPlace gst_cf_buffer_get_place (GstBuffer *buffer, const GstVideoInfo *info,
 
 /* Fails if @buffer, which was to hold a frame of @info, is NULL. */
 gboolean gst_cf_check_allocated (const GstBuffer *buffer, const GstVideoInfo *info, GError **error);
-/* Fails unless the buffer's size and metas fit @info. @crop is as in GstCfWork. */
+/* Fails unless the buffer's size and metas fit @info. @crop is as in CfWork. */
 gboolean gst_cf_buffer_check (
     GstBuffer *buffer, const GstVideoInfo *info, CfRect *crop, GError **error);
 /* Whether a crop meta cuts a frame of the caps' size out of a larger one. Mappings show that part.
@@ -54,9 +47,7 @@ void gst_cf_mapping_close (GstCfMapping *mapping);
 /* Operations need rows that run downwards, and aligned samples. */
 gboolean gst_cf_mapping_is_regular (const GstCfMapping *mapping);
 
-/* The rows of @plane in @region; none if the plane is not in it. */
-CfPlane gst_cf_frame_get_rows (const CfFrame *frame, int plane, GstCfRegion region);
 /* The bytes of the block that @region covers. */
-CfSpans *gst_cf_mapping_get_spans (const GstCfMapping *mapping, GstCfRegion region);
+CfSpans *gst_cf_mapping_get_spans (const GstCfMapping *mapping, CfRegion region);
 
 G_END_DECLS

@@ -1,6 +1,6 @@
 #include "base/gstcfreport.h"
 
-#include "base/gstcfsubmission.h"
+#include "base/gstcffilterprivate.h"
 
 typedef struct {
   GstCfFilter *filter; /* it drains the completions before it stops */
@@ -23,6 +23,7 @@ gst_cf_filter_class_add_reports (GstCfFilterClass *klass, const GstCfReportInfo 
   static const gchar *no_tags[] = { NULL };
 
   klass->report = info;
+  klass->report_size = klass->engine ? klass->engine->report_size : info->size;
   gst_meta_register_custom (info->meta_name, no_tags, NULL, NULL, NULL);
 
   gst_cf_settings_install (klass, G_STRUCT_OFFSET (GstCfSettings, post_messages),
@@ -52,17 +53,18 @@ gst_cf_report_is_due (const GstCfSettings *settings, GstClockTime running_time, 
 }
 
 static GstStructure *
-new_fields (GstCfFilter *filter, const GstCfWork *work)
+new_fields (GstCfFilter *filter, const GstCfTransit *transit)
 {
   const GstSegment *segment = &GST_BASE_TRANSFORM (filter)->segment;
-  GstClockTime timestamp = GST_BUFFER_PTS (work->input);
+  GstClockTime timestamp = GST_BUFFER_PTS (transit->input.buffer);
   GstClockTime stream_time = segment->format == GST_FORMAT_TIME
       ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, timestamp)
       : GST_CLOCK_TIME_NONE;
 
   return gst_structure_new (report_info (filter)->message_name, "timestamp", G_TYPE_UINT64,
       timestamp, "stream-time", G_TYPE_UINT64, stream_time, "running-time", G_TYPE_UINT64,
-      work->running_time, "duration", G_TYPE_UINT64, GST_BUFFER_DURATION (work->input), NULL);
+      transit->work.time, "duration", G_TYPE_UINT64, GST_BUFFER_DURATION (transit->input.buffer),
+      NULL);
 }
 
 static void
@@ -72,11 +74,19 @@ post (GstCfFilter *filter, GstStructure *fields)
       GST_ELEMENT (filter), gst_message_new_element (GST_OBJECT (filter), fields));
 }
 
-static void
+/* Returns what describe() takes. */
+static const void *
 watch (GstCfFilter *filter, const void *report, const void *settings, const GstStructure *times)
 {
+  const CfFilterClass *engine = GST_CF_FILTER_GET_CLASS (filter)->engine;
+
+  if (engine) {
+    engine->read_report (gst_cf_filter_get_state (filter), report, settings);
+    report = gst_cf_filter_get_state (filter);
+  }
   if (report_info (filter)->watch)
     report_info (filter)->watch (filter, report, settings, times);
+  return report;
 }
 
 static void
@@ -87,7 +97,7 @@ post_late (gpointer data, const GError *error)
   if (error)
     gst_cf_errors_post (message->errors, error);
   else
-    watch (message->filter, message->report, message->settings, message->fields);
+    message->report = watch (message->filter, message->report, message->settings, message->fields);
   if (!error && message->posts) {
     report_info (message->filter)->describe (message->report, message->settings, message->fields);
     post (message->filter, g_steal_pointer (&message->fields));
@@ -98,30 +108,31 @@ post_late (gpointer data, const GError *error)
 }
 
 gboolean
-gst_cf_report_deliver (
-    GstCfFilter *filter, const GstCfWork *work, gboolean posts, GstStructure **fields)
+gst_cf_report_deliver (GstCfFilter *filter, GstStructure **fields)
 {
-  GstCfSubmission *submission = work->submission;
-  GstCfBackend *backend = submission->backend;
-  const GstCfSettings *settings = work->settings;
+  GstCfFilterPrivate *priv = gst_cf_filter_get_private (filter);
+  GstCfTransit *transit = &priv->transit;
+  GstCfBackend *backend = transit->backend;
+  const void *settings = transit->work.settings;
+  gboolean posts = transit->posts_message;
 
-  if (!settings->attach_meta) {
+  if (!priv->frame_settings.base.attach_meta) {
     Message *message = g_new (Message, 1);
 
-    *message = (Message){ filter, backend->errors, submission->report,
+    *message = (Message){ filter, backend->errors, transit->work.report,
       g_memdup2 (settings, GST_CF_FILTER_GET_CLASS (filter)->settings_size),
-      new_fields (filter, work), posts };
+      new_fields (filter, transit), posts };
     gst_cf_backend_defer (backend, backend->last_work, post_late, message);
     return TRUE;
   }
 
-  if (!cf_fence_wait (backend->last_work, &submission->error))
+  if (!cf_fence_wait (backend->last_work, &transit->work.error))
     return FALSE;
   /* Messages from before the property was set come first. */
   cf_completions_drain (backend->completions);
-  *fields = new_fields (filter, work);
-  watch (filter, submission->report, settings, *fields);
-  report_info (filter)->describe (submission->report, settings, *fields);
+  *fields = new_fields (filter, transit);
+  report_info (filter)->describe (
+      watch (filter, transit->work.report, settings, *fields), settings, *fields);
   if (posts)
     post (filter, gst_structure_copy (*fields));
   return TRUE;

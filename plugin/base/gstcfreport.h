@@ -9,10 +9,9 @@ G_BEGIN_DECLS
 gboolean gst_cf_report_is_due (
     const GstCfSettings *settings, GstClockTime running_time, guint64 *period);
 
-/* Delivers the report that @work has made. A message comes later; a meta makes the frame wait. The
+/* Delivers the report of the frame in hand. A message comes later; a meta makes the frame wait. The
  * output is still mapped, so the meta comes back in @fields, for gst_cf_report_attach(). */
-gboolean gst_cf_report_deliver (
-    GstCfFilter *filter, const GstCfWork *work, gboolean posts, GstStructure **fields);
+gboolean gst_cf_report_deliver (GstCfFilter *filter, GstStructure **fields);
 void gst_cf_report_attach (GstCfFilter *filter, GstBuffer *buffer, const GstStructure *fields);
 
 G_END_DECLS

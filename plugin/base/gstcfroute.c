@@ -6,15 +6,15 @@
 #include "base/gstcfformatchoice.h"
 #include "base/gstcfmetas.h"
 #include "base/gstcfreport.h"
-#include "image/convert.h"
+#include "filter/conversion.h"
 #include "memory/gstcfcudamemory.h"
 #include "memory/gstcfdebug.h"
 #include "runtime/capture.h"
 
 static gboolean
-writes (GstCfAccess access)
+writes (CfAccess access)
 {
-  return access >= GST_CF_ACCESS_UPDATE;
+  return access >= CF_ACCESS_UPDATE;
 }
 
 /* Deciding. */
@@ -43,9 +43,9 @@ static const gchar *
 find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
 {
   const GstCfTransit *transit = &priv->transit;
-  GstBuffer *input = transit->work.input;
+  GstBuffer *input = transit->input.buffer;
 
-  if (transit->work.access == GST_CF_ACCESS_PRODUCE)
+  if (transit->work.access == CF_ACCESS_PRODUCE)
     return "the element makes another picture";
   if (priv->converts)
     return "downstream takes another format";
@@ -66,7 +66,7 @@ find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
     return "the input may be a decoder's own surface";
   if (place == GST_CF_PLACE_BLOCK && cf_block_is_mapped (gst_cf_buffer_get_block (input)))
     return "somebody keeps the input mapped";
-  if (place == GST_CF_PLACE_HOST && transit->submission.backend->device->is_remote)
+  if (place == GST_CF_PLACE_HOST && transit->backend->device->is_remote)
     return "the input is not in our memory";
   return NULL;
 }
@@ -75,32 +75,32 @@ find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
 static gboolean
 is_small_update_on_host (const GstCfFilterPrivate *priv)
 {
-  const GstCfWork *work = &priv->transit.work;
-  CfBlock *block = gst_cf_buffer_get_block (work->input);
+  const CfWork *work = &priv->transit.work;
+  CfBlock *block = gst_cf_buffer_get_block (priv->transit.input.buffer);
 
-  return priv->transit.submission.backend->device->is_remote &&
-      work->access == GST_CF_ACCESS_UPDATE && work->bottom - work->top < work->src.height / 2 &&
-      !priv->converts && !priv->input_format.is_cuda_memory &&
-      !priv->output_format.is_cuda_memory && (!block || cf_block_host_is_current (block));
+  return priv->transit.backend->device->is_remote && work->access == CF_ACCESS_UPDATE &&
+      work->bottom - work->top < work->src.height / 2 && !priv->converts &&
+      !priv->input_format.is_cuda_memory && !priv->output_format.is_cuda_memory &&
+      (!block || cf_block_host_is_current (block));
 }
 
 static gboolean
 gather_facts (GstCfFilterPrivate *priv, Facts *facts)
 {
   GstCfTransit *transit = &priv->transit;
-  GstCfAccess access = transit->work.access;
+  CfAccess access = transit->work.access;
 
   facts->place = gst_cf_buffer_get_place (
-      transit->work.input, &transit->input_info, transit->submission.backend->device);
+      transit->input.buffer, &transit->input_info, transit->backend->device);
   facts->obstacle = find_obstacle (priv, facts->place);
-  facts->is_lent = transit->work.input->pool && is_ours_alone (transit->work.input);
-  if (!facts->obstacle && access == GST_CF_ACCESS_NONE)
+  facts->is_lent = transit->input.buffer->pool && is_ours_alone (transit->input.buffer);
+  if (!facts->obstacle && access == CF_ACCESS_NONE)
     facts->quickest_fetch = GST_CF_FETCH_NONE;
   else if (facts->obstacle && is_small_update_on_host (priv))
     facts->quickest_fetch = GST_CF_FETCH_STAGED;
   else
     return gst_cf_input_probe (&transit->input, writes (access) && !facts->obstacle,
-        &facts->quickest_fetch, &transit->submission.error);
+        &facts->quickest_fetch, &transit->work.error);
   return TRUE;
 }
 
@@ -111,20 +111,14 @@ decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
     .access = priv->transit.work.access,
     .place = facts->place,
     .fetch = facts->quickest_fetch,
+    .converts_first = cf_work_converts_first (&priv->transit.work),
+    .converts_last = cf_work_converts_last (&priv->transit.work),
     .reason = facts->obstacle,
-    .downloads = priv->transit.submission.backend->device->is_remote &&
-        !priv->downstream.reads_on_device && !priv->output_format.is_cuda_memory,
+    .downloads = priv->transit.backend->device->is_remote && !priv->downstream.reads_on_device &&
+        !priv->output_format.is_cuda_memory,
   };
   gboolean is_copied = route.fetch > GST_CF_FETCH_DIRECT;
 
-  if (priv->converts) {
-    const GstVideoInfo *working = &priv->transit.working_format;
-
-    route.converts_first = route.access != GST_CF_ACCESS_NONE &&
-        gst_cf_video_needs_converting (&priv->input_format.info, working);
-    route.converts_last =
-        !route.converts_first || gst_cf_video_needs_converting (working, &priv->output_format.info);
-  }
   if (!route.reason && is_copied && writes (route.access))
     route.reason = "the input's rows are unaligned or upside down";
 
@@ -133,7 +127,7 @@ decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
 
   if (!route.reason)
     route.result = GST_CF_RESULT_INPUT;
-  else if (is_copied && route.access != GST_CF_ACCESS_PRODUCE && !priv->converts &&
+  else if (is_copied && route.access != CF_ACCESS_PRODUCE && !priv->converts &&
       !priv->output_format.is_cuda_memory)
     route.result = GST_CF_RESULT_COPY;
   else
@@ -166,7 +160,7 @@ log_route (GstBaseTransform *transform, GstCfFilterPrivate *priv)
   GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT,
       is_same_route (route, &priv->logged_route) ? GST_LEVEL_LOG : GST_LEVEL_DEBUG, transform,
       "route at %" GST_TIME_FORMAT ": in %s, %s, %s%s%s%s; %s%s",
-      GST_TIME_ARGS (GST_BUFFER_PTS (priv->transit.work.input)), places[route->place],
+      GST_TIME_ARGS (GST_BUFFER_PTS (priv->transit.input.buffer)), places[route->place],
       fetches[route->fetch], route->converts_first ? "converted, " : "", accesses[route->access],
       route->converts_last ? ", converted" : "", route->downloads ? ", downloaded at once" : "",
       results[route->result], route->reason ? route->reason : "");
@@ -175,14 +169,14 @@ log_route (GstBaseTransform *transform, GstCfFilterPrivate *priv)
 
 /* Carrying it out. */
 
-static GstCfRegion
-planned_region (const GstCfWork *work)
+static CfRegion
+planned_region (const CfWork *work)
 {
-  if (work->access == GST_CF_ACCESS_NONE)
-    return (GstCfRegion){ 0 };
-  if (work->access == GST_CF_ACCESS_REWRITE)
-    return GST_CF_REGION_ALL;
-  return (GstCfRegion){ work->planes, work->top, work->bottom };
+  if (work->access == CF_ACCESS_NONE)
+    return (CfRegion){ 0 };
+  if (work->access == CF_ACCESS_REWRITE)
+    return CF_REGION_ALL;
+  return (CfRegion){ work->planes, work->top, work->bottom };
 }
 
 static gboolean
@@ -190,13 +184,13 @@ open_frames (GstCfFilterPrivate *priv, GstBuffer *output, GError **error)
 {
   GstCfTransit *transit = &priv->transit;
   const GstCfRoute *route = &transit->route;
-  GstCfBackend *backend = transit->submission.backend;
+  GstCfBackend *backend = transit->backend;
   GstCfInput *input = &transit->input;
-  GstCfRegion planned = planned_region (&transit->work);
-  GstCfRegion needed = route->result == GST_CF_RESULT_INPUT ||
-          (route->access == GST_CF_ACCESS_PRODUCE && !route->converts_first)
+  CfRegion planned = planned_region (&transit->work);
+  CfRegion needed = route->result == GST_CF_RESULT_INPUT ||
+          (route->access == CF_ACCESS_PRODUCE && !route->converts_first)
       ? planned
-      : GST_CF_REGION_ALL;
+      : CF_REGION_ALL;
 
   if (route->result == GST_CF_RESULT_COPY)
     return gst_cf_input_fetch (
@@ -226,14 +220,14 @@ choose_stream (const GstCfTransit *transit)
         gst_cf_cuda_memory_get_stream (mappings[i]->buffer))
       return gst_cf_cuda_memory_get_stream (mappings[i]->buffer);
   }
-  return transit->submission.backend->compute;
+  return transit->backend->compute;
 }
 
 static gboolean
 begin_accesses (GstCfTransit *transit, GError **error)
 {
-  GstCfBackend *backend = transit->submission.backend;
-  CfStream *stream = transit->submission.stream = choose_stream (transit);
+  GstCfBackend *backend = transit->backend;
+  CfStream *stream = transit->work.stream = choose_stream (transit);
 
   return cf_fence_order (backend->last_work, stream, error) &&
       gst_cf_begin_access (backend, &transit->input.reachable, stream, error) &&
@@ -241,91 +235,49 @@ begin_accesses (GstCfTransit *transit, GError **error)
 }
 
 static gboolean
-convert (GstCfTransit *transit, CfFrame from, CfFrame to)
+queue_operations (GstCfFilter *filter, GstCfTransit *transit)
 {
-  if (transit->input_info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED)
-    from.format.interlaced = to.format.interlaced =
-        GST_BUFFER_FLAG_IS_SET (transit->work.input, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+  CfWork *work = &transit->work;
+  const CfFrame *output = transit->target.buffer ? &transit->target.frame : NULL;
 
-  CfConvertJob job = cf_convert_job (&from, &to);
-  return gst_cf_work_run (&transit->work, &cf_convert_operation, &job);
+  return cf_work_begin (work, &transit->input.reachable.frame, output) &&
+      (work->access == CF_ACCESS_NONE ||
+          GST_CF_FILTER_GET_CLASS (filter)->process (filter, work)) &&
+      cf_work_end (work, output);
 }
 
-/* Where the element's result goes: the output, unless that is yet to be converted to. */
-static gboolean
-find_result_frame (GstCfTransit *transit, CfFrame *frame, GError **error)
+gboolean
+gst_cf_filter_import (
+    GstCfFilter *filter, GstBuffer *buffer, const GstVideoInfo *info, CfFrame *frame)
 {
-  GstCfSubmission *submission = &transit->submission;
+  GstCfTransit *transit = &gst_cf_filter_get_private (filter)->transit;
+  GstCfInput *side = &transit->side;
+  GError **error = &transit->work.error;
+  CfRect crop;
 
-  if (transit->route.converts_last)
-    return gst_cf_backend_get_scratch_frame (
-        submission->backend, submission->stream, GST_CF_SLOT_RESULT, frame, error);
-  *frame = transit->target.buffer ? transit->target.frame : transit->input.reachable.frame;
+  g_assert (!side->buffer);
+  *side = (GstCfInput){ transit->backend, buffer, info };
+  if (*error || !gst_cf_buffer_check (buffer, info, &crop, error) ||
+      !gst_cf_input_open_side (side, error) ||
+      !gst_cf_begin_access (transit->backend, &side->reachable, transit->work.stream, error))
+    return FALSE;
+  *frame = side->reachable.frame;
   return TRUE;
-}
-
-/* Gives the element's frames their pixels. */
-static gboolean
-prepare_work (GstCfTransit *transit, GError **error)
-{
-  const GstCfRoute *route = &transit->route;
-  GstCfSubmission *submission = &transit->submission;
-  GstCfWork *work = &transit->work;
-  CfFrame input = work->measured = transit->input.reachable.frame;
-
-  if (route->converts_last && !route->converts_first && !writes (route->access)) {
-    work->src = work->dst = input;
-    return TRUE;
-  }
-  if (!find_result_frame (transit, &work->dst, error))
-    return FALSE;
-
-  if (route->converts_first && route->access == GST_CF_ACCESS_PRODUCE)
-    return gst_cf_backend_get_scratch_frame (
-               submission->backend, submission->stream, GST_CF_SLOT_SOURCE, &work->src, error) &&
-        convert (transit, input, work->src);
-  /* An element need not know of the odd field's own last row of chroma. */
-  gboolean writes_all = route->access >= GST_CF_ACCESS_REWRITE &&
-      work->dst.plane[1].rows <= cf_frame_chroma_rows (&work->dst);
-  if (!route->converts_first && (writes_all || !transit->target.buffer)) {
-    work->src = input;
-    return TRUE;
-  }
-  work->src = work->dst;
-  return route->converts_first
-      ? convert (transit, input, work->dst)
-      : gst_cf_copy_frame (submission->backend, submission->stream, &work->dst, &input, error);
-}
-
-static gboolean
-queue_operations (GstCfFilter *filter, GstCfTransit *transit, GError **error)
-{
-  GstCfWork *work = &transit->work;
-
-  if (!prepare_work (transit, error))
-    return FALSE;
-  if (work->access != GST_CF_ACCESS_NONE &&
-      (!GST_CF_FILTER_GET_CLASS (filter)->process (filter, work) || *error))
-    return FALSE;
-  return !transit->route.converts_last || convert (transit, work->dst, transit->target.frame);
 }
 
 static gboolean
 end_accesses (GstCfTransit *transit, GError **error)
 {
-  GstCfSubmission *submission = &transit->submission;
-  GstCfBackend *backend = submission->backend;
-  const GstCfMapping *mappings[] = { &submission->side.reachable, &transit->input.reachable,
+  GstCfBackend *backend = transit->backend;
+  const GstCfMapping *mappings[] = { &transit->side.reachable, &transit->input.reachable,
     &transit->target };
-  GstCfRegion written =
-      transit->target.buffer ? GST_CF_REGION_ALL : planned_region (&transit->work);
+  CfRegion written = transit->target.buffer ? CF_REGION_ALL : planned_region (&transit->work);
 
-  if (!gst_cf_backend_stop_timing (
-          backend, submission->kernel_start, GST_CF_COUNT_KERNEL_TIME, error))
+  if (!gst_cf_backend_stop_timing (backend, transit->kernel_start, GST_CF_COUNT_KERNEL_TIME, error))
     return FALSE;
 
   g_autoptr (CfFence) done =
-      cf_fence_record (backend->device, submission->stream, CF_EVENT_QUICK, error);
+      cf_fence_record (backend->device, transit->work.stream, CF_EVENT_QUICK, error);
   if (!done)
     return FALSE;
   cf_fence_replace (&backend->last_work, done);
@@ -341,87 +293,95 @@ static gboolean
 carry_out_route (GstCfFilter *filter, GstCfFilterPrivate *priv, GstBuffer *output)
 {
   GstCfTransit *transit = &priv->transit;
-  GError **error = &transit->submission.error;
+  GError **error = &transit->work.error;
 
   if (transit->route.fetch != GST_CF_FETCH_NONE &&
       !(open_frames (priv, output, error) && begin_accesses (transit, error) &&
-          queue_operations (filter, transit, error) && end_accesses (transit, error)))
+          queue_operations (filter, transit) && end_accesses (transit, error)))
     return FALSE;
-  if (transit->route.downloads && !gst_cf_download (transit->submission.backend, output, error))
+  if (transit->route.downloads && !gst_cf_download (transit->backend, output, error))
     return FALSE;
   return gst_cf_input_secure (&transit->input, transit->route.fetch, error) &&
-      cf_fence_wait (transit->submission.side.sent, error);
+      cf_fence_wait (transit->side.sent, error);
 }
 
 /* The frame in hand. */
 
-static CfFrame
-describe_at_size (GstVideoInfo format, const GstVideoInfo *size)
+static CfShape
+find_shape (const GstVideoInfo *info)
 {
-  format.width = size->width;
-  format.height = size->height;
-  return gst_cf_frame_describe (&format);
+  gboolean has_aspect = info->par_n > 0 && info->par_d > 0;
+
+  return (CfShape){ info->width, info->height, has_aspect ? info->par_n : 1,
+    has_aspect ? info->par_d : 1 };
 }
 
 static void
 open_transit (GstBaseTransform *transform, GstCfFilterPrivate *priv, GstBuffer *input)
 {
-  const GstCfReportInfo *report = GST_CF_FILTER_GET_CLASS (transform)->report;
+  const GstCfFilterClass *klass = GST_CF_FILTER_GET_CLASS (transform);
   const GstCfSettings *settings = &priv->frame_settings.base;
   GstCfBackend *backend = priv->device_choice.backend;
   GstCfTransit *transit = &priv->transit;
-  GstCfWork *work = &transit->work;
+  const GstVideoInfo *info = &transit->input_info;
+  GstClockTime time = transform->segment.format == GST_FORMAT_TIME
+      ? gst_segment_to_running_time (&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (input))
+      : GST_CLOCK_TIME_NONE;
 
   GST_OBJECT_LOCK (transform);
   priv->frame_settings = priv->settings;
   GST_OBJECT_UNLOCK (transform);
 
   *transit = (GstCfTransit){
-    .work = { .settings = settings, .input = input, .submission = &transit->submission },
+    .backend = backend,
     .input_info = priv->input_format.is_video ? priv->input_format.info
                                               : gst_cf_bytes_as_video (gst_buffer_get_size (input)),
-    .input = { backend, input, &transit->input_info },
-    .submission = { .backend = backend, .report_size = report ? report->size : 0 },
+    .input = { backend, input, info },
+    .posts_message = gst_cf_report_is_due (settings, time, &priv->message_period),
   };
   backend->profile = settings->profile;
-  work->running_time = transform->segment.format == GST_FORMAT_TIME
-      ? gst_segment_to_running_time (&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (input))
-      : GST_CLOCK_TIME_NONE;
-  transit->posts_message =
-      gst_cf_report_is_due (settings, work->running_time, &priv->message_period);
-  work->wants_report = transit->posts_message || settings->attach_meta;
-  work->measured = work->src = gst_cf_frame_describe (&transit->input_info);
-  work->dst = gst_cf_frame_describe (&priv->output_format.info);
-  if (priv->converts) {
-    transit->working_format = gst_cf_choose_working_format (&transit->input_info,
-        &priv->output_format.info, gst_cf_filter_get_adds (transform, &priv->frame_settings));
-    work->src = describe_at_size (transit->working_format, &transit->input_info);
-    work->dst = describe_at_size (transit->working_format, &priv->output_format.info);
-  }
-  work->planes = (1u << work->src.format.n_planes) - 1;
-  work->bottom = work->src.height;
+  transit->work = (CfWork){
+    .settings = priv->frame_settings.bytes + klass->settings_offset,
+    .time = time,
+    .duration = GST_BUFFER_DURATION (input),
+    .is_watched = settings->post_messages || settings->attach_meta,
+    .wants_report = transit->posts_message || settings->attach_meta,
+    .src_shape = find_shape (info),
+    .dst_shape = find_shape (&priv->output_format.info),
+    .is_progressive = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+        !GST_BUFFER_FLAG_IS_SET (input, GST_VIDEO_BUFFER_FLAG_INTERLACED),
+    .workspace = &backend->workspace,
+    .started = settings->profile ? &transit->kernel_start : NULL,
+    .owns_padding = TRUE,
+    .report_size = klass->report_size,
+    .converts = priv->converts,
+  };
+
+  CfFrame from = gst_cf_frame_describe (info),
+          to = gst_cf_frame_describe (&priv->output_format.info);
+  cf_work_describe (&transit->work, &from, &to,
+      priv->converts ? gst_cf_filter_get_adds (transform, &priv->frame_settings) : 0);
 }
 
 static GstFlowReturn
 close_transit (GstCfTransit *transit)
 {
-  GstCfSubmission *submission = &transit->submission;
-  GstCfBackend *backend = submission->backend;
+  GstCfBackend *backend = transit->backend;
 
-  if (submission->error) {
-    gst_cf_errors_post (backend->errors, submission->error);
+  if (transit->work.error) {
+    gst_cf_errors_post (backend->errors, transit->work.error);
     /* What was queued before a failure has no fence, and must not outlive its memory. */
     backend->device->ops->finish (backend->device, backend->upload, NULL);
-    if (submission->stream)
-      backend->device->ops->finish (backend->device, submission->stream, NULL);
+    if (transit->work.stream)
+      backend->device->ops->finish (backend->device, transit->work.stream, NULL);
   }
-  if (!submission->side.reachable.buffer)
+  if (!transit->side.reachable.buffer)
     gst_clear_buffer (&backend->side_original);
   gst_cf_input_close (&transit->input);
-  gst_cf_input_close (&submission->side);
+  gst_cf_input_close (&transit->side);
   gst_cf_mapping_close (&transit->target);
-  g_clear_pointer (&submission->kernel_start, cf_fence_unref);
-  g_clear_error (&submission->error);
+  g_clear_pointer (&transit->kernel_start, cf_fence_unref);
+  g_clear_error (&transit->work.error);
   return gst_cf_errors_have_occurred (backend->errors) ? GST_FLOW_ERROR : GST_FLOW_OK;
 }
 
@@ -465,8 +425,7 @@ gst_cf_filter_prepare_output_buffer (
     *output = input;
     return GST_FLOW_OK;
   }
-  if (!gst_cf_buffer_check (
-          input, &transit->input_info, &transit->work.crop, &transit->submission.error))
+  if (!gst_cf_buffer_check (input, &transit->input_info, &transit->work.crop, &transit->work.error))
     return close_transit (transit);
 
   GstFlowReturn flow =
@@ -483,8 +442,8 @@ gst_cf_filter_prepare_output_buffer (
         is_writable || !priv->frame_settings.base.attach_meta ? input : copy_for_a_meta (input);
     return GST_FLOW_OK;
   }
-  if (!(*output = gst_cf_acquire_output (transit->submission.backend, &priv->output_format,
-            &priv->downstream, input, &transit->submission.error)))
+  if (!(*output = gst_cf_acquire_output (transit->backend, &priv->output_format, &priv->downstream,
+            input, &transit->work.error)))
     return close_transit (transit);
   GST_BASE_TRANSFORM_GET_CLASS (transform)->copy_metadata (transform, input, *output);
   return GST_FLOW_OK;
@@ -504,7 +463,7 @@ gst_cf_filter_transform_meta (
     return FALSE;
   if (!gst_cf_meta_has_place (meta))
     return TRUE;
-  if (priv->transit.route.access == GST_CF_ACCESS_PRODUCE)
+  if (priv->transit.route.access == CF_ACCESS_PRODUCE)
     return FALSE;
   if (!gst_cf_buffer_is_cut_to_caps (input, info))
     return TRUE;
@@ -524,13 +483,13 @@ gst_cf_filter_transform (GstBaseTransform *transform, GstBuffer *input, GstBuffe
   GstCfTransit *transit = &priv->transit;
   g_autoptr (GstStructure) meta = NULL;
   gboolean done = carry_out_route (filter, priv, output) &&
-      (!transit->submission.report ||
-          gst_cf_report_deliver (filter, &transit->work, transit->posts_message, &meta));
+      (!transit->work.report || gst_cf_report_deliver (filter, &meta));
 
   if (close_transit (transit) != GST_FLOW_OK || !done)
     return GST_FLOW_ERROR;
   if (meta)
     gst_cf_report_attach (filter, output, meta);
+  gst_cf_filter_post_warnings (filter);
   gst_cf_stats_add (priv->device_choice.stats, GST_CF_COUNT_FRAMES, 1);
   return GST_FLOW_OK;
 }

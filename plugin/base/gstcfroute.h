@@ -1,7 +1,8 @@
 /* A frame's way from the sink pad to the source pad. */
 #pragma once
 
-#include "base/gstcfsubmission.h"
+#include "base/gstcfinput.h"
+#include "filter/work.h"
 
 #include <gst/base/gstbasetransform.h>
 
@@ -14,7 +15,7 @@ typedef enum {
 } GstCfResult;
 
 typedef struct {
-  GstCfAccess access;
+  CfAccess access;
   GstCfPlace place; /* of the input */
   GstCfFetch fetch;
   /* To the working format, and from it to the output's. */
@@ -26,13 +27,14 @@ typedef struct {
 
 /* The frame in hand. */
 typedef struct {
-  GstCfWork work;
+  GstCfBackend *backend;
+  CfWork work;
   GstCfRoute route;
   GstVideoInfo input_info;
-  GstVideoInfo working_format; /* only its format and colours count */
   GstCfInput input;
   GstCfMapping target; /* open for GST_CF_RESULT_APART */
-  GstCfSubmission submission;
+  GstCfInput side;
+  CfFence *kernel_start;
   gboolean posts_message;
 } GstCfTransit;
 

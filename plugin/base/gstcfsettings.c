@@ -1,12 +1,45 @@
 #include "base/gstcfsettings.h"
 
-#include "base/gstcffilter.h"
+#include "base/gstcffilterprivate.h"
+#include "base/gstcfnumbers.h"
+
+#define MATRIX_ROWS 3
+
+static GQuark
+setting_quark (void)
+{
+  return g_quark_from_static_string ("cf-setting");
+}
 
 static gpointer
 find_field (GObject *object, guint id)
 {
-  return G_STRUCT_MEMBER_P (
-      gst_cf_filter_get_settings (GST_CF_FILTER (object)), id - GST_CF_SETTING_ID (0));
+  return gst_cf_filter_get_private (object)->settings.bytes + id - GST_CF_SETTING_ID (0);
+}
+
+/* A list that does not suit is kept as numbers that the filter refuses. */
+static void
+set_list (CfNumbers *list, const GValue *value, GParamSpec *pspec)
+{
+  const CfSetting *setting = g_param_spec_get_qdata (pspec, setting_quark ());
+  int rows = (int) gst_value_array_get_size (value);
+
+  list->count = gst_cf_numbers_from_value (list->value, CF_MAX_NUMBERS, value);
+  if (setting->columns && rows > 1 && list->count != rows && list->count != rows * setting->columns)
+    list->value[0] = NAN;
+}
+
+static void
+get_list (const CfNumbers *list, GValue *value, GParamSpec *pspec)
+{
+  const CfSetting *setting = g_param_spec_get_qdata (pspec, setting_quark ());
+
+  if (list->count == 0 && setting->if_empty)
+    list = setting->if_empty;
+  if (setting->columns && list->count == MATRIX_ROWS * setting->columns)
+    gst_cf_numbers_to_rows (value, list->value, MATRIX_ROWS, setting->columns);
+  else
+    gst_cf_numbers_to_list (value, list->value, MIN (list->count, CF_MAX_NUMBERS));
 }
 
 void
@@ -25,6 +58,12 @@ gst_cf_settings_set (GObject *object, guint id, const GValue *value, GParamSpec 
     *(guint64 *) field = g_value_get_uint64 (value);
   else if (G_VALUE_HOLDS_DOUBLE (value))
     *(gdouble *) field = g_value_get_double (value);
+  else if (G_VALUE_HOLDS_STRING (value))
+    *(const gchar **) field = g_strcmp0 (g_value_get_string (value), "") > 0
+        ? g_intern_string (g_value_get_string (value))
+        : NULL;
+  else if (GST_VALUE_HOLDS_ARRAY (value))
+    set_list (field, value, pspec);
   else
     *(gint *) field = g_value_get_enum (value);
   GST_OBJECT_UNLOCK (object);
@@ -46,6 +85,10 @@ gst_cf_settings_get (GObject *object, guint id, GValue *value, GParamSpec *pspec
     g_value_set_uint64 (value, *(const guint64 *) field);
   else if (G_VALUE_HOLDS_DOUBLE (value))
     g_value_set_double (value, *(const gdouble *) field);
+  else if (G_VALUE_HOLDS_STRING (value))
+    g_value_set_string (value, *(const gchar *const *) field);
+  else if (GST_VALUE_HOLDS_ARRAY (value))
+    get_list (field, value, pspec);
   else
     g_value_set_enum (value, *(const gint *) field);
   GST_OBJECT_UNLOCK (object);
@@ -63,25 +106,74 @@ gst_cf_settings_install (gpointer klass, gsize offset, GParamSpec *pspec)
   g_object_class_install_property (object_class, GST_CF_SETTING_ID (offset), pspec);
 }
 
-static GParamSpec *
-roi_param (const gchar *name, const gchar *nick, const gchar *blurb)
+static GType
+find_choice_type (const CfSetting *setting)
 {
-  return g_param_spec_uint (name, nick, blurb, 0, CF_MAX_SIZE, 0, GST_CF_PARAM_ANIMATED);
+  GType type = g_type_from_name (setting->type_name);
+  const CfChoice *choices = setting->info.choices;
+
+  if (type)
+    return type;
+
+  GEnumValue *values = g_new0 (GEnumValue, (gsize) setting->info.most + 2);
+  for (int i = 0; choices[i].name; i++)
+    values[i] = (GEnumValue){ i, choices[i].description, choices[i].name };
+  return g_enum_register_static (setting->type_name, values);
+}
+
+static GParamSpec *
+describe (const CfSetting *setting)
+{
+  static const GParamFlags all_flags[] = {
+    [CF_CHANGES_ANIMATED] = GST_CF_PARAM_ANIMATED,
+    [CF_CHANGES_PLAYING] = GST_CF_PARAM_PLAYING,
+    [CF_CHANGES_AT_START] = GST_CF_PARAM | GST_PARAM_MUTABLE_READY,
+  };
+  const CfSettingInfo *info = &setting->info;
+  const gchar *name = info->name, *nick = setting->title, *blurb = info->description;
+  GParamFlags flags = all_flags[setting->changes];
+
+  switch (info->type) {
+    case CF_SETTING_BOOLEAN:
+      return g_param_spec_boolean (name, nick, blurb, info->initial != 0, flags);
+    case CF_SETTING_NUMBER:
+      return g_param_spec_double (name, nick, blurb, info->least, info->most, info->initial, flags);
+    case CF_SETTING_CHOICE:
+      return g_param_spec_enum (
+          name, nick, blurb, find_choice_type (setting), (gint) info->initial, flags);
+    case CF_SETTING_LIST:
+      return gst_param_spec_array (name, nick, blurb, NULL, flags);
+    case CF_SETTING_TEXT:
+      return g_param_spec_string (name, nick, blurb, NULL, flags);
+    default:
+      if (setting->is_unsigned)
+        return g_param_spec_uint (name, nick, blurb, (guint) info->least, (guint) info->most,
+            (guint) info->initial, flags);
+      return g_param_spec_int (
+          name, nick, blurb, (gint) info->least, (gint) info->most, (gint) info->initial, flags);
+  }
+}
+
+void
+gst_cf_settings_install_table (gpointer klass, gsize offset, const CfSetting *table)
+{
+  for (; table->info.name; table++) {
+    GParamSpec *pspec = describe (table);
+
+    g_param_spec_set_qdata (pspec, setting_quark (), (gpointer) table);
+    gst_cf_settings_install (klass, offset + table->offset, pspec);
+  }
 }
 
 void
 gst_cf_settings_install_roi (gpointer klass, gsize offset)
 {
-  gst_cf_settings_install (klass, offset + G_STRUCT_OFFSET (CfRect, x),
-      roi_param ("roi-x", "Region left", "Left edge of the region that is measured, in pixels"));
-  gst_cf_settings_install (klass, offset + G_STRUCT_OFFSET (CfRect, y),
-      roi_param ("roi-y", "Region top", "Top edge of the region that is measured, in pixels"));
-  gst_cf_settings_install (klass, offset + G_STRUCT_OFFSET (CfRect, width),
-      roi_param ("roi-width", "Region width",
-          "Width of the region that is measured, in pixels; 0 reaches to the right edge"));
-  gst_cf_settings_install (klass, offset + G_STRUCT_OFFSET (CfRect, height),
-      roi_param ("roi-height", "Region height",
-          "Height of the region that is measured, in pixels; 0 reaches to the bottom edge"));
+  typedef struct {
+    CfRect roi;
+  } CF_SETTINGS;
+  static const CfSetting table[] = { CF_ROI (roi), { { 0 } } };
+
+  gst_cf_settings_install_table (klass, offset, table);
 }
 
 GType

@@ -1,20 +1,14 @@
 /* Properties that are fields of an element's settings, so that no element writes accessors. */
 #pragma once
 
+#include "filter/device-settings.h"
+
 #include <gst/gst.h>
 
 G_BEGIN_DECLS
 
-typedef enum {
-  GST_CF_BACKEND_AUTO,
-  GST_CF_BACKEND_CUDA,
-  GST_CF_BACKEND_CPU,
-} GstCfBackendChoice;
-
 typedef struct {
-  GstCfBackendChoice backend;
-  gint device_id;
-  guint n_threads;
+  CfDeviceSettings device;
   gboolean profile;
   gboolean post_messages, attach_meta;
   guint64 interval;
@@ -27,7 +21,10 @@ typedef struct {
 /* The property id of the field at @offset. */
 #define GST_CF_SETTING_ID(offset) ((guint) (offset) + 1)
 
-/* Installs @pspec as the field at @offset: a gboolean, gint, guint, guint64, gdouble or enum. */
+/* Installs a property for each row of @table, whose struct lies at @offset. */
+void gst_cf_settings_install_table (gpointer klass, gsize offset, const CfSetting *table);
+/* For what only the plugin has. Installs @pspec as the field at @offset: a gboolean, gint, guint,
+ * guint64, gdouble or enum. */
 void gst_cf_settings_install (gpointer klass, gsize offset, GParamSpec *pspec);
 /* Installs `roi-x`, `roi-y`, `roi-width` and `roi-height` as the CfRect at @offset. */
 void gst_cf_settings_install_roi (gpointer klass, gsize offset);

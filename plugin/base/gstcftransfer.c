@@ -2,99 +2,9 @@
 
 #include "memory/gstcfcudamemory.h"
 
-#include <string.h>
-
-#define BYTES_PER_TASK (256 * 1024)
-
-typedef struct {
-  CfPlane to, from;
-  int pieces; /* of each row: data that is not video is one long row */
-} HostCopy;
-
-typedef struct {
-  HostCopy plane[CF_MAX_PLANES];
-  int end[CF_MAX_PLANES]; /* pieces are numbered through all planes */
-} HostCopies;
-
-static void
-copy_pieces (const void *data, int begin, int end, int worker)
-{
-  const HostCopies *copies = data;
-
-  for (int i = begin, p = 0; i < end; i++) {
-    while (i >= copies->end[p])
-      p++;
-
-    const HostCopy *copy = &copies->plane[p];
-    int piece = i - (p ? copies->end[p - 1] : 0), row = piece / copy->pieces;
-    int left = piece % copy->pieces * BYTES_PER_TASK;
-    memcpy (copy->to.data + row * copy->to.stride + left,
-        copy->from.data + row * copy->from.stride + left,
-        MIN (copy->to.row_bytes - left, BYTES_PER_TASK));
-  }
-}
-
-/* For the row of chroma that @to has and @from lacks, the one before it in its field. */
-static CfCopy
-find_field_row (CfPlane to, CfPlane from)
-{
-  if (to.rows <= from.rows || from.rows == 0)
-    return (CfCopy){ 0 };
-  return (CfCopy){ to.data + from.rows * to.stride, from.data + (from.rows - 2) * from.stride,
-    .row_bytes = to.row_bytes, .rows = 1 };
-}
-
-static void
-copy_on_host (GstCfBackend *backend, const CfFrame *to, const CfFrame *from, GstCfRegion region)
-{
-  HostCopies copies = { 0 };
-  int total = 0;
-
-  for (int p = 0; p < to->format.n_planes; p++) {
-    HostCopy *copy = &copies.plane[p];
-
-    copy->to = gst_cf_frame_get_rows (to, p, region);
-    copy->from = gst_cf_frame_get_rows (from, p, region);
-    copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
-    copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
-
-    CfCopy last = find_field_row (copy->to, copy->from);
-    if (last.rows > 0)
-      memcpy (last.to, last.from, last.row_bytes);
-  }
-  cf_workers_run (backend->workers, total,
-      MAX (BYTES_PER_TASK / MAX (to->plane[0].row_bytes, 1), 1), copy_pieces, &copies);
-}
-
-static gboolean
-copy_planes (GstCfBackend *backend, CfStream *stream, const CfFrame *to, const CfFrame *from,
-    GstCfRegion region, gsize *moved, GError **error)
-{
-  for (int p = 0; p < to->format.n_planes; p++) {
-    CfPlane target = gst_cf_frame_get_rows (to, p, region);
-    CfPlane source = gst_cf_frame_get_rows (from, p, region);
-    CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
-      MIN (target.rows, source.rows) };
-    CfCopy last = find_field_row (target, source);
-
-    if (copy.rows == 0)
-      continue;
-    /* One run, padding and all, is quicker than many rows. */
-    if (copy.to_stride == copy.from_stride) {
-      copy.row_bytes += (copy.rows - 1) * copy.to_stride;
-      copy.rows = 1;
-    }
-    *moved += copy.row_bytes * copy.rows;
-    if (!backend->device->ops->copy (backend->device, stream, &copy, error) ||
-        (last.rows > 0 && !backend->device->ops->copy (backend->device, stream, &last, error)))
-      return FALSE;
-  }
-  return TRUE;
-}
-
 gboolean
-gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
-    GstCfRegion region, GError **error)
+gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from, CfRegion region,
+    GError **error)
 {
   CfBlock *block = to->place == GST_CF_PLACE_BLOCK ? gst_cf_buffer_get_block (to->buffer) : NULL;
   CfFrame on_host = to->frame;
@@ -108,7 +18,7 @@ gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from
     for (int p = 0; p < on_host.format.n_planes; p++)
       on_host.plane[p].data = host + (on_host.plane[p].data - to->origin);
   }
-  copy_on_host (backend, &on_host, from, region);
+  cf_frame_copy_on_host (&(CfFrameCopy){ on_host, *from, region }, backend->workspace.workers);
   if (block)
     cf_block_unmap (block, TRUE);
   gst_cf_stats_add (backend->stats, GST_CF_COUNT_STAGED, 1);
@@ -116,20 +26,8 @@ gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from
 }
 
 gboolean
-gst_cf_copy_frame (
-    GstCfBackend *backend, CfStream *stream, const CfFrame *to, const CfFrame *from, GError **error)
-{
-  gsize moved = 0;
-
-  if (backend->device->is_remote)
-    return copy_planes (backend, stream, to, from, GST_CF_REGION_ALL, &moved, error);
-  copy_on_host (backend, to, from, GST_CF_REGION_ALL);
-  return TRUE;
-}
-
-gboolean
 gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
-    GstCfRegion region, CfFence **sent, GError **error)
+    CfRegion region, CfFence **sent, GError **error)
 {
   CfStream *stream = backend->upload;
   g_autoptr (CfFence) start = NULL;
@@ -137,7 +35,8 @@ gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFra
 
   if (!gst_cf_begin_access (backend, to, stream, error) ||
       !gst_cf_backend_start_timing (backend, stream, &start, error) ||
-      !copy_planes (backend, stream, &to->frame, from, region, &moved, error) ||
+      !cf_frame_copy_queue (&(CfFrameCopy){ to->frame, *from, region, TRUE }, backend->device,
+          stream, &moved, error) ||
       !gst_cf_backend_stop_timing (backend, start, GST_CF_COUNT_UPLOAD_TIME, error) ||
       !(*sent = cf_fence_record (backend->device, stream, CF_EVENT_QUICK, error)))
     return FALSE;
@@ -156,8 +55,7 @@ start_timing_copy (
 }
 
 gboolean
-gst_cf_upload (
-    GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region, GError **error)
+gst_cf_upload (GstCfBackend *backend, const GstCfMapping *mapping, CfRegion region, GError **error)
 {
   CfBlock *block = gst_cf_buffer_get_block (mapping->buffer);
   g_autoptr (GArray) spans = gst_cf_mapping_get_spans (mapping, region);
@@ -230,7 +128,7 @@ end_cuda_access (GstCfBackend *backend, GstBuffer *buffer, CfFence *done, GError
 }
 
 gboolean
-gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region,
+gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, CfRegion region,
     CfFence *done, GError **error)
 {
   if (mapping->place == GST_CF_PLACE_CUDA)

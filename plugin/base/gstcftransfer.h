@@ -8,18 +8,15 @@ G_BEGIN_DECLS
 
 /* Copies @region with the CPU, to the host side of @to. */
 gboolean gst_cf_stage (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
-    GstCfRegion region, GError **error);
-/* Between frames that operations can reach. */
-gboolean gst_cf_copy_frame (GstCfBackend *backend, CfStream *stream, const CfFrame *to,
-    const CfFrame *from, GError **error);
+    CfRegion region, GError **error);
 
 /* Sends @region of @from, which is pinned, straight to the device side of @to. @from must stay
  * as it is until @sent. */
 gboolean gst_cf_upload_pinned (GstCfBackend *backend, const GstCfMapping *to, const CfFrame *from,
-    GstCfRegion region, CfFence **sent, GError **error);
+    CfRegion region, CfFence **sent, GError **error);
 /* Brings @region of a block's device side up to date. */
 gboolean gst_cf_upload (
-    GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region, GError **error);
+    GstCfBackend *backend, const GstCfMapping *mapping, CfRegion region, GError **error);
 /* Starts the download of whatever the host lacks, if @buffer has a block on this device. */
 gboolean gst_cf_download (GstCfBackend *backend, GstBuffer *buffer, GError **error);
 
@@ -29,7 +26,7 @@ void gst_cf_hold_buffer (GstCfBackend *backend, GstBuffer *buffer, CfFence *unti
 /* Work on @stream that touches @mapping stands between these two. @done is recorded after it. */
 gboolean gst_cf_begin_access (
     GstCfBackend *backend, const GstCfMapping *mapping, CfStream *stream, GError **error);
-gboolean gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, GstCfRegion region,
+gboolean gst_cf_end_access (GstCfBackend *backend, const GstCfMapping *mapping, CfRegion region,
     CfFence *done, GError **error);
 
 G_END_DECLS

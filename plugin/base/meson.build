@@ -4,6 +4,7 @@ plugin_sources += files(
   'gstcfdevicechoice.c',
   'gstcferrors.c',
   'gstcffilter.c',
+  'gstcffilterengine.c',
   'gstcfformat.c',
   'gstcfformatchoice.c',
   'gstcfinput.c',
@@ -13,9 +14,9 @@ plugin_sources += files(
   'gstcfmetas-transform.c',
   'gstcfmetas.c',
   'gstcfnegotiation.c',
+  'gstcfnumbers.c',
   'gstcfreport.c',
   'gstcfroute.c',
   'gstcfsettings.c',
   'gstcftransfer.c',
-  'gstcfwork.c',
 )

@@ -131,11 +131,11 @@ gst_cuda_range_image_submit_input (GstBaseTransform *transform, gboolean discont
 }
 
 static GstFlowReturn
-gst_cuda_range_image_plan (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_range_image_plan (GstCfFilter *filter, CfWork *work)
 {
   const CfRangeImageSettings *settings = &((const Settings *) work->settings)->image;
   int point_bytes = GST_CUDA_RANGE_IMAGE (filter)->point_bytes;
-  gsize size = gst_buffer_get_size (work->input);
+  gsize size = gst_buffer_get_size (gst_cf_filter_get_input (filter));
 
   if (size % point_bytes != 0) {
     GST_ELEMENT_ERROR (filter, STREAM, FORMAT,
@@ -152,23 +152,23 @@ gst_cuda_range_image_plan (GstCfFilter *filter, GstCfWork *work)
     GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
         ("color-by=intensity needs XYZI points, and these are XYZ."), (NULL));
   } else {
-    work->access = GST_CF_ACCESS_PRODUCE;
+    work->access = CF_ACCESS_PRODUCE;
     return GST_FLOW_OK;
   }
   return GST_FLOW_ERROR;
 }
 
 static gboolean
-gst_cuda_range_image_process (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_range_image_process (GstCfFilter *filter, CfWork *work)
 {
   const Settings *settings = work->settings;
   const CfPlane *bytes = &work->src.plane[0];
   int point_bytes = GST_CUDA_RANGE_IMAGE (filter)->point_bytes;
   CfCloud cloud = { bytes->data, bytes->row_bytes / point_bytes, point_bytes };
-  gpointer scratch = gst_cf_work_scratch (work, 0, cf_range_image_scratch_size (&work->dst), NULL);
+  gpointer scratch = cf_work_scratch (work, 0, cf_range_image_scratch_size (&work->dst), NULL);
   CfRangeImageJob job = cf_range_image_job (cloud, &work->dst, &settings->image, scratch);
 
-  return scratch && gst_cf_work_run (work, &cf_range_image_operation, &job);
+  return scratch && cf_work_run (work, &cf_range_image_operation, &job);
 }
 
 static void

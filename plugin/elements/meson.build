@@ -1,9 +1,7 @@
 plugin_sources += files(
-  'gstcfnumbers.c',
   'gstcudablend.c',
   'gstcudacolor.c',
   'gstcudadehaze.c',
-  'gstcudadehazealarm.c',
   'gstcudarangeimage.c',
 )
 subdir('geometry')

@@ -1,5 +1,6 @@
 #include "sideinput/gstcfsideinput.h"
 
+#include "base/gstcfmapping.h"
 #include "memory/gstcfdebug.h"
 #include "sideinput/gstcfsideinputstate.h"
 
@@ -234,8 +235,8 @@ await_partner (GstBaseTransform *self, GstCfSideInputPrivate *priv)
   gst_cf_side_note_step (priv);
 }
 
-GstFlowReturn
-gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
+static GstFlowReturn
+take_side_frame (GstCfSideInput *self, GstCfEosAction eos_action)
 {
   GstBaseTransform *transform = GST_BASE_TRANSFORM (self);
   GstCfSideInputPrivate *priv = gst_cf_side_input_get_instance_private (self);
@@ -268,12 +269,38 @@ gst_cf_side_input_take (GstCfSideInput *self, GstCfEosAction eos_action)
   return flow;
 }
 
-const GstCfSideFrame *
-gst_cf_side_input_get_frame (GstCfSideInput *self)
+static GstFlowReturn
+gst_cf_side_input_plan (GstCfFilter *filter, CfWork *work)
 {
+  GstCfSideInput *self = GST_CF_SIDE_INPUT (filter);
+  const GstCfSideInputClass *klass = GST_CF_SIDE_INPUT_GET_CLASS (self);
   const GstCfSideInputPrivate *priv = gst_cf_side_input_get_instance_private (self);
+  const GstVideoInfo *info = &priv->taken.info;
+  GstFlowReturn flow = take_side_frame (
+      self, klass->get_eos_action ? klass->get_eos_action (work->settings) : GST_CF_EOS_HOLD);
 
-  return priv->taken.buffer ? &priv->taken : NULL;
+  if (flow != GST_FLOW_OK)
+    return flow;
+  if (priv->taken.buffer) {
+    work->second.serial = priv->taken.serial;
+    work->second.pixel_aspect =
+        info->par_n > 0 && info->par_d > 0 ? (double) info->par_n / info->par_d : 1;
+    /* A bad crop is refused when the frame is imported. */
+    gst_cf_buffer_check (priv->taken.buffer, info, &work->second.crop, NULL);
+  }
+  return GST_CF_FILTER_CLASS (gst_cf_side_input_parent_class)->plan (filter, work);
+}
+
+static gboolean
+gst_cf_side_input_process (GstCfFilter *filter, CfWork *work)
+{
+  const GstCfSideInputPrivate *priv =
+      gst_cf_side_input_get_instance_private (GST_CF_SIDE_INPUT (filter));
+
+  if (work->second.serial && work->access != CF_ACCESS_READ &&
+      !gst_cf_filter_import (filter, priv->taken.buffer, &priv->taken.info, &work->second.frame))
+    return FALSE;
+  return GST_CF_FILTER_CLASS (gst_cf_side_input_parent_class)->process (filter, work);
 }
 
 static gboolean
@@ -395,6 +422,8 @@ gst_cf_side_input_class_init (GstCfSideInputClass *klass)
   transform_class->sink_event = gst_cf_side_input_sink_event;
   transform_class->src_event = gst_cf_side_input_src_event;
   transform_class->query = gst_cf_side_input_query;
+  GST_CF_FILTER_CLASS (klass)->plan = gst_cf_side_input_plan;
+  GST_CF_FILTER_CLASS (klass)->process = gst_cf_side_input_process;
 }
 
 static void

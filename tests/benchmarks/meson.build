@@ -16,7 +16,7 @@ bench_dep = declare_dependency(
   link_with: [
     shared_library('cfbench', bench_sources,
       include_directories: test_include,
-      link_whole: [elements_lib, engine_lib, landscape_lib],
+      link_whole: [elements_lib, library_archive, engine_lib, landscape_lib],
       link_with: support_archive,
       link_language: 'c',
       dependencies: test_deps + engine_deps,

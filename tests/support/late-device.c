@@ -237,6 +237,14 @@ late_unpin (CfDevice *device, gpointer data)
   counts.pins--;
 }
 
+static gboolean
+late_reaches (CfDevice *device, gconstpointer data)
+{
+  LOCK_SCOPE ();
+
+  return find_region (data, 1) != NULL;
+}
+
 static CfStream *
 late_new_stream (CfDevice *device, GError **error)
 {
@@ -423,6 +431,7 @@ create_device (gpointer id, GError **error)
     .replace = late_replace,
     .pin = late_pin,
     .unpin = late_unpin,
+    .reaches = late_reaches,
     .new_stream = late_new_stream,
     .free_stream = late_free_stream,
     .finish = late_finish,

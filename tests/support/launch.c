@@ -21,7 +21,7 @@ choose_backend (GstElement *element)
     int backend;
 
     g_object_get (element, "backend", &backend, NULL);
-    if (backend == GST_CF_BACKEND_AUTO)
+    if (backend == CF_BACKEND_AUTO)
       gst_util_set_object_arg (G_OBJECT (element), "backend", cf_test_backend_nick ());
   }
 }

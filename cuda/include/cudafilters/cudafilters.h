@@ -85,7 +85,8 @@ typedef enum {
 } CfChromaSite;
 
 /* The first three are code points of ITU-T H.273, as FFmpeg has them, where 0 and 2 say nothing.
- * Then the matrix is BT.601 up to 576 rows and BT.709 above, and the other two match any. */
+ * Then the matrix is BT.601 up to 576 rows and BT.709 above, and the other two match any
+ * but HDR: beside a picture in PQ or HLG, one that says nothing is SDR. */
 typedef struct {
   int matrix, transfer, primaries;
   CfColorRange range;
@@ -185,8 +186,8 @@ CfStatus cf_filter_set_numbers (
  * filter makes a copy, as cf_filter_process() would. */
 CfStatus cf_filter_set_second (CfFilter *filter, const CfPicture *picture);
 
-/* Describes the natural result for @src in @dst: the same, but for its size and pixel aspect, and
- * with no planes. */
+/* Describes the natural result for @src in @dst: the same, with its colours spelt out, but for
+ * its size and pixel aspect, and with no planes. */
 CfStatus cf_filter_describe_output (CfFilter *filter, const CfPicture *src, CfPicture *dst);
 
 #define CF_NO_TIME (-1)
@@ -203,7 +204,7 @@ CfStatus cf_filter_process (
 /* Writes up to @room numbers, and returns how many there are. @name is a setting, or else a result
  * of the latest picture, for which it waits:
  *
- *   dehaze   haze and confidence, from 0 to 1; airlight, as R, G and B; alarm, 1 while it is raised
+ *   dehaze   haze and confidence, from 0 to 1; measured-airlight, as R, G and B; alarm, 0 or 1
  *   denoise  noise-level
  *   rotate   transform, the 2x3 matrix from input to output pixels */
 int cf_filter_get (CfFilter *filter, const char *name, double *numbers, int room);

@@ -1,2 +1,2 @@
-engine_sources += files('blend.c', 'compose.c', 'mix.c', 'placement.c', 'prepare.c', 'spaces.c')
+engine_sources += files('blend.c', 'blender.c', 'compose.c', 'mix.c', 'placement.c', 'prepare.c', 'spaces.c')
 kernel_sources += files('compose.cu', 'mix.cu')

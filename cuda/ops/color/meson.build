@@ -1,2 +1,2 @@
-engine_sources += files('color.c')
+engine_sources += files('color.c', 'color-filter.c')
 kernel_sources += files('color.cu')

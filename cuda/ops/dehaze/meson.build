@@ -1,3 +1,4 @@
+engine_sources += files('dehazer.c', 'dehazer-alarm.c', 'dehazer-settings.c')
 engine_sources += files('methods.c', 'recovery.c')
 kernel_sources += files('recovery.cu')
 foreach step : ['adaptive', 'shrink', 'network', 'pixels']

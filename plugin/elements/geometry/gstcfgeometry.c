@@ -180,18 +180,17 @@ gst_cf_geometry_transform_meta (
   return FALSE;
 }
 
-static GstCfAdds
+static CfAdds
 gst_cf_geometry_adds (GstCfFilter *filter, const void *settings)
 {
   guint argb = ((const GstCfGeometrySettings *) settings)->background;
   gboolean is_gray = (argb & 0xffffff) == (argb & 0xff) * 0x010101;
 
-  return GST_CF_ADDS_LEVELS | (is_gray ? 0 : GST_CF_ADDS_COLOR) |
-      (argb >> 24 == 0xff ? 0 : GST_CF_ADDS_ALPHA);
+  return CF_ADDS_LEVELS | (is_gray ? 0 : CF_ADDS_COLOR) | (argb >> 24 == 0xff ? 0 : CF_ADDS_ALPHA);
 }
 
 static GstFlowReturn
-gst_cf_geometry_plan (GstCfFilter *filter, GstCfWork *work)
+gst_cf_geometry_plan (GstCfFilter *filter, CfWork *work)
 {
   g_autoptr (GError) error = NULL;
 
@@ -199,7 +198,7 @@ gst_cf_geometry_plan (GstCfFilter *filter, GstCfWork *work)
     refuse (filter, error);
     return GST_FLOW_ERROR;
   }
-  get_private (filter)->moves_frame = work->access == GST_CF_ACCESS_PRODUCE;
+  get_private (filter)->moves_frame = work->access == CF_ACCESS_PRODUCE;
   get_private (filter)->has_refused = FALSE;
   return GST_FLOW_OK;
 }

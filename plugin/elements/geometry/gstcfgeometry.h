@@ -30,7 +30,7 @@ struct _GstCfGeometryClass {
   gboolean (*resize) (
       GstCfGeometry *geometry, CfShape *shape, gboolean is_subsampled, GError **error);
   /* Stands for plan(): sets the access to NONE or PRODUCE, or refuses the settings. */
-  gboolean (*place) (GstCfGeometry *geometry, GstCfWork *work, GError **error);
+  gboolean (*place) (GstCfGeometry *geometry, CfWork *work, GError **error);
   /* Moves a point of the output to where it comes from. Any thread calls it, with the object
    * lock held. */
   void (*trace_back) (GstCfGeometry *geometry, double *x, double *y);

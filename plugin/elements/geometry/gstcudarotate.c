@@ -11,6 +11,7 @@
  * gst-launch-1.0 videotestsrc ! cudarotate ! video/x-raw,width=960,height=540 ! autovideosink
  * ]|
  */
+#include "base/gstcfnumbers.h"
 #include "elements/geometry/gstcfgeometry.h"
 #include "elements/geometry/gstcfshapecaps.h"
 #include "elements/geometry/gstcudarotatetags.h"
@@ -248,7 +249,7 @@ gst_cuda_rotate_prepare_output_buffer (
 }
 
 static gboolean
-gst_cuda_rotate_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
+gst_cuda_rotate_place (GstCfGeometry *geometry, CfWork *work, GError **error)
 {
   const CfPlacement *placement = &GST_CUDA_ROTATE (geometry)->placement;
 
@@ -270,14 +271,14 @@ gst_cuda_rotate_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
   gboolean passes = cf_placement_is_identity (
       placement, gst_cf_geometry_get_input (geometry), gst_cf_geometry_get_output (geometry));
 
-  work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
+  work->access = passes ? CF_ACCESS_NONE : CF_ACCESS_PRODUCE;
   work->top = placement->crop.y;
   work->bottom = placement->crop.y + placement->crop.height;
   return TRUE;
 }
 
 static gboolean
-gst_cuda_rotate_process (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_rotate_process (GstCfFilter *filter, CfWork *work)
 {
   const GstCfGeometrySettings *settings = work->settings;
   const CfPlacement *placement = &GST_CUDA_ROTATE (filter)->placement;
@@ -285,7 +286,7 @@ gst_cuda_rotate_process (GstCfFilter *filter, GstCfWork *work)
     settings->interpolation, settings->background };
   CfResampleJob job = cf_resample_job (&work->src, &work->dst, &how);
 
-  return gst_cf_work_run (work, &cf_resample_operation, &job);
+  return cf_work_run (work, &cf_resample_operation, &job);
 }
 
 static void

@@ -10,9 +10,9 @@
  * gst-launch-1.0 videotestsrc ! cudawarp lens=equirectangular pan=40 fov=80 ! autovideosink
  * ]|
  */
+#include "base/gstcfnumbers.h"
 #include "elements/geometry/gstcfgeometry.h"
 #include "elements/gstcfelements.h"
-#include "elements/gstcfnumbers.h"
 #include "ops/warp/warp.h"
 
 typedef struct {
@@ -41,7 +41,7 @@ G_DEFINE_TYPE (GstCudaWarp, gst_cuda_warp, GST_TYPE_CF_GEOMETRY)
 GST_ELEMENT_REGISTER_DEFINE (cudawarp, "cudawarp", GST_RANK_NONE, GST_TYPE_CUDA_WARP)
 
 static gboolean
-gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
+gst_cuda_warp_place (GstCfGeometry *geometry, CfWork *work, GError **error)
 {
   GstCudaWarp *self = GST_CUDA_WARP (geometry);
   const CfWarpSettings *settings = &((const Settings *) work->settings)->warp;
@@ -62,20 +62,20 @@ gst_cuda_warp_place (GstCfGeometry *geometry, GstCfWork *work, GError **error)
   self->lens.view = view;
   GST_OBJECT_UNLOCK (self);
 
-  work->access = passes ? GST_CF_ACCESS_NONE : GST_CF_ACCESS_PRODUCE;
+  work->access = passes ? CF_ACCESS_NONE : CF_ACCESS_PRODUCE;
   work->top = work->crop.y;
   work->bottom = work->crop.y + work->crop.height;
   return TRUE;
 }
 
 static gboolean
-gst_cuda_warp_process (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_warp_process (GstCfFilter *filter, CfWork *work)
 {
   const GstCfGeometrySettings *settings = work->settings;
   CfWarpJob job = cf_warp_job (&work->src, work->crop, &work->dst,
       &GST_CUDA_WARP (filter)->lens.view.map, settings->interpolation, settings->background);
 
-  return gst_cf_work_run (work, &cf_warp_operation, &job);
+  return cf_work_run (work, &cf_warp_operation, &job);
 }
 
 static void

@@ -60,7 +60,7 @@ G_DEFINE_TYPE (GstCudaHistogram, gst_cuda_histogram, GST_TYPE_CF_FILTER)
 GST_ELEMENT_REGISTER_DEFINE (cudahistogram, "cudahistogram", GST_RANK_NONE, GST_TYPE_CUDA_HISTOGRAM)
 
 static CfRect
-measured_region (const GstCfWork *work)
+measured_region (const CfWork *work)
 {
   const Settings *settings = work->settings;
   CfRect region = cf_rect_clip (settings->roi, work->crop.width, work->crop.height);
@@ -71,20 +71,20 @@ measured_region (const GstCfWork *work)
 }
 
 static gboolean
-draws (const GstCfWork *work)
+draws (const CfWork *work)
 {
   return ((const Settings *) work->settings)->graph.mode != CF_DRAW_NONE &&
       cf_rect_area (work->crop) > 0;
 }
 
 static gboolean
-measures (const GstCfWork *work)
+measures (const CfWork *work)
 {
   return work->wants_report || draws (work);
 }
 
 static gboolean
-equalizes (const GstCfWork *work)
+equalizes (const CfWork *work)
 {
   const Settings *settings = work->settings;
 
@@ -93,45 +93,44 @@ equalizes (const GstCfWork *work)
 }
 
 static gboolean
-is_interlaced (const GstCudaHistogram *self, const GstCfWork *work)
+is_interlaced (const GstCudaHistogram *self, const CfWork *work)
 {
   return self->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-      (self->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
-          GST_BUFFER_FLAG_IS_SET (work->input, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+      (self->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED && !work->is_progressive);
 }
 
 /* Rows come in fours, which is how interlaced 4:2:0 shares its chroma. */
 static void
-include_rows (GstCfWork *work, CfRect rect)
+include_rows (CfWork *work, CfRect rect)
 {
   work->top = MIN (work->top, GST_ROUND_DOWN_4 (MAX (rect.y - 1, 0)));
   work->bottom =
       MAX (work->bottom, MIN (GST_ROUND_UP_4 (rect.y + MAX (rect.height, 1)), work->src.height));
 }
 
-static GstCfAdds
+static CfAdds
 gst_cuda_histogram_adds (GstCfFilter *filter, const void *data)
 {
   const Settings *settings = data;
 
   if (settings->graph.mode != CF_DRAW_NONE)
-    return GST_CF_ADDS_DRAWING;
-  return settings->equalize.method != CF_EQUALIZE_NONE ? GST_CF_ADDS_LEVELS : 0;
+    return CF_ADDS_DRAWING;
+  return settings->equalize.method != CF_EQUALIZE_NONE ? CF_ADDS_LEVELS : 0;
 }
 
 static GstFlowReturn
-gst_cuda_histogram_plan (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_histogram_plan (GstCfFilter *filter, CfWork *work)
 {
   const Settings *settings = work->settings;
 
   if (!equalizes (work))
     GST_CUDA_HISTOGRAM (filter)->method = CF_EQUALIZE_NONE;
   if (!measures (work) && !equalizes (work)) {
-    work->access = GST_CF_ACCESS_NONE;
+    work->access = CF_ACCESS_NONE;
     return GST_FLOW_OK;
   }
 
-  work->access = draws (work) || equalizes (work) ? GST_CF_ACCESS_UPDATE : GST_CF_ACCESS_READ;
+  work->access = draws (work) || equalizes (work) ? CF_ACCESS_UPDATE : CF_ACCESS_READ;
   if (!draws (work) && work->src.format.model != CF_MODEL_RGB &&
       (!work->wants_report || settings->channels == CF_CHANNELS_LUMA))
     work->planes = 1;
@@ -148,58 +147,57 @@ gst_cuda_histogram_plan (GstCfFilter *filter, GstCfWork *work)
 
 /* Returns the tally, or NULL after a failure. */
 static const CfCumulativeCounts *
-count (GstCudaHistogram *self, GstCfWork *work, const CfFrame *frame, CfChannels channels,
+count (GstCudaHistogram *self, CfWork *work, const CfFrame *frame, CfChannels channels,
     CfRect region, Slot slot, gboolean report)
 {
   const Settings *settings = work->settings;
   CfCountJob job = { *frame, is_interlaced (self, work), region, channels, (int) settings->bins };
-  int threads = gst_cf_work_is_on_gpu (work) ? 1 : gst_cf_work_thread_count (work);
+  int threads = cf_work_is_on_gpu (work) ? 1 : cf_work_thread_count (work);
 
-  job.counters = gst_cf_work_scratch (
-      work, SLOT_COUNTERS, cf_count_counters_size (&job.channels, threads), NULL);
-  job.tally = gst_cf_work_scratch (work, slot, cf_tally_size (&job.channels), NULL);
-  job.report = report ? gst_cf_work_report (work) : NULL;
+  job.counters =
+      cf_work_scratch (work, SLOT_COUNTERS, cf_count_counters_size (&job.channels, threads), NULL);
+  job.tally = cf_work_scratch (work, slot, cf_tally_size (&job.channels), NULL);
+  job.report = report ? cf_work_report (work) : NULL;
   if (!job.counters || !job.tally || (report && !job.report))
     return NULL;
-  return gst_cf_work_run (work, &cf_count_operation, &job) ? job.tally : NULL;
+  return cf_work_run (work, &cf_count_operation, &job) ? job.tally : NULL;
 }
 
 /* The weight of this frame's tone curves against those before. */
 static float
-advance_time (GstCudaHistogram *self, const GstCfWork *work, gboolean fresh)
+advance_time (GstCudaHistogram *self, const CfWork *work, gboolean fresh)
 {
   const Settings *settings = work->settings;
   gboolean starts = fresh || self->method != settings->equalize.method;
-  gboolean is_timed =
-      GST_CLOCK_TIME_IS_VALID (work->running_time) && work->running_time > self->running_time;
-  GstClockTime elapsed = is_timed ? work->running_time - self->running_time : USUAL_FRAME_TIME;
+  gboolean is_timed = GST_CLOCK_TIME_IS_VALID (work->time) && work->time > self->running_time;
+  GstClockTime elapsed = is_timed ? work->time - self->running_time : USUAL_FRAME_TIME;
 
   self->method = settings->equalize.method;
-  self->running_time = work->running_time;
+  self->running_time = work->time;
   if (starts || settings->smoothing <= 0)
     return 1;
   return (float) -expm1 (-(double) elapsed / GST_SECOND / settings->smoothing);
 }
 
 static gboolean
-equalize (GstCudaHistogram *self, GstCfWork *work, const CfCumulativeCounts *tally)
+equalize (GstCudaHistogram *self, CfWork *work, const CfCumulativeCounts *tally)
 {
   const Settings *settings = work->settings;
   CfEqualizeJob job = cf_equalize_job (&work->src, work->crop, &settings->equalize);
   gboolean fresh = TRUE;
 
   job.tally = tally;
-  job.curves = gst_cf_work_scratch (work, SLOT_CURVES, cf_equalize_curves_size (&job), &fresh);
-  job.table = gst_cf_work_scratch (work, SLOT_TABLE, cf_equalize_table_size (&job), NULL);
+  job.curves = cf_work_scratch (work, SLOT_CURVES, cf_equalize_curves_size (&job), &fresh);
+  job.table = cf_work_scratch (work, SLOT_TABLE, cf_equalize_table_size (&job), NULL);
   if (cf_equalize_needs_points (&job) &&
-      !(job.points = gst_cf_work_scratch (work, SLOT_POINTS, sizeof *job.points, NULL)))
+      !(job.points = cf_work_scratch (work, SLOT_POINTS, sizeof *job.points, NULL)))
     return FALSE;
   job.weight = advance_time (self, work, fresh);
-  return job.curves && job.table && gst_cf_work_run (work, &cf_equalize_operation, &job);
+  return job.curves && job.table && cf_work_run (work, &cf_equalize_operation, &job);
 }
 
 static gboolean
-draw (GstCfWork *work, const CfCumulativeCounts *tally)
+draw (CfWork *work, const CfCumulativeCounts *tally)
 {
   const Settings *settings = work->settings;
   CfChannels channels = cf_channels_new (&work->measured.format, settings->channels);
@@ -207,12 +205,12 @@ draw (GstCfWork *work, const CfCumulativeCounts *tally)
       cf_graph_job (&work->src, work->crop, &channels, (int) settings->bins, &settings->graph);
 
   job.tally = tally;
-  job.trace = gst_cf_work_scratch (work, SLOT_TRACE, cf_graph_trace_size (&job), NULL);
-  return job.trace && gst_cf_work_run (work, &cf_graph_operation, &job);
+  job.trace = cf_work_scratch (work, SLOT_TRACE, cf_graph_trace_size (&job), NULL);
+  return job.trace && cf_work_run (work, &cf_graph_operation, &job);
 }
 
 static gboolean
-gst_cuda_histogram_process (GstCfFilter *filter, GstCfWork *work)
+gst_cuda_histogram_process (GstCfFilter *filter, CfWork *work)
 {
   GstCudaHistogram *self = GST_CUDA_HISTOGRAM (filter);
   const Settings *settings = work->settings;

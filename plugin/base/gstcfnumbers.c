@@ -1,4 +1,4 @@
-#include "elements/gstcfnumbers.h"
+#include "base/gstcfnumbers.h"
 
 #include <math.h>
 

@@ -10,10 +10,10 @@ typedef struct {
   gint raised;        /* atomic: any thread may read it */
   gboolean is_timing; /* readings have been calling for the other state */
   gdouble seconds;    /* for this long */
-} GstCudaDehazeAlarm;
+} CfFogAlarm;
 
 /* Takes each frame's report in turn. Returns TRUE if `raised` has changed. */
-gboolean gst_cuda_dehaze_alarm_update (
-    GstCudaDehazeAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay);
+gboolean cf_fog_alarm_update (
+    CfFogAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay);
 
 G_END_DECLS

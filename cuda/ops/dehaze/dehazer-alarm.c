@@ -1,4 +1,4 @@
-#include "elements/gstcudadehazealarm.h"
+#include "ops/dehaze/dehazer-alarm.h"
 
 /* The alarm ends below this share of the threshold. */
 #define HYSTERESIS 0.8
@@ -7,8 +7,8 @@
 #define ROUNDING 0.001
 
 gboolean
-gst_cuda_dehaze_alarm_update (
-    GstCudaDehazeAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay)
+cf_fog_alarm_update (
+    CfFogAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay)
 {
   gboolean raised = g_atomic_int_get (&alarm->raised);
   gboolean is_foggy = report->haze >= (raised ? HYSTERESIS * threshold : threshold);

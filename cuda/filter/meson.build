@@ -1,0 +1,8 @@
+engine_sources += files(
+  'class.c',
+  'conversion.c',
+  'device-settings.c',
+  'settings.c',
+  'work.c',
+  'workspace.c',
+)

@@ -1,0 +1,283 @@
+/* A picture's way through one of the library's filters. */
+#include "filter/conversion.h"
+#include "image/convert.h"
+#include "image/copy.h"
+#include "library/filter.h"
+
+#include <string.h>
+
+/* cudaStreamPerThread, which is another stream in each thread. */
+#define PER_THREAD_STREAM ((CfStream *) 2)
+
+/* Streams. */
+
+static gboolean
+order_streams (CfWork *work, CfStream *first, CfStream *then)
+{
+  if (!first || !then || first == then)
+    return TRUE;
+
+  g_autoptr (CfFence) fence =
+      cf_fence_record (work->workspace->device, first, CF_EVENT_QUICK, &work->error);
+  return fence && cf_fence_order (fence, then, &work->error);
+}
+
+static gboolean
+enter_stream (CfFilter *filter, CfWork *work, CfStream *stream)
+{
+  gboolean is_other_thread = filter->last_thread != g_thread_self ();
+
+  work->stream = stream ? stream : filter->own_stream;
+  filter->last_thread = g_thread_self ();
+  if (stream == PER_THREAD_STREAM && is_other_thread)
+    return cf_fence_wait (filter->last_work, &work->error);
+  return cf_fence_order (filter->last_work, work->stream, &work->error);
+}
+
+/* Returns the work's status. */
+static CfStatus
+leave_stream (CfFilter *filter, CfWork *work, gboolean waits)
+{
+  CfDevice *device = filter->workspace.device;
+
+  if (!work->error && device->is_remote) {
+    g_autoptr (CfFence) done = cf_fence_record (device, work->stream, CF_EVENT_QUICK, &work->error);
+
+    if (done)
+      cf_fence_replace (&filter->last_work, done);
+    if (done && waits)
+      cf_fence_wait (done, &work->error);
+  }
+  if (work->error) {
+    /* What was queued before a failure has no fence, and must not outlive its memory. */
+    device->ops->finish (device, work->stream, NULL);
+    cf_workspace_forget (&filter->workspace);
+  }
+  return cf_status_take (work->error);
+}
+
+/* Copies. */
+
+static gboolean
+cross_bus (CfFilter *filter, CfWork *work, CfBusDirection direction, const CfFrameCopy *copy)
+{
+  gsize moved = 0;
+
+  if (!cf_frame_copy_queue (copy, filter->workspace.device, work->stream, &moved, &work->error))
+    return FALSE;
+  filter->context->pictures_moved[direction]++;
+  filter->context->bytes_moved[direction] += moved;
+  return TRUE;
+}
+
+CfStatus
+cf_filter_set_second (CfFilter *filter, const CfPicture *picture)
+{
+  CF_RETURN_IF_NULL (filter, CF_STATUS_INPUT);
+  if (!filter->klass->check_second)
+    return cf_status_refuse ("%s takes no second picture", filter->klass->name);
+  if (!picture) {
+    filter->second.serial = 0;
+    return CF_OK;
+  }
+
+  CfWork work = { .workspace = &filter->workspace };
+  CfCheckedPicture given;
+
+  if (!cf_picture_check (picture, "picture", filter->context, &given, &work.error) ||
+      !filter->klass->check_second (&given.frame.format, &work.error))
+    return cf_status_take (work.error);
+
+  CfFrameCopy copy = { given.frame, given.frame, CF_REGION_ALL, TRUE };
+
+  if (enter_stream (filter, &work, given.stream) &&
+      cf_work_scratch_frame (&work, CF_SLOT_SECOND, &copy.to)) {
+    if (given.is_reachable)
+      cf_work_copy (&work, &copy.from, &copy.to);
+    else
+      cross_bus (filter, &work, CF_UPLOADS, &copy);
+  }
+
+  CfStatus status = leave_stream (filter, &work, !given.is_reachable);
+  filter->second = (CfSecondInput){ status == CF_OK ? ++filter->seconds_given : 0, copy.to,
+    { 0, 0, picture->width, picture->height }, cf_shape_pixel_aspect (given.shape) };
+  return status;
+}
+
+/* Checks. */
+
+static void
+take_for_sdr (CfFormat *format, const CfFormat *other)
+{
+  if (format->transfer != CF_TRANSFER_UNKNOWN ||
+      (other->transfer != CF_TRANSFER_PQ && other->transfer != CF_TRANSFER_HLG))
+    return;
+  format->transfer = CF_TRANSFER_SDR;
+  if (format->primaries.white[0] == 0)
+    format->primaries = CF_PRIMARIES_BT709;
+}
+
+static gboolean
+has_same_planes (const CfFrame *a, const CfFrame *b)
+{
+  for (int p = 0; p < a->format.n_planes; p++) {
+    if (a->plane[p].data != b->plane[p].data || a->plane[p].stride != b->plane[p].stride)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Without @dst, @output is a copy of @input. */
+static gboolean
+check_pictures (CfFilter *filter, const CfPicture *src, const CfPicture *dst,
+    CfCheckedPicture *input, CfCheckedPicture *output, GError **error)
+{
+  const CfFilterClass *klass = filter->klass;
+
+  if (!cf_picture_check (src, "src", filter->context, input, error))
+    return FALSE;
+  if (src->is_interlaced && klass->refuses_interlaced)
+    return cf_refuse (error, "src is interlaced, which %s does not take", klass->name);
+  *output = *input;
+  if (!dst)
+    return klass->read_report ||
+        cf_refuse (error, "dst is NULL, but %s measures nothing", klass->name);
+
+  if (!cf_picture_check (dst, "dst", filter->context, output, error))
+    return FALSE;
+  if (src->is_interlaced != dst->is_interlaced)
+    return cf_refuse (error, "dst.is_interlaced differs from that of src");
+  if (!klass->resize && (src->width != dst->width || src->height != dst->height))
+    return cf_refuse (error, "dst is %dx%d, but %s needs the size of src, %dx%d", dst->width,
+        dst->height, klass->name, src->width, src->height);
+  take_for_sdr (&output->frame.format, &input->frame.format);
+  take_for_sdr (&input->frame.format, &output->frame.format);
+  if (src->data[0] != dst->data[0])
+    return TRUE;
+  if (klass->resize)
+    return cf_refuse (error, "dst has the pixels of src, but %s cannot work in place", klass->name);
+  if (cf_format_needs_converting (&input->frame.format, &output->frame.format) ||
+      !has_same_planes (&input->frame, &output->frame) || src->is_on_device != dst->is_on_device)
+    return cf_refuse (error, "dst has the pixels of src, but another format, colour or layout");
+  return TRUE;
+}
+
+/* A picture that is described otherwise begins a new stream. */
+static void
+follow_description (CfFilter *filter, CfCheckedPicture *last, const CfCheckedPicture *now)
+{
+  if (!cf_shape_equal (last->shape, now->shape) ||
+      last->frame.format.interlaced != now->frame.format.interlaced ||
+      cf_format_needs_converting (&last->frame.format, &now->frame.format))
+    cf_workspace_forget (&filter->workspace);
+  *last = *now;
+}
+
+/* The work. */
+
+/* Gives @src, which is on the host, a place that operations reach. */
+static gboolean
+upload (CfFilter *filter, CfWork *work, CfFrame *src, const CfFrame *place)
+{
+  CfFrameCopy copy = { place ? *place : *src, *src, CF_REGION_ALL, .owns_padding = !place };
+
+  if ((!place && !cf_work_scratch_frame (work, CF_SLOT_INPUT, &copy.to)) ||
+      !cross_bus (filter, work, CF_UPLOADS, &copy))
+    return FALSE;
+  for (int p = 0; p < CF_MAX_PLANES; p++)
+    src->plane[p] = copy.to.plane[p];
+  return TRUE;
+}
+
+static gboolean
+queue_work (CfFilter *filter, CfWork *work, const CfCheckedPicture *src,
+    const CfCheckedPicture *dst, CfFence **uploaded)
+{
+  CfFrame input = src->frame, own_output = dst->frame;
+  gboolean is_in_place = input.plane[0].data == own_output.plane[0].data;
+  gboolean writes = work->access >= CF_ACCESS_UPDATE;
+  /* The result may stay in the input if that is a copy, or is to change, or does not. */
+  gboolean stays = !work->converts && work->access != CF_ACCESS_PRODUCE &&
+      (!src->is_reachable || is_in_place || (!writes && !dst->is_reachable));
+  const CfFrame *output = stays ? NULL : &own_output;
+
+  if (!src->is_reachable &&
+      (!upload (filter, work, &input, stays && dst->is_reachable ? &dst->frame : NULL) ||
+          !(*uploaded = cf_fence_record (
+                filter->workspace.device, work->stream, CF_EVENT_QUICK, &work->error))))
+    return FALSE;
+  if (output && !dst->is_reachable && !cf_work_scratch_frame (work, CF_SLOT_OUTPUT, &own_output))
+    return FALSE;
+
+  if (!cf_work_begin (work, &input, output) ||
+      (work->access != CF_ACCESS_NONE && !filter->klass->process (filter->state, work)) ||
+      !cf_work_end (work, output))
+    return FALSE;
+  return dst->is_reachable || (is_in_place && !writes) ||
+      cross_bus (filter, work, CF_DOWNLOADS,
+          &(CfFrameCopy){ dst->frame, output ? *output : input, CF_REGION_ALL });
+}
+
+static void
+keep_report (CfFilter *filter, const CfWork *work)
+{
+  filter->pending[filter->reports_made++ % CF_MAX_PENDING_COMPLETIONS] =
+      (CfPendingReport){ cf_fence_ref (filter->last_work), work->report,
+        g_memdup2 (filter->settings, filter->klass->settings_size) };
+}
+
+CfStatus
+cf_filter_process (CfFilter *filter, const CfPicture *src, const CfPicture *dst, int64_t time)
+{
+  CF_RETURN_IF_NULL (filter, CF_STATUS_INPUT);
+  CF_RETURN_IF_NULL (src, CF_STATUS_INPUT);
+
+  const CfFilterClass *klass = filter->klass;
+  CfCheckedPicture input = { 0 }, output = { 0 };
+  CfWork work = {
+    .settings = filter->settings,
+    .time = time < 0 ? CF_TIME_NONE : (guint64) time,
+    .duration = CF_TIME_NONE,
+    .is_watched = klass->read_report != NULL,
+    .wants_report = klass->read_report != NULL,
+    .only_measures = !dst,
+    .crop = { 0, 0, src->width, src->height },
+    .second = filter->second,
+    .workspace = &filter->workspace,
+    .report_size = klass->report_size,
+  };
+
+  if (!check_pictures (filter, src, dst, &input, &output, &work.error) ||
+      !cf_filter_read_reports (filter, CF_MAX_PENDING_COMPLETIONS - 1, &work.error))
+    return cf_status_take (work.error);
+  follow_description (filter, &filter->last_src, &input);
+  if (dst)
+    follow_description (filter, &filter->last_dst, &output);
+  work.src_shape = input.shape;
+  work.dst_shape = output.shape;
+  work.converts = cf_format_needs_converting (&input.frame.format, &output.frame.format);
+  cf_work_describe (
+      &work, &input.frame, &output.frame, cf_filter_class_adds (klass, filter->settings));
+  if (!klass->plan (filter->state, &work, &work.error))
+    return cf_status_take (work.error);
+  if (work.access == CF_ACCESS_NONE && (!dst || src->data[0] == dst->data[0]))
+    return CF_OK;
+
+  g_autoptr (CfFence) uploaded = NULL;
+  if (enter_stream (filter, &work, output.stream ? output.stream : input.stream) &&
+      order_streams (&work, input.stream, work.stream) &&
+      queue_work (filter, &work, &input, &output, &uploaded) &&
+      order_streams (&work, work.stream, input.stream))
+    cf_fence_wait (uploaded, &work.error);
+
+  gboolean waits = dst && !output.is_reachable;
+  CfStatus status = leave_stream (filter, &work, waits);
+  GError *error = NULL;
+
+  if (status != CF_OK || !work.report)
+    return status;
+  keep_report (filter, &work);
+  if (waits || !filter->workspace.device->is_remote)
+    cf_filter_read_reports (filter, 0, &error);
+  return cf_status_take (error);
+}

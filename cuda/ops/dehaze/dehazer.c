@@ -1,0 +1,188 @@
+#include "ops/dehaze/dehazer.h"
+
+#include "image/crop.h"
+
+#include <string.h>
+
+enum {
+  STATE_SLOT,
+  WORK_SLOT
+};
+
+/* Begins where the chroma of the crop's corner does. */
+static CfFrame
+crop_frame (const CfFrame *frame, CfRect crop)
+{
+  const CfFormat *format = &frame->format;
+  int x = crop.x >> format->x_shift << format->x_shift,
+      y = crop.y >> format->y_shift << format->y_shift;
+
+  return cf_frame_crop (frame, (CfRect){ x, y, crop.x + crop.width - x, crop.y + crop.height - y });
+}
+
+/* The crop, in the frame that crop_frame() makes of it. */
+static CfRect
+find_visible (const CfWork *work)
+{
+  const CfFormat *format = &work->src.format;
+
+  return (CfRect){ work->crop.x % (1 << format->x_shift), work->crop.y % (1 << format->y_shift),
+    work->crop.width, work->crop.height };
+}
+
+/* A region that misses the frame stands for all of it. */
+static CfRect
+find_region (const CfWork *work)
+{
+  const CfDehazerSettings *settings = work->settings;
+  CfRect visible = find_visible (work);
+  CfRect region = cf_rect_clip (settings->roi, visible.width, visible.height);
+
+  if (region.width == 0 || region.height == 0)
+    return visible;
+  region.x += visible.x;
+  region.y += visible.y;
+  return region;
+}
+
+static CfDehazeSettings
+engine_settings (const CfWork *work)
+{
+  const CfDehazerSettings *settings = work->settings;
+
+  return (CfDehazeSettings){
+    .method = settings->method,
+    .view = settings->view,
+    .strength = (float) settings->strength,
+    .min_transmission = (float) settings->min_transmission,
+    .airlight = settings->airlight,
+    .smoothing = (float) settings->smoothing,
+    .roi = find_region (work),
+    .far_strength = (float) settings->far_strength,
+    .relight = (float) settings->relight,
+    .patch_radius = settings->patch_radius,
+    .guide_radius = settings->guide_radius,
+    .omega = (float) settings->omega,
+    .airlight_fraction = (float) settings->airlight_fraction,
+    .guide_epsilon = (float) settings->guide_epsilon,
+  };
+}
+
+/* Whether estimates made under one may be smoothed into those made under the other. A change of
+ * settings should show at once. */
+static gboolean
+estimate_alike (const CfDehazeSettings *a, const CfDehazeSettings *b)
+{
+  return a->method == b->method && a->airlight == b->airlight &&
+      a->min_transmission == b->min_transmission && a->far_strength == b->far_strength &&
+      memcmp (&a->roi, &b->roi, sizeof a->roi) == 0;
+}
+
+static void
+init (void *state)
+{
+  ((CfDehazer *) state)->last_time = CF_TIME_NONE;
+}
+
+static gboolean
+plan (void *state, CfWork *work, GError **error)
+{
+  const CfDehazerSettings *settings = work->settings;
+  CfDehazer *self = state;
+  gboolean has_alarm =
+      settings->alarm_threshold > 0 || g_atomic_int_get (&self->reading.alarm.raised);
+  gboolean changes = settings->strength > 0 || settings->view == CF_DEHAZE_VIEW_TRANSMISSION ||
+      settings->view == CF_DEHAZE_VIEW_DARK_CHANNEL;
+
+  work->wants_report |= has_alarm;
+  if (changes && !work->only_measures) {
+    gboolean is_whole =
+        work->crop.width == work->src.width && work->crop.height == work->src.height;
+
+    work->access = is_whole ? CF_ACCESS_REWRITE : CF_ACCESS_UPDATE;
+  } else if (work->is_watched || has_alarm) {
+    work->access = CF_ACCESS_READ;
+  } else {
+    work->access = CF_ACCESS_NONE;
+    self->was_measured = FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+process (void *state, CfWork *work)
+{
+  CfDehazer *self = state;
+  CfDehazeJob job = { .src = crop_frame (&work->src, work->crop),
+    .settings = engine_settings (work) };
+  const CfDehazeMethodInfo *method = &cf_dehaze_methods[job.settings.method];
+  gboolean fresh;
+
+  job.visible = find_visible (work);
+  if (work->access != CF_ACCESS_READ) {
+    job.dst = crop_frame (&work->dst, work->crop);
+    if (work->second.serial)
+      job.transmission = crop_frame (&work->second.frame, work->second.crop);
+  }
+  if (!(job.state = cf_work_scratch (work, STATE_SLOT, sizeof *job.state, &fresh)))
+    return FALSE;
+  job.scratch = cf_work_scratch (work, WORK_SLOT, method->scratch_size (&job), NULL);
+  if (!job.scratch || (work->wants_report && !(job.report = cf_work_report (work))))
+    return FALSE;
+
+  job.restart =
+      fresh || !self->was_measured || !estimate_alike (&job.settings, &self->last_settings);
+  job.retune = job.settings.strength != self->last_settings.strength ||
+      job.settings.relight != self->last_settings.relight;
+  job.elapsed = (float) cf_work_elapsed (work, &self->last_time) / 1e9f;
+  self->was_measured = TRUE;
+  self->last_settings = job.settings;
+  return cf_work_run (work, method->operation, &job);
+}
+
+static gboolean
+check_second (const CfFormat *format, GError **error)
+{
+  if (format->model == CF_MODEL_GRAY && !format->big_endian)
+    return TRUE;
+  g_set_error (error, CF_ERROR, CF_ERROR_INPUT, "a map of the transmission is GRAY8 or GRAY16_LE");
+  return FALSE;
+}
+
+static void
+read_report (void *state, const void *data, const void *frame_settings)
+{
+  const CfDehazerSettings *settings = frame_settings;
+  const CfDehazeReport *report = data;
+  CfDehazerReading *reading = &((CfDehazer *) state)->reading;
+
+  reading->haze = report->haze;
+  reading->confidence = report->confidence;
+  reading->airlight.count = 3;
+  for (int c = 0; c < 3; c++)
+    reading->airlight.value[c] = cf_clamp (report->airlight[c], 0, 1);
+  reading->alarm_has_changed = cf_fog_alarm_update (
+      &reading->alarm, report, settings->alarm_threshold, settings->alarm_delay);
+}
+
+static const CfSetting results[] = {
+  CF_RESULT (CF_SETTING_NUMBER, CfDehazer, reading.haze, "haze"),
+  CF_RESULT (CF_SETTING_NUMBER, CfDehazer, reading.confidence, "confidence"),
+  CF_RESULT (CF_SETTING_LIST, CfDehazer, reading.airlight, "measured-airlight"),
+  CF_RESULT (CF_SETTING_BOOLEAN, CfDehazer, reading.alarm.raised, "alarm"),
+  { { 0 } },
+};
+
+const CfFilterClass cf_dehazer_class = {
+  .name = "dehaze",
+  .settings = cf_dehazer_settings,
+  .settings_size = sizeof (CfDehazerSettings),
+  .state_size = sizeof (CfDehazer),
+  .plan = plan,
+  .process = process,
+  .init = init,
+  .check_second = check_second,
+  .read_report = read_report,
+  .report_size = sizeof (CfDehazeReport),
+  .results = results,
+};

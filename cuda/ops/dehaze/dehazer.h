@@ -1,0 +1,41 @@
+/* The dehazing filter: a stream's settings, time, restarts, reading and alarm. */
+#pragma once
+
+#include "filter/class.h"
+#include "ops/dehaze/dehazer-alarm.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  CfDehazeMethod method;
+  CfDehazeView view;
+  double strength, min_transmission, smoothing, far_strength, relight;
+  double alarm_threshold, alarm_delay;
+  guint airlight;
+  CfRect roi;
+  int patch_radius, guide_radius;
+  double omega, airlight_fraction, guide_epsilon;
+} CfDehazerSettings;
+
+extern const CfSetting cf_dehazer_settings[];
+
+/* Of the latest report. */
+typedef struct {
+  double haze, confidence;
+  CfNumbers airlight; /* R, G, B from 0 to 1 */
+  CfFogAlarm alarm;
+  gboolean alarm_has_changed;
+} CfDehazerReading;
+
+typedef struct {
+  CfDehazerReading reading; /* belongs to the thread that reads reports */
+
+  /* These describe the frame before. */
+  gboolean was_measured;
+  CfDehazeSettings last_settings;
+  guint64 last_time;
+} CfDehazer;
+
+extern const CfFilterClass cf_dehazer_class;
+
+G_END_DECLS
