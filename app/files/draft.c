@@ -43,6 +43,12 @@ remove_if_abandoned (const char *path)
 Draft *
 draft_new (const char *final_path, mode_t mode, GError **error)
 {
+  return draft_open (&(FileJob){ &options, .origin = { mode } }, final_path, error);
+}
+
+Draft *
+draft_open (const FileJob *job, const char *final_path, GError **error)
+{
   g_autofree char *folder = g_path_get_dirname (final_path);
   g_autofree char *path = hidden_path (folder, final_path);
 
@@ -52,7 +58,7 @@ draft_new (const char *final_path, mode_t mode, GError **error)
   }
   remove_if_abandoned (path);
 
-  int fd = open (path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  int fd = open (path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, job->origin.mode);
   if (fd < 0 || is_locked (fd)) {
     if (errno == EEXIST || errno == EWOULDBLOCK)
       fail (error, "Another run is writing %s", final_path);
@@ -65,7 +71,8 @@ draft_new (const char *final_path, mode_t mode, GError **error)
 
   Draft *draft = g_new (Draft, 1);
 
-  *draft = (Draft){ g_steal_pointer (&path), g_strdup (final_path), fd };
+  *draft = (Draft){ g_steal_pointer (&path), g_strdup (final_path), fd, job->origin,
+    job->options->overwrite };
   return draft;
 }
 
@@ -113,8 +120,9 @@ rename_unless_taken (const char *from, const char *to)
 gboolean
 draft_publish (Draft *draft, GError **error)
 {
+  origin_stamp (&draft->origin, draft->fd);
   if (fsync (draft->fd) != 0 ||
-      (options.overwrite ? rename : rename_unless_taken) (draft->path, draft->final_path) != 0)
+      (draft->may_replace ? rename : rename_unless_taken) (draft->path, draft->final_path) != 0)
     return fail_with_errno (error, FAILURE);
   g_clear_pointer (&draft->path, g_free);
   return TRUE;

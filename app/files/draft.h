@@ -1,15 +1,17 @@
 /* A file that is written under a hidden name, and gets its own only when it is whole. */
 #pragma once
 
-#include <glib.h>
-#include <sys/types.h>
+#include "files/file-job.h"
 
 typedef struct {
   char *path, *final_path;
   int fd;
+  Origin origin;
+  gboolean may_replace;
 } Draft;
 
 /* Makes the folders that are missing. */
+Draft *draft_open (const FileJob *job, const char *final_path, GError **error);
 Draft *draft_new (const char *final_path, mode_t mode, GError **error);
 
 /* Deletes the file, unless it has been published. */
@@ -19,5 +21,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Draft, draft_free)
 
 gboolean draft_write (Draft *draft, GBytes *bytes, GError **error);
 
-/* Replaces a file of that name only with --overwrite. */
+/* Nothing may be written after this. It replaces a file of that name only with --overwrite. */
 gboolean draft_publish (Draft *draft, GError **error);
