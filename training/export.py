@@ -1,66 +1,68 @@
-"""Writes a trained network as the numbers that the plugin includes, and its outputs for the tests."""
+"""Writes a trained network as the files that the plugin includes, and its results on the stored pictures."""
 
 from pathlib import Path
 
+import cv2
+import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from network import THUMBNAIL, Estimator
+from network import Conv, ConvLayer, GlobalLayer, Network
+from recovery import dehaze
 
-# The test looks at every so many of the head's outputs.
-STRIDE = 7
+MODEL = Path(__file__).resolve().parent.parent / "cuda/ops/dehaze/adaptive/model"
+ALIGNMENT = 8  # weights: 16 bytes, for vector loads
 
 
-def folded(layer: nn.Sequential) -> Tensor:
+def fold(network: Network) -> None:
+    """Folds the batch norms into the convolutions, and rounds all weights as they will be stored."""
+    for layer in network.cpu().eval().layers:
+        if isinstance(layer, ConvLayer) and layer.norm:
+            layer.conv, layer.norm = nn.utils.fuse_conv_bn_eval(layer.conv, layer.norm), None
+    network.requires_grad_(False).half().float()
+
+
+def weights(layer: ConvLayer | GlobalLayer) -> Tensor:
     """By tap, input and output, and then the biases."""
-    convolution, norm, _ = layer
-    weight, bias = nn.utils.fuse_conv_bn_weights(
-        convolution.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-    )
-    return torch.cat([weight.permute(2, 3, 1, 0).flatten(), bias])
+    parts = [layer.conv] if isinstance(layer, ConvLayer) else [layer.hidden, layer.last]
+    order = (2, 3, 1, 0) if isinstance(layer, ConvLayer) else (1, 0)
+    values = torch.cat([x.flatten() for part in parts for x in (part.weight.permute(order), part.bias)])
+    return F.pad(values, (0, -len(values) % ALIGNMENT))
 
 
-def matrix(layer: nn.Linear) -> Tensor:
-    """A row for each input, and then one of biases."""
-    return torch.cat([layer.weight.T, *([] if layer.bias is None else [layer.bias[None]])])
+def table_row(layer: ConvLayer | GlobalLayer, offset: int) -> str:
+    kind = "CF_LAYER_CONV" if isinstance(layer.shape, Conv) else "CF_LAYER_GLOBAL"
+    unused = {"kernel": 1, "stride": 1, "size": 1, "inputs": 0, "hidden": 0, "outputs": 0, "relu": False}
+    fields = unused | {"source": 0, "coarse": -1, "context": -1} | layer.shape._asdict() | {"weights": offset}
+    words = ", ".join(f".{name} = {str(value).lower()}" for name, value in fields.items())
+    return f"{{ .kind = {kind}, {words} }},\n"
 
 
-def weights(net: Estimator) -> Tensor:
-    """In the order of CfWeights, in cuda/ops/dehaze/adaptive/network.h."""
-    layers = [net.down64, net.down32, net.down16, net.across16, net.down8, net.across8, net.up16, net.up32]
-    level, whole = matrix(net.whole).split([1, 6], 1)
-    figures = torch.cat([whole, matrix(net.verdict), matrix(net.steer), level], 1)
-    dense = [matrix(layer) for layer in (net.hidden, net.head, net.attention, net.summary, net.brightness)]
-    return torch.cat([part.flatten() for part in (*map(folded, layers), *dense, figures)])
+def write_results(network: Network, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for path in sorted(path for path in (MODEL / "pictures").glob("*.ppm") if "-" not in path.stem):
+        frame = torch.from_numpy(np.asarray(cv2.imread(str(path)))).flip(2).permute(2, 0, 1)[None] / 255
+        results = {
+            "default": dehaze(network, frame),
+            "relight0": dehaze(network, frame, relight=0),
+            "wrap": dehaze(network, frame, wrap=True),
+        }
+        for name, result in results.items():
+            picture = (255 * result[0]).round().byte().permute(1, 2, 0).flip(2).numpy()
+            (folder / f"{path.stem}-{name}.ppm").write_bytes(cv2.imencode(".ppm", picture)[1].tobytes())
 
 
-def test_picture(number: int) -> tuple[Tensor, Tensor]:
-    """A thumbnail and its weights. tests/engine/dehaze-network.c makes the same."""
-    y, x = torch.arange(THUMBNAIL)[:, None], torch.arange(THUMBNAIL)
-    channel = torch.arange(3)[:, None, None]
-    scene = (x // 5 * 37 + y // 3 * 91 + x // 9 * (y // 7) * 53) % 131 + (x // 11 + y // 13) * (channel + 2) * 17 % 47
-    through = 20 + y + x // 4 + 70 * number
-    rgb = (scene * through + (190 + 14 * channel - 90 * number) * (256 - through)) // 256
-    alpha = torch.where((number == 1) & (x + 2 * y > 270), 0, 255 - number * (x % 3) * 40)
-    return rgb[None] / 255, alpha[None, None] / 255
-
-
-def outputs(net: Estimator, number: int) -> Tensor:
-    figures, head, _ = net.raw(*test_picture(number))
-    return torch.cat([figures[0], head[0].permute(1, 2, 0).flatten()[::STRIDE]])
-
-
-def write_numbers(path: Path, comment: str, numbers: Tensor) -> None:
-    if not numbers.isfinite().all():
+def export(network: Network, folder: Path) -> None:
+    """The network cannot be trained afterwards."""
+    fold(network)
+    table, values = "/* The network's layers. Made by training/export.py. */\n", torch.zeros(0)
+    for layer in network.layers:
+        assert isinstance(layer, ConvLayer | GlobalLayer)
+        table += table_row(layer, len(values))
+        values = torch.cat([values, weights(layer)])
+    if not values.isfinite().all():
         raise ValueError("training has diverged")
-    words = [f"{number:.4f}".replace("0.", ".", abs(number) < 0.9) for number in numbers.tolist()]
-    lines = (",".join(words[start : start + 14]) + ",\n" for start in range(0, len(words), 14))
-    path.write_text(f"/* {comment} Made by training/train.py. */\n{''.join(lines)}")
-
-
-@torch.no_grad()
-def export(net: Estimator, folder: Path) -> None:
-    net.cpu().eval()
-    write_numbers(folder / "weights.inc", "The CfWeights of network.h.", weights(net))
-    stored = torch.cat([outputs(net, number) for number in range(2)])
-    write_numbers(folder / "outputs.inc", "What PyTorch makes of the test's pictures with these weights.", stored)
+    (folder / "layers.inc").write_text(table)
+    (folder / "weights.bin").write_bytes(values.numpy().astype("<f2").tobytes())
+    write_results(network, folder / "pictures")

@@ -1,4 +1,4 @@
-"""The estimator, which looks at a thumbnail, and the recovery that it steers. cuda/ops/dehaze runs the same."""
+"""The network, which looks at a thumbnail. LAYERS is exported, and cuda/ops/dehaze/adaptive interprets it."""
 
 from typing import NamedTuple
 
@@ -8,18 +8,57 @@ from torch import Tensor, nn
 
 THUMBNAIL = 128
 LEAST_LEVEL = 0.002
-LEAST_TRANSMISSION = 0.1
-HIGHLIGHT_ROOM = 0.5
-FLAT = 0.001  # the variance of luma, over the square of its mean
 
 
-class Estimate(NamedTuple):
-    maps: Tensor  # 32 x 32: t's offset and its slope in luma, and a factor on the airlight
-    haze: Tensor  # 32 x 32: 1 - t, in the sky too
-    airlight: Tensor
-    exposure: Tensor  # the slope at black of a curve that keeps white
-    cast: Tensor  # colour to add for each unit of luma: a white balance
-    fog: Tensor  # the log odds that there is any haze; all the rest assumes that there is
+class Conv(NamedTuple):
+    """Tensor 0 is the input, and tensor i + 1 is the output of layer i."""
+
+    source: int
+    size: int  # of the output
+    inputs: int
+    outputs: int
+    kernel: int = 3
+    stride: int = 1
+    coarse: int = -1  # a tensor of half the source's size, which is upsampled and added to it
+    context: int = -1  # the first of the global outputs that are added to the biases
+    relu: bool = True
+
+
+class Global(NamedTuple):
+    """Pools an 8 x 8 tensor, and puts that through two dense layers."""
+
+    source: int
+    inputs: int  # each channel's mean and maximum, the color of the haze and the level
+    hidden: int
+    outputs: int
+
+
+# A GPU pays for each layer in waiting and a CPU for each product, so there are few layers, and the wide ones are small.
+LAYERS: tuple[Conv | Global, ...] = (
+    Conv(0, 32, 8, 32, stride=2),
+    Conv(1, 16, 32, 32, stride=2),
+    Conv(2, 8, 32, 64, stride=2),
+    Conv(3, 8, 64, 64),
+    Global(4, 132, 64, 96),
+    Conv(2, 16, 32, 32, coarse=4, context=16),
+    Conv(1, 32, 32, 48, kernel=1, coarse=6, context=48),
+    Conv(7, 32, 48, 24, kernel=1, relu=False),
+)
+
+
+class Inputs(NamedTuple):
+    features: Tensor  # 8 x 64 x 64
+    share: Tensor  # 1 x 8 x 8: how much of each cell is scenery
+    colors: Tensor  # 3 x 8 x 8
+    level: Tensor  # the mean luma
+
+
+class Outputs(NamedTuple):
+    """recovery.py says what these mean."""
+
+    nodes: Tensor  # 24 x 32 x 32
+    globals: Tensor
+    haze_color: Tensor  # that of the cells which the network attends to
 
 
 def luma(rgb: Tensor) -> Tensor:
@@ -30,117 +69,102 @@ def mean(x: Tensor) -> Tensor:
     return x.mean((2, 3), keepdim=True)
 
 
-def stretching(before: int, after: int, device: torch.device) -> Tensor:
-    centres = ((torch.arange(after, device=device) + 0.5) * (before / after) - 0.5).clamp(0, before - 1)
-    return (1 - (centres - torch.arange(before, device=device)[:, None]).abs()).clamp(min=0)
+def interpolation(before: int, after: int, device: torch.device, wrap: bool = False) -> Tensor:
+    centers = (torch.arange(after, device=device) + 0.5) * (before / after) - 0.5
+    distance = (
+        (centers if wrap else centers.clamp(0, before - 1)) - torch.arange(before, device=device)[:, None]
+    ).abs()
+    return (1 - (torch.minimum(distance, before - distance) if wrap else distance)).clamp(min=0)
 
 
-def enlarged(x: Tensor, height: int, width: int) -> Tensor:
+def enlarged(x: Tensor, height: int, width: int, wrap: bool = False) -> Tensor:
     """Bilinear, as two products: F.interpolate is slow on many small maps."""
-    return stretching(x.shape[2], height, x.device).T @ (x @ stretching(x.shape[3], width, x.device))
+    return interpolation(x.shape[2], height, x.device).T @ (x @ interpolation(x.shape[3], width, x.device, wrap))
 
 
-def doubled(x: Tensor) -> Tensor:
-    return F.interpolate(x.contiguous(memory_format=torch.channels_last), scale_factor=2, mode="bilinear")
+def padded(x: Tensor, wrap: bool) -> Tensor:
+    return F.pad(F.pad(x, (1, 1, 0, 0), "circular"), (0, 0, 1, 1)) if wrap else F.pad(x, (1, 1, 1, 1))
 
 
-def pooled(x: Tensor, weight: Tensor, size: int) -> Tensor:
-    return F.avg_pool2d(x * weight, size) / F.avg_pool2d(weight, size).clamp(min=1e-4)
+def network_inputs(thumbnail: Tensor, weight: Tensor, wrap: bool = False, level_error: Tensor | float = 1) -> Inputs:
+    """The colors, and the signs of haze: faint color, faint detail and no black. None depends on the exposure.
 
-
-def described(thumbnail: Tensor, weight: Tensor, level: Tensor) -> Tensor:
-    """The colours, and the signs of haze: faint colour, faint detail and no black. None depends on the exposure."""
+    `weight` is 0 where the thumbnail shows no scenery.
+    """
+    level = (level_error * mean(luma(thumbnail) * weight) / mean(weight).clamp(min=1e-4)).clamp(min=LEAST_LEVEL)
     rgb = (thumbnail / (2 * level)).clamp(max=2)
-    least, gray = rgb.amin(1, keepdim=True), luma(rgb)
-    around = F.avg_pool2d(gray * weight, 3, 1, 1) / F.avg_pool2d(weight, 3, 1, 1).clamp(min=1e-4)
-    detail = (gray - around).abs()
-    signs = [4 * (least - gray), 2 * (rgb[:, :1] - rgb[:, 2:]), 2 * detail / (detail + 0.025) - 0.7]
-    return torch.cat([rgb - 0.5, *signs, 0.4 / (least + 0.2) - 0.8, torch.full_like(gray, 0.5)], 1) * weight
+    (red, green, blue), least, gray = rgb.split(1, 1), rgb.amin(1, keepdim=True), luma(rgb)
+    light, count = (F.avg_pool2d(padded(x, wrap), 3, 1, divisor_override=1) for x in (gray * weight, weight))
+    detail = (gray - light / count.clamp(min=1e-3)).abs()
+    signs = [2 * (red - blue), 4 * green - 2 * (red + blue), 4 * (least - gray), 2 * detail / (detail + 0.025) - 0.7]
+    means, share = F.avg_pool2d(torch.cat([gray - 0.5, *signs], 1) * weight, 2), F.avg_pool2d(weight, 2)
+    darkest = F.max_pool2d(0.4 / (least + 0.2) * weight, 2) - 0.8 * share
+    brightest = 2 * (F.max_pool2d(gray * weight, 2) - F.avg_pool2d(gray * weight, 2))
+    features = torch.cat([means, darkest, brightest, 0.5 * share], 1)
+    share = F.avg_pool2d(weight, 16)
+    return Inputs(features, share, F.avg_pool2d(thumbnail * weight, 16) / share.clamp(min=1e-4), level)
 
 
-def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    """The batch norm helps training, and folds into the weights afterwards."""
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU())
+class ConvLayer(nn.Module):
+    def __init__(self, shape: Conv) -> None:
+        super().__init__()
+        self.shape = shape
+        self.conv = nn.Conv2d(
+            shape.inputs, shape.outputs, shape.kernel, shape.stride, shape.kernel // 2, bias=not shape.relu
+        )
+        self.norm = nn.BatchNorm2d(shape.outputs, momentum=0.03) if shape.relu else None
+        if not shape.relu:
+            for parameter in self.conv.parameters():
+                nn.init.zeros_(parameter)
+
+    def forward(self, tensors: list[Tensor], context: Tensor, wrap: bool) -> Tensor:
+        shape, x = self.shape, tensors[self.shape.source]
+        if shape.coarse >= 0:
+            coarse = tensors[shape.coarse][:, : shape.inputs].contiguous(memory_format=torch.channels_last)
+            x = x + (
+                enlarged(coarse, x.shape[2], x.shape[3], wrap)
+                if wrap
+                else F.interpolate(coarse, x.shape[2:], mode="bilinear")
+            )
+        if wrap and shape.kernel == 3:
+            x = F.conv2d(padded(x, wrap), self.conv.weight, self.conv.bias, shape.stride)
+        else:
+            x = self.conv(x)
+        x = self.norm(x) if self.norm else x
+        if shape.context >= 0:
+            x = x + context[:, shape.context : shape.context + shape.outputs]
+        return F.relu(x) if shape.relu else x
 
 
-class Estimator(nn.Module):
-    """A U-Net that is only seven layers deep, as each layer costs a GPU more in waiting than in arithmetic."""
+class GlobalLayer(nn.Module):
+    def __init__(self, shape: Global) -> None:
+        super().__init__()
+        self.shape = shape
+        self.hidden, self.last = nn.Linear(shape.inputs, shape.hidden), nn.Linear(shape.hidden, shape.outputs)
+        for parameter in self.last.parameters():
+            nn.init.zeros_(parameter)
 
+    def forward(self, x: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        attention = x[:, -1:].clamp(max=15).exp() * (inputs.share + 1e-9)
+        color = mean(attention * inputs.colors) / mean(attention)
+        x = x * inputs.share
+        pooled = [mean(x) / mean(inputs.share).clamp(min=1e-4 / 64), x.amax((2, 3), keepdim=True)]
+        summary = torch.cat([*pooled, (color / inputs.level).clamp(max=4) - 1, 4 * inputs.level - 2], 1)
+        return self.last(F.relu(self.hidden(summary.flatten(1))))[..., None, None], color
+
+
+class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.down64, self.down32 = convolution(8, 16, 2), convolution(16, 32, 2)
-        self.down16, self.across16 = convolution(32, 32, 2), convolution(32, 32)
-        self.down8, self.across8 = convolution(32, 64, 2), convolution(64, 64)
-        self.up16, self.up32 = convolution(32, 32), convolution(32, 16)
-        self.attention = nn.Linear(64, 1, bias=False)  # where the airlight's colour can be seen
-        self.summary = nn.Linear(128, 64)
-        self.brightness = nn.Linear(2, 64, bias=False)
-        self.verdict = nn.Linear(64, 1)
-        self.whole = nn.Linear(64, 7)
-        self.steer = nn.Linear(64, 64)
-        self.hidden = nn.Linear(16, 32, bias=False)
-        self.head = nn.Linear(32, 4)
-        for layer in (self.whole, self.steer, self.head):
-            nn.init.zeros_(layer.weight)
-            nn.init.zeros_(layer.bias)
+        self.layers = nn.ModuleList(ConvLayer(x) if isinstance(x, Conv) else GlobalLayer(x) for x in LAYERS)
 
-    def features(self, description: Tensor) -> tuple[Tensor, Tensor]:
-        with torch.autocast("cuda", torch.bfloat16, enabled=description.is_cuda, cache_enabled=False):
-            at32 = self.down32(self.down64(description.contiguous(memory_format=torch.channels_last)))
-            at16 = self.down16(at32)
-            at8 = self.across8(self.down8(at16))
-            fine = self.up32(doubled(self.up16(doubled(at8[:, :32]) + self.across16(at16))) + at32)
-        return fine.float(), at8.float()
-
-    def judge(self, coarse: Tensor, thumbnail: Tensor, weight: Tensor, level: Tensor) -> Tensor:
-        """The figures for the whole scene, which video smooths over time."""
-        cells, share = coarse.flatten(2).mT, F.avg_pool2d(weight, 16).flatten(2).mT
-        total = share.sum(1).clamp(min=1e-4)
-        summary = self.summary(torch.cat([(cells * share).sum(1) / total, (cells * share).amax(1)], 1))
-        votes = self.attention(cells).clamp(-15, 15).exp() * (share + 1e-9)
-        places = pooled(thumbnail, weight, 16)
-        seen = (places.flatten(2).mT * votes).sum(1) / votes.sum(1)
-        # The verdict is not told how bright the picture is, so it is the same at dusk.
-        lit = torch.stack([level.flatten(), luma(seen)[:, 0]], 1)
-        scene = F.relu(summary + self.brightness(4 * lit - 2))
-        whole = self.whole(scene)
-        # A flat picture is all airlight.
-        gray = luma(places).flatten(2).mT
-        variation = (gray.square() * share).sum(1) * total / (gray * share).sum(1).square().clamp(min=1e-12) - 1
-        airlight = seen * torch.exp((variation / FLAT).clamp(0, 1) * (0.25 * whole[:, :1] + 0.05 * whole[:, 1:4]))
-        return torch.cat([airlight, whole[:, 4:], self.verdict(F.relu(summary)), self.steer(scene)], 1)
-
-    def raw(self, thumbnail: Tensor, weight: Tensor, misjudged: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:
-        """The scene's figures, the head's four maps, and the mean luma."""
-        level = (misjudged * mean(luma(thumbnail) * weight) / mean(weight).clamp(min=1e-4)).clamp(min=LEAST_LEVEL)
-        fine, coarse = self.features(described(thumbnail, weight, level))
-        figures = self.judge(coarse, thumbnail, weight, level)
-        shift, scale = figures[:, None, None, 7:].chunk(2, 3)
-        head = self.head(F.relu(self.hidden(fine.permute(0, 2, 3, 1)) + shift) * (1 + scale))
-        return figures, head.permute(0, 3, 1, 2).contiguous(), level
-
-    def forward(self, thumbnail: Tensor, weight: Tensor, misjudged: Tensor | float = 1) -> Estimate:
-        """`weight` is 0 where the thumbnail shows no scenery. `misjudged` is a factor on its mean luma."""
-        figures, head, level = self.raw(thumbnail, weight, misjudged)
-        depth, steepness, glow, haze = head.split(1, 1)
-        t = torch.exp(-(0.5 + depth).clamp(-1, 4))
-        slope = t * steepness / (2 * level)
-        maps = torch.cat([t - slope * pooled(luma(thumbnail), weight, 4), slope, 1 + 0.1 * glow], 1)
-        airlight, exposure, red, blue, fog = figures[:, :7, None, None].split([3, 1, 1, 1, 1], 1)
-        cast = 0.1 * torch.cat([red, torch.zeros_like(red), blue], 1)
-        return Estimate(maps, torch.sigmoid(haze), airlight, torch.exp(0.5 * exposure), cast - luma(cast), fog)
-
-
-def recover(frame: Tensor, estimate: Estimate) -> Tensor:
-    """Without the element's guard for shadows, behind which the network would learn to ask for too much."""
-    offset, slope, glow = enlarged(estimate.maps, frame.shape[2], frame.shape[3]).split(1, 1)
-    gray, air = luma(frame), luma(estimate.airlight)
-    t = offset + slope * gray
-    extra = 1 / (t.clamp(LEAST_TRANSMISSION, 1) + 0.05 * (t - t.detach())) - 1  # a way back from beyond the limits
-    change = extra * (gray - air * glow)
-    allowed = torch.minimum(change, HIGHLIGHT_ROOM * (1 - gray))
-    clear = gray + allowed
-    lift = estimate.exposure / (1 + (estimate.exposure - 1) * clear.clamp(0, 1))
-    extra = extra * ((allowed.abs() + 1e-5) / (change.abs() + 1e-5)).detach()
-    colour, cast = frame - gray, (10 * extra.detach()).clamp(0, 1) * clear
-    return (clear + colour + extra * (colour - (estimate.airlight - air)) + cast * estimate.cast) * lift
+    def forward(self, inputs: Inputs, wrap: bool = False) -> Outputs:
+        tensors = [inputs.features.contiguous(memory_format=torch.channels_last)]
+        context = color = inputs.level
+        for layer in self.layers:
+            if isinstance(layer, GlobalLayer):
+                context, color = layer(tensors[layer.shape.source], inputs)
+                tensors.append(context)
+            else:
+                tensors.append(layer(tensors, context, wrap))
+        return Outputs(tensors[-1].contiguous(), context, color)

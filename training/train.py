@@ -1,18 +1,17 @@
 #!/usr/bin/env python3
-"""Trains the estimator on clear photos, and writes weights.inc and outputs.inc, which the build includes."""
+"""Trains the network on clear photos, and exports it for the build."""
 
 import argparse
 from pathlib import Path
 
 import torch
 
-from export import export
+from export import MODEL, export
 from held_out import split
+from losses import NAMES
 from photos import read_photos
-from scenes import Album
+from scenes import Atlas
 from trainer import SETTINGS, Trainer
-
-PLUGIN_WEIGHTS = Path(__file__).resolve().parent.parent / "cuda/ops/dehaze/adaptive"
 
 
 def setting(word: str) -> tuple[str, float]:
@@ -25,8 +24,8 @@ def setting(word: str) -> tuple[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder or a tar archive")
-    parser.add_argument("--output", type=Path, default=PLUGIN_WEIGHTS, help="a folder; by default the plugin's")
-    parser.add_argument("--rounds", type=int, default=24140, help="each makes one batch of pairs")
+    parser.add_argument("--output", type=Path, default=MODEL, help="a folder; by default the plugin's")
+    parser.add_argument("--rounds", type=int, default=100000, help="each learns from one batch")
     parser.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE")
     arguments = parser.parse_args()
 
@@ -38,13 +37,12 @@ def main() -> None:
     torch.manual_seed(1)
     torch.backends.cuda.matmul.allow_tf32 = True
     torch.backends.cudnn.benchmark = True
-    trainer = Trainer(Album(photos.cuda() if torch.cuda.is_available() else photos), SETTINGS | dict(arguments.set))
+    trainer = Trainer(Atlas(photos.cuda() if torch.cuda.is_available() else photos), SETTINGS | dict(arguments.set))
     for done in range(arguments.rounds):
-        trainer.set_pace(min((done + 10) / 200, 1, (1 - done / arguments.rounds) / 0.7))
-        trainer.step()
+        trainer.step(done / arguments.rounds)
         if done % 1000 == 999:
-            picture, verdict, haze, airlight = trainer.mean_losses.tolist()
-            print(f"{done + 1}: {picture=:.3f} {verdict=:.3f} {haze=:.3f} {airlight=:.3f}", flush=True)
+            errors = zip(NAMES, trainer.mean_losses.tolist(), strict=True)
+            print(f"{done + 1}:", *(f"{name}={error:.3f}" for name, error in errors), flush=True)
     export(trainer.network, arguments.output)
 
 

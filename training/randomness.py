@@ -6,11 +6,11 @@ from torch import Tensor
 from network import THUMBNAIL, enlarged
 
 
-class Dice:
+class BatchRandom:
     """Random numbers, one for each picture of a batch. Drawing them all at once spares hundreds of launches."""
 
     def __init__(self, count: int, device: torch.device) -> None:
-        self.table, self.used = torch.rand(400, count, 1, 1, device=device), 0
+        self.table, self.used = torch.rand(800, count, 1, 1, device=device), 0
         self.count, self.device = count, device
         axis = (torch.arange(THUMBNAIL, device=device) + 0.5) * (2 / THUMBNAIL) - 1
         self.x, self.y = axis.view(1, 1, 1, -1), axis.view(1, 1, -1, 1)

@@ -1,0 +1,142 @@
+"""What training asks for. No rule follows the network, so sky, noise, halos, contrast and shadows are all here."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from examples import Masks, slopes
+from network import Outputs, luma, mean
+from pairs import Pairs
+from recovery import (
+    BINS,
+    DEFAULT_RELIGHT,
+    FIRST_BIN,
+    Grid,
+    airlight,
+    fog_logit,
+    haze_map,
+    make_grid,
+    mixed_nodes,
+    recover,
+    visible_logit,
+)
+
+WEIGHTS = {
+    "restraint": 0.15,  # of clear scenes, which the verdict mostly protects
+    "truth": 0.5,  # of the result with relight=0; that with the default has the rest
+    "noise": 1.0,  # of gain where the scene is flat
+    "calm": 0.002,  # the same, but felt even when it is small
+    "blotches": 1.0,
+    "contrast": 14.0,
+    "boost": 1.05,  # the contrast to reach, as a factor on the target's
+    "shadows": 4.0,
+    "tint": 30.0,  # of a change of color in featureless areas
+    "steadiness": 20.0,  # of what a disturbance changes in the picture
+    "steady_globals": 3.0,  # and in the airlight and the verdict
+    "order": 0.3,  # of a tone curve that falls
+    "verdict": 0.8,
+    "airlight": 1.0,
+}
+NAMES = ("truth", "relit", "steadiness", "grid", "verdict", "visible", "haze", "airlight")
+
+
+def average(x: Tensor) -> Tensor:
+    return x.mean((1, 2, 3), keepdim=True)
+
+
+def chroma(rgb: Tensor) -> Tensor:
+    return rgb - luma(rgb)
+
+
+def pooled(x: Tensor, size: int) -> Tensor:
+    return x.unflatten(3, (-1, size)).unflatten(2, (-1, size)).mean((3, 5))
+
+
+def steps(x: Tensor, weight: Tensor) -> Tensor:
+    down, across = x.diff(dim=2) * weight[:, :, 1:], x.diff(dim=3) * weight[..., 1:]
+    return average(down.square()) + average(across.square())
+
+
+def artifacts(error: Tensor, gain: Tensor, flat: Tensor, blotches: Tensor, noise: Tensor) -> Tensor:
+    """The squared error, and what shows more than its size says: noise and blotches where the scene is flat."""
+    squares = average(error.square()) + 2 * steps(error, torch.ones_like(flat))
+    # The frame has noise that the thumbnail does not show.
+    squares = squares + noise * mean((0.012 * (gain - 1) * flat).square())
+    coarse, even = error + 2 * chroma(error), flat.square()
+    for _ in range(3):
+        coarse, even = pooled(coarse, 2), pooled(even, 2)
+        squares = squares + blotches * steps(coarse, even)
+    return squares
+
+
+def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights: dict[str, Tensor]) -> Tensor:
+    """The logarithms make these PSNR, so that thin haze counts as much as thick."""
+    hazy, importance = (pairs.thickness > 0).float(), pairs.importance
+    weight = (hazy + (1 - hazy) * weights["restraint"]) * pairs.visible
+    out, gain = recover(pairs.hazy, truth)
+    squares = artifacts(
+        (out - pairs.target) * importance, gain, masks.flat, 1.5 * weights["blotches"], 0.5 * weights["noise"]
+    )
+    truth_loss = ((squares + 1e-3).log() * weight).mean()
+
+    out, gain = recover(pairs.hazy, relit)
+    error, gray, shown = (out - pairs.relit) * importance, luma(out), luma(pairs.hazy)
+    squares = artifacts(error, gain, masks.flat, 8 * weights["blotches"], weights["noise"])
+    squares = squares + 4 * average(chroma(error).square())
+    squares = squares + weights["calm"] * mean((gain - 1) * masks.flat**4 * importance.clamp(max=1))
+    # The least error has too little contrast.
+    wanted = slopes(luma(pairs.relit)) * (1 + (weights["boost"] - 1) * hazy)
+    squares = squares + weights["contrast"] * mean(pooled((slopes(gray) - wanted) * importance, 8).square())
+    lost = (pooled(shown, 16).clamp(max=0.26) - pooled(gray, 16)).clamp(min=0) * pooled(importance, 16)
+    squares = squares + weights["shadows"] * mean(lost.square() + 0.02 * lost)
+    tint = (chroma(out) - chroma(pairs.hazy)) * masks.featureless * importance
+    squares = squares + weights["tint"] * average(tint.square())
+    relit_loss = ((squares + 1e-3).log() * weight).mean()
+
+    change = out - pairs.hazy
+    moved = (change[1::2] - change[::2].detach()).abs() * (masks.undisturbed * importance * weight)[1::2]
+    share = weights["truth"]
+    return torch.stack([share * truth_loss, (1 - share) * relit_loss, weights["steadiness"] * moved.mean()])
+
+
+def grid_loss(outputs: Outputs, relight: float, grid: Grid, weights: dict[str, Tensor]) -> Tensor:
+    """A frame has levels that its thumbnail lacks, so the grid must also be sound where no cell tests it."""
+    nodes = mixed_nodes(outputs, relight)
+    rough = sum(nodes[:, -2:].diff(dim=axis).square().mean() for axis in (2, 3))
+    beyond = (-0.7 - nodes[:, :BINS]).clamp(min=0).square().mean() + (-0.3 - nodes[:, -1]).clamp(min=0).square().mean()
+    levels = torch.linspace(FIRST_BIN, 1, BINS, device=nodes.device).view(1, -1, 1, 1)
+    curve = (1 - (1 - levels) / grid.transmission).clamp(min=0)
+    return 0.5 * rough + 0.05 * beyond + weights["order"] * (-curve.diff(dim=1)).clamp(min=0).mean()
+
+
+def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -> Tensor:
+    fog, hazy = fog_logit(outputs), (pairs.thickness > 0).float()
+    verdict = F.binary_cross_entropy_with_logits(fog, (pairs.thickness / 0.2).clamp(max=1), pairs.visible)
+    verdict = (
+        weights["verdict"] * verdict
+        + 0.1 * weights["steady_globals"] * (fog[1::2].sigmoid() - fog[::2].sigmoid()).abs().mean()
+    )
+    visible = F.binary_cross_entropy_with_logits(visible_logit(outputs), pairs.visible)
+    weight = pooled(pairs.weight, 4) * (hazy + (1 - hazy) * weights["restraint"]) * pairs.visible
+    haze = ((haze_map(outputs) - pooled(pairs.haze, 4)).abs() * weight).mean()
+    light, scale = airlight(outputs), pairs.thickness / luma(pairs.airlight).clamp(min=0.05)
+    miss = (light - pairs.airlight) * scale
+    hue = (light / luma(light) - pairs.airlight / luma(pairs.airlight).clamp(min=0.005)) * pairs.thickness
+    moved = ((light[1::2] - light[::2]) * scale[::2]).abs().mean()
+    light = (
+        weights["airlight"] * (luma(miss).abs().mean() + 4 * hue.abs().mean()) + 2 * weights["steady_globals"] * moved
+    )
+    return torch.stack([verdict, visible, 1.5 * haze, light])
+
+
+def losses(
+    pairs: Pairs, masks: Masks, outputs: Outputs, weights: dict[str, Tensor], of_pictures: Callable[..., Tensor]
+) -> Tensor:
+    """By NAMES. Each picture is followed by its disturbed copy. `of_pictures` is picture_losses, perhaps compiled."""
+    truth, relit = make_grid(outputs, 0), make_grid(outputs, DEFAULT_RELIGHT)
+    grids = grid_loss(outputs, 0, truth, weights) + grid_loss(outputs, DEFAULT_RELIGHT, relit, weights)
+    return torch.cat(
+        [of_pictures(pairs, masks, truth, relit, weights), grids[None], reading_losses(pairs, outputs, weights)]
+    )
