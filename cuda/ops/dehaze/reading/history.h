@@ -7,7 +7,9 @@
 
 G_BEGIN_DECLS
 
-#define CF_HISTORY_SIZE 64
+#define CF_HISTORY_SIZE 128
+/* The history needs a picture about this often, in seconds. */
+#define CF_HISTORY_PERIOD 1.0f
 
 /* A frame's luma, from 1 to 65535, or 0 where it shows no scenery. */
 typedef uint16_t CfHistoryPicture[CF_HISTORY_SIZE][CF_HISTORY_SIZE];
@@ -26,7 +28,7 @@ void cf_history_free (CfHistory *history);
 void cf_history_set_location (CfHistory *history, const gchar *location);
 
 /* Takes each frame in turn, with its own reading and the seconds since the one before. Returns
- * @haze, less what the camera always shows. */
+ * @haze, less what the camera always shows. @picture may be NULL. */
 float cf_history_update (CfHistory *history, const CfHistoryPicture picture, float haze,
     float confidence, float elapsed);
 
