@@ -52,6 +52,8 @@ gst_cf_pool_new (GstAllocator *allocator, GstCaps *caps)
   gst_buffer_pool_config_set_params (config, caps,
       gst_video_info_from_caps (&info, caps) ? (guint) info.size : 0, GST_CF_POOL_MIN_BUFFERS, 0);
   gst_buffer_pool_config_set_allocator (config, allocator, &params);
+  /* A sink may keep the last layout that it saw for a frame that has no meta, as glupload does. */
+  gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config (pool, config))
     gst_clear_object (&pool);
   return pool;

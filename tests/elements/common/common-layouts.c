@@ -70,6 +70,25 @@ GST_START_TEST (planes_may_be_unaligned)
 }
 GST_END_TEST
 
+/* glupload keeps the layout of the last frame that had one. */
+GST_START_TEST (every_buffer_of_ours_has_a_video_meta)
+{
+  g_autoptr (GstHarness) harness = cf_subject_start (&cf_subjects[__i__], "");
+  g_autoptr (GstBuffer) shared = cf_subject_input (&cf_subjects[__i__], 0);
+  g_autoptr (GstBuffer) output = cf_test_harness_process (harness, gst_buffer_ref (shared));
+  GstVideoInfo info = cf_test_harness_output_info (harness);
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (output);
+
+  if (cf_subjects[__i__].traits & CF_SUBJECT_ONLY_MEASURES) {
+    fail_unless (gst_buffer_peek_memory (output, 0) == gst_buffer_peek_memory (shared, 0));
+    return;
+  }
+  fail_unless (meta != NULL);
+  fail_unless_equals_int (meta->width, info.width);
+  fail_unless_equals_int (meta->stride[0], info.stride[0]);
+}
+GST_END_TEST
+
 static void
 paint_flat (int x, int y, double rgb[3], gpointer data)
 {
@@ -284,6 +303,7 @@ layouts_suite (void)
   tcase_add_loop_test (cases, lines_1080_may_be_stored_as_1088, 0, n);
   tcase_add_loop_test (cases, the_stride_of_gray_may_be_an_odd_width, 0, n);
   tcase_add_loop_test (cases, planes_may_be_unaligned, 0, n);
+  tcase_add_loop_test (cases, every_buffer_of_ours_has_a_video_meta, 0, cf_n_subjects);
   tcase_add_loop_test (cases, subsampled_frames_may_have_odd_sizes, 0, n);
   tcase_add_loop_test (cases, a_frame_leaves_no_trace_in_one_of_another_size, 0, n);
   tcase_add_loop_test (cases, full_and_limited_range_give_the_same_colors, 0, n);
