@@ -34,7 +34,7 @@ static gboolean
 is_passed (const GstCfPairing *pairing, const GstCfSideEntry *entry)
 {
   return pairing->main_has_ended ||
-      (pairing->side_follows && entry->lap < pairing->main.lap + pairing->main.is_done);
+      (pairing->side_follows && entry->loop < pairing->main.loop + pairing->main.is_done);
 }
 
 static gboolean
@@ -57,9 +57,12 @@ current_covers_main (const GstCfPairing *pairing)
     return pairing->current_number >= pairing->main_number;
   if (span->is_reversed)
     return span->start >= time - slack;
-  if (span->place != GST_CF_SPAN_IN_SEGMENT || span->is_sliver)
+  /* Waiting for the next frame instead would block a shared tee at a change of caps. */
+  if (span->straddles_start && pairing->main_span.straddles_start)
+    return TRUE;
+  if (span->place != GST_CF_SPAN_IN_SEGMENT || span->is_mostly_clipped)
     return FALSE;
-  return span->start >= time - slack || (span->end > time + slack && !pairing->current_is_spent);
+  return span->start >= time - slack || (span->end > time + slack && !pairing->current_is_consumed);
 }
 
 /* A frame that covers the main frame keeps it, even if the next begins sooner than it ends:
@@ -125,7 +128,7 @@ set_current (GstCfPairing *pairing, GstCfSideEntry entry)
   entry.frame.serial = pairing->serial;
   gst_clear_buffer (&pairing->current.frame.buffer);
   pairing->current = entry;
-  pairing->current_is_left_over = pairing->current_is_spent = FALSE;
+  pairing->current_is_left_over = pairing->current_is_consumed = FALSE;
 }
 
 static void
@@ -148,7 +151,7 @@ gst_cf_pairing_update (GstCfPairing *pairing)
   while (pairing->n_waiting > 0 && is_due (pairing, &pairing->waiting[0])) {
     promote_next (pairing);
     if (is_passed (pairing, &pairing->current) ||
-        (pairing->current.span.is_sliver && pairs_by_number (pairing, &pairing->current)))
+        (pairing->current.span.is_mostly_clipped && pairs_by_number (pairing, &pairing->current)))
       continue;
     pairing->current_number = pairs_by_number (pairing, &pairing->current)
         ? pairing->current_number + 1
@@ -163,8 +166,8 @@ make_room (GstCfPairing *pairing, const GstCfSpan *span)
       pairing->n_waiting > 0 ? &pairing->waiting[pairing->n_waiting - 1].span : NULL;
 
   /* A parser may send any number of frames from before a seek's place. Only the last can show. */
-  if (newest && newest->is_sliver && span->place != GST_CF_SPAN_UNTIMED &&
-      newest->start == span->start)
+  if (newest && newest->is_mostly_clipped && !newest->straddles_start &&
+      span->place != GST_CF_SPAN_UNTIMED && newest->start == span->start)
     drop_newest (pairing);
   if (pairing->n_waiting < GST_CF_PAIRING_QUEUE_LENGTH)
     return TRUE;
@@ -194,7 +197,7 @@ gst_cf_pairing_start_side (GstCfPairing *pairing)
   pairing->side_kind = GST_CF_SIDE_EMPTY;
 }
 
-/* Each branch lands where it can after a seek, and adds its own laps up to its own running time.
+/* Each branch lands where it can after a seek, and adds its own loops up to its own running time.
  * This undoes both, and keeps the offsets of their pads. */
 static GstClockTimeDiff
 alignment (const GstCfPairing *pairing)
@@ -210,10 +213,10 @@ alignment (const GstCfPairing *pairing)
 }
 
 static gboolean
-side_is_a_lap_ahead (const GstCfPairing *pairing)
+side_is_a_loop_ahead (const GstCfPairing *pairing)
 {
   return pairing->side_follows && !pairing->main_has_ended &&
-      (!pairing->main.has_segment || pairing->side.lap > pairing->main.lap);
+      (!pairing->main.has_segment || pairing->side.loop > pairing->main.loop);
 }
 
 static void
@@ -240,7 +243,7 @@ gst_cf_pairing_push_side (GstCfPairing *pairing, GstBuffer *buffer, const GstVid
     GstClockTime timestamp, GstClockTime duration)
 {
   GstCfSideEntry entry = { { buffer, *info },
-    gst_cf_timeline_place (&pairing->side, timestamp, duration), pairing->side.lap };
+    gst_cf_timeline_place (&pairing->side, timestamp, duration), pairing->side.loop };
   GstCfSpan *span = &entry.span;
 
   span->start += alignment (pairing);
@@ -250,7 +253,7 @@ gst_cf_pairing_push_side (GstCfPairing *pairing, GstBuffer *buffer, const GstVid
   gboolean is_unwanted = span->place == GST_CF_SPAN_AFTER_SEGMENT ||
       (span->is_reversed && span->start == pairing->last_start);
 
-  if (side_is_a_lap_ahead (pairing) || (!is_unwanted && !make_room (pairing, span)))
+  if (side_is_a_loop_ahead (pairing) || (!is_unwanted && !make_room (pairing, span)))
     return FALSE;
   gst_cf_timeline_step (&pairing->side, timestamp, duration);
   if (is_unwanted) {
@@ -386,14 +389,14 @@ main_is_clipped (const GstCfPairing *pairing)
       pairing->main_span.place == GST_CF_SPAN_AFTER_SEGMENT;
 }
 
-/* Whether the side stream has nothing more for the main stream's lap. */
+/* Whether the side stream has nothing more for the main stream's loop. */
 static gboolean
 side_is_over (const GstCfPairing *pairing)
 {
-  gboolean owes_lap = pairing->side_follows && pairing->side.lap < pairing->main.lap;
+  gboolean owes_loop = pairing->side_follows && pairing->side.loop < pairing->main.loop;
 
-  return pairing->side_has_ended || side_is_a_lap_ahead (pairing) ||
-      (pairing->side.is_done && !owes_lap);
+  return pairing->side_has_ended || side_is_a_loop_ahead (pairing) ||
+      (pairing->side.is_done && !owes_loop);
 }
 
 gboolean
@@ -437,7 +440,7 @@ gst_cf_pairing_pick (GstCfPairing *pairing, GstCfEosAction eos_action)
   pairing->picked_number = pairing->main_number;
   if (!pairs_by_number (pairing, current) || (!current->frame.buffer && pairing->main_is_live))
     pairing->current_number = pairing->main_number;
-  pairing->current_is_spent |= current_is_twin_of_main (pairing);
+  pairing->current_is_consumed |= current_is_twin_of_main (pairing);
 
   /* In reverse a stream's end comes first, and what follows its last frame precedes its start. */
   if (span->is_reversed && !pairing->current_is_left_over) {

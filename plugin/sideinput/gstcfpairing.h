@@ -14,14 +14,14 @@ G_BEGIN_DECLS
 typedef struct {
   GstCfSideFrame frame; /* a gap has no buffer */
   GstCfSpan span;
-  guint lap;
+  guint loop;
   gboolean is_lasting; /* it stands until another comes, which nobody waits for */
 } GstCfSideEntry;
 
 typedef struct {
   GstCfTimeline main, side;
   gboolean main_is_live, main_has_ended, side_has_ended;
-  gboolean side_follows; /* it has accepted the latest seek, and so counts the same laps */
+  gboolean side_follows; /* it has accepted the latest seek, and so counts the same loops */
   gboolean is_aligned; /* it had a seek of its own, after which stream times say what is in step */
 
   /*< private >*/
@@ -29,7 +29,7 @@ typedef struct {
   GstCfSideEntry waiting[GST_CF_PAIRING_QUEUE_LENGTH];
   guint n_waiting;
   gboolean current_is_left_over; /* from before a flush */
-  gboolean current_is_spent;     /* it had a main frame of the same time and length */
+  gboolean current_is_consumed;  /* it had a main frame of the same time and length */
   GstClockTimeDiff side_horizon; /* no frame that starts before this is still to come */
 
   /* Frames without timestamps pair by number. */

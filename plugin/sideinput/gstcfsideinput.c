@@ -49,7 +49,7 @@ gst_cf_side_get_linked_pad (gpointer self)
 gboolean
 gst_cf_side_shares_source (const GstCfSideInputPrivate *priv)
 {
-  const GstCfInput *main = &priv->main, *side = &priv->side;
+  const GstCfStreamState *main = &priv->main, *side = &priv->side;
 
   return priv->were_flushed_together ||
       (side->start_seqnum != GST_SEQNUM_INVALID && side->start_seqnum == main->start_seqnum) ||
@@ -58,19 +58,19 @@ gst_cf_side_shares_source (const GstCfSideInputPrivate *priv)
 
 /* The segments of one seek share its seqnum, but not every element, nor a pad offset, keeps it. */
 static guint
-lap_of_segment (const GstCfSideInputPrivate *priv, const GstCfInput *input,
+loop_of_segment (const GstCfSideInputPrivate *priv, const GstCfStreamState *input,
     const GstCfTimeline *timeline, guint32 seqnum)
 {
-  if (seqnum == priv->lap_seqnum)
-    return priv->laps_asked;
-  return timeline->lap +
+  if (seqnum == priv->loop_seqnum)
+    return priv->loops_asked;
+  return timeline->loop +
       (timeline->has_segment && seqnum != input->segment_seqnum &&
-          timeline->lap < priv->laps_asked);
+          timeline->loop < priv->loops_asked);
 }
 
 void
 gst_cf_side_note_event (
-    GstCfSideInputPrivate *priv, GstCfInput *input, GstCfTimeline *timeline, GstEvent *event)
+    GstCfSideInputPrivate *priv, GstCfStreamState *input, GstCfTimeline *timeline, GstEvent *event)
 {
   guint32 seqnum = gst_event_get_seqnum (event);
   const GstSegment *segment;
@@ -91,12 +91,12 @@ gst_cf_side_note_event (
     case GST_EVENT_SEGMENT:
       gst_event_parse_segment (event, &segment);
       gst_cf_timeline_set_segment (
-          timeline, segment, lap_of_segment (priv, input, timeline, seqnum));
+          timeline, segment, loop_of_segment (priv, input, timeline, seqnum));
       input->segment_seqnum = seqnum;
       break;
     case GST_EVENT_SEGMENT_DONE:
-      /* A decoder keeps back the segment of a lap that has no frame. */
-      timeline->lap += timeline->is_done && timeline->lap < priv->laps_asked;
+      /* A decoder keeps back the segment of a loop that has no frame. */
+      timeline->loop += timeline->is_done && timeline->loop < priv->loops_asked;
       timeline->is_done = TRUE;
       input->segment_seqnum = seqnum;
       break;
@@ -192,6 +192,9 @@ get_deadline (const GstCfSideInputPrivate *priv, gint64 since)
     return priv->keeps_step ? priv->live_deadline : since;
   if (!priv->is_linked)
     return since + LONG_WAIT;
+  /* After new caps, a tee's allocation query waits in the main branch's queue for this frame. */
+  if (priv->is_renegotiating && priv->seeks_under_way == 0 && gst_cf_side_shares_source (priv))
+    return priv->keeps_step ? since + LONG_WAIT : since;
   if (priv->joined == GST_CF_JOINED_NEVER || priv->seeks_under_way > 0 ||
       (priv->joined == GST_CF_JOINED_STARTED && !gst_cf_side_shares_source (priv)))
     return ENDLESS_WAIT;
@@ -382,9 +385,9 @@ gst_cf_side_input_change_state (GstElement *self, GstStateChange transition)
     gst_cf_pairing_flush_main (&priv->pairing);
     gst_cf_side_forget_stream (priv);
     gst_clear_buffer (&priv->taken.buffer);
-    priv->main = (GstCfInput){ 0 };
+    priv->main = (GstCfStreamState){ 0 };
     priv->has_taken = priv->knows_liveness = FALSE;
-    priv->laps_asked = 0;
+    priv->loops_asked = 0;
     gst_cf_side_unlock (priv);
   }
   return result;

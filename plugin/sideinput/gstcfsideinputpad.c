@@ -1,5 +1,6 @@
 /* The request pad, and its streaming thread. */
 #include "memory/gstcfdebug.h"
+#include "sideinput/gstcfdemand.h"
 #include "sideinput/gstcfsideinputstate.h"
 
 /* Those that wait, one that waits for room, the latest that is due, the one that the main frame
@@ -19,8 +20,8 @@ flow_after_release (GstPad *pad)
   return GPOINTER_TO_INT (gst_pad_get_element_private (pad));
 }
 
-/* The main stream's end is not passed on: a tee would end its other branches with ours. Only a lap
- * of our own seek is, since the next begins when every source has finished this one. */
+/* The end of a loop of our own seek is passed on, since the next begins when every source has
+ * finished this one. */
 static GstFlowReturn
 side_flow (const GstCfSideInputPrivate *priv, GstPad *pad)
 {
@@ -30,8 +31,8 @@ side_flow (const GstCfSideInputPrivate *priv, GstPad *pad)
     return flow_after_release (pad);
   if (priv->side.is_flushing || !priv->is_running)
     return GST_FLOW_FLUSHING;
-  if (pairing->is_aligned && pairing->main.is_done && pairing->main.lap == priv->laps_asked &&
-      pairing->side.lap == priv->laps_asked &&
+  if (pairing->is_aligned && pairing->main.is_done && pairing->main.loop == priv->loops_asked &&
+      pairing->side.loop == priv->loops_asked &&
       (pairing->side.segment.flags & GST_SEGMENT_FLAG_SEGMENT) && priv->seeks_under_way == 0)
     return GST_FLOW_EOS;
   return GST_FLOW_OK;
@@ -42,7 +43,9 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
 {
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
   GstFlowReturn flow = side_flow (priv, pad);
+  gboolean is_unneeded = priv->pairing.main_has_ended && priv->seeks_under_way == 0;
 
+  priv->is_renegotiating &= pad != priv->pad;
   if (flow == GST_FLOW_OK && buffer && GST_VIDEO_INFO_WIDTH (&priv->info) == 0) {
     flow = GST_FLOW_NOT_NEGOTIATED;
     priv->pairing.side_has_ended = TRUE;
@@ -63,7 +66,7 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
         ("A frame reached the %s pad before any caps.", GST_PAD_NAME (pad)), (NULL));
   if (flow != GST_FLOW_OK)
     gst_clear_buffer (&buffer);
-  return flow;
+  return flow == GST_FLOW_OK && is_unneeded && gst_cf_upstream_may_stop (pad) ? GST_FLOW_EOS : flow;
 }
 
 static GstFlowReturn
@@ -95,6 +98,7 @@ apply_side_event (GstCfSideInputPrivate *priv, GstEvent *event)
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
+      priv->is_renegotiating = GST_VIDEO_INFO_WIDTH (&priv->info) > 0;
       return gst_cf_video_info_from_caps (&priv->info, caps);
     case GST_EVENT_SEGMENT:
       pairing->side_has_ended = FALSE;
@@ -213,8 +217,9 @@ gst_cf_side_forget_stream (GstCfSideInputPrivate *priv)
   gst_cf_pairing_forget_side (&priv->pairing);
   gst_video_info_init (&priv->info);
   gst_clear_event (&priv->deferred_seek);
-  priv->side = (GstCfInput){ 0 };
-  priv->is_branch = priv->were_flushed_together = priv->may_seek_last_frame = FALSE;
+  priv->side = (GstCfStreamState){ 0 };
+  priv->is_renegotiating = priv->is_branch = priv->were_flushed_together =
+      priv->may_seek_last_frame = FALSE;
   priv->joined = GST_CF_JOINED_NEVER;
   priv->keeps_step = TRUE;
 }

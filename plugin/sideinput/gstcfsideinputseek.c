@@ -211,7 +211,7 @@ seek_with_flush (
   gboolean needs_seek = !is_shared && priv->side.flush_seqnum != seek.seqnum;
   gboolean is_exact = starts_at_a_time (&seek) && !(seek.flags & SNAP_FLAGS);
 
-  priv->laps_asked = 0;
+  priv->loops_asked = 0;
   priv->may_seek_last_frame = FALSE;
   priv->pairing.side_follows = !needs_seek;
   priv->pairing.is_aligned = !needs_seek && !is_shared;
@@ -224,9 +224,9 @@ seek_with_flush (
   return TRUE;
 }
 
-/* Either branch may begin the new lap before the seek returns. */
+/* Either branch may begin the new loop before the seek returns. */
 static gboolean
-seek_next_lap (
+seek_next_loop (
     GstBaseTransform *self, GstEvent *event, gboolean (*seek_main) (GstBaseTransform *, GstEvent *))
 {
   send_deferred (self, NULL);
@@ -236,17 +236,17 @@ seek_next_lap (
   gboolean is_shared = gst_cf_side_shares_source (priv);
 
   /* Streams that no seek has moved yet are in step. */
-  if (priv->main.flushes == 0 && priv->laps_asked == 0) {
+  if (priv->main.flushes == 0 && priv->loops_asked == 0) {
     pairing->side_follows = TRUE;
     pairing->is_aligned = !is_shared;
   }
-  priv->laps_asked++;
-  priv->lap_seqnum = gst_event_get_seqnum (event);
+  priv->loops_asked++;
+  priv->loop_seqnum = gst_event_get_seqnum (event);
   gst_cf_side_unlock (priv);
 
   if (!seek_main (self, gst_event_ref (event))) {
     gst_cf_side_lock (self);
-    priv->laps_asked -= priv->laps_asked > 0;
+    priv->loops_asked -= priv->loops_asked > 0;
     gst_cf_side_unlock (priv);
     return FALSE;
   }
@@ -267,5 +267,5 @@ gst_cf_side_seek_both (GstBaseTransform *self, GstEvent *seek,
     return seek_main (self, g_steal_pointer (&event));
   if (flags & GST_SEEK_FLAG_FLUSH)
     return seek_with_flush (self, event, seek_main);
-  return seek_next_lap (self, event, seek_main);
+  return seek_next_loop (self, event, seek_main);
 }

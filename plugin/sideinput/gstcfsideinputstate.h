@@ -12,14 +12,14 @@ typedef struct {
   guint32 flush_seqnum, segment_seqnum;
   guint32 start_seqnum; /* of its stream-start event, if one has come */
   guint group_id;
-} GstCfInput;
+} GstCfStreamState;
 
 typedef struct {
   /* Taken last: nothing that locks a pad or an element is called under it. */
   GMutex lock;
   GCond changed;
   GstCfPairing pairing;
-  GstCfInput main, side;
+  GstCfStreamState main, side;
   gboolean is_running;
 
   GstPad *pad;
@@ -28,6 +28,7 @@ typedef struct {
   gboolean expects_link; /* the pad was asked for, and has yet to be linked */
   gboolean is_branch;    /* a tee feeds it */
   gboolean were_flushed_together;
+  gboolean is_renegotiating; /* it has sent new caps, and no frame since */
   /* Since it was linked while running, and until the next flush. */
   enum {
     GST_CF_JOINED_NEVER,
@@ -39,8 +40,8 @@ typedef struct {
   gint64 live_deadline; /* for the latest main frame's partner to be on time; monotonic */
 
   guint seeks_under_way;   /* with a flush */
-  guint laps_asked;        /* seeks without one, since the last with one */
-  guint32 lap_seqnum;      /* of the latest of those */
+  guint loops_asked;       /* seeks without one, since the last with one */
+  guint32 loop_seqnum;     /* of the latest of those */
   GstEvent *deferred_seek; /* for the side branch, once the main one shows where it landed */
   guint deferred_flushes;  /* the main input's count from before that seek */
   gboolean may_seek_last_frame;
@@ -60,7 +61,7 @@ GstPad *gst_cf_side_get_linked_pad (gpointer self);
 void gst_cf_side_forget_stream (GstCfSideInputPrivate *priv);
 /* Notes what @event means for either input alike. */
 void gst_cf_side_note_event (
-    GstCfSideInputPrivate *priv, GstCfInput *input, GstCfTimeline *timeline, GstEvent *event);
+    GstCfSideInputPrivate *priv, GstCfStreamState *input, GstCfTimeline *timeline, GstEvent *event);
 /* Whether their events show that a tee or a demuxer feeds both inputs. */
 gboolean gst_cf_side_shares_source (const GstCfSideInputPrivate *priv);
 /* The main frame's partner has come, if it was settled in time. */

@@ -21,7 +21,7 @@ running_time (const GstSegment *segment, GstClockTime position)
 }
 
 void
-gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment, guint lap)
+gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment, guint loop)
 {
   if (segment->format == GST_FORMAT_TIME)
     timeline->segment = *segment;
@@ -32,8 +32,8 @@ gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment,
   if (segment->rate < 0 && !IS_KNOWN (segment->stop) && IS_KNOWN (segment->duration))
     timeline->segment.stop = segment->start + segment->duration;
 
-  timeline->lap_has_frames &= lap == timeline->lap;
-  if (!timeline->has_segment || (lap > 0 && !timeline->lap_has_frames)) {
+  timeline->loop_has_frames &= loop == timeline->loop;
+  if (!timeline->has_segment || (loop > 0 && !timeline->loop_has_frames)) {
     GstClockTime first =
         segment->rate < 0 && IS_KNOWN (segment->stop) ? segment->stop : segment->start;
 
@@ -44,7 +44,7 @@ gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment,
     timeline->first_running_time = timeline->origin.running_time;
   timeline->has_segment = TRUE;
   timeline->is_done = FALSE;
-  timeline->lap = lap;
+  timeline->loop = loop;
   timeline->next_timestamp = segment->start;
 }
 
@@ -119,8 +119,10 @@ gst_cf_timeline_place (const GstCfTimeline *timeline, GstClockTime timestamp, Gs
     span.place = GST_CF_SPAN_BEFORE_SEGMENT;
   else
     span.place = GST_CF_SPAN_IN_SEGMENT;
-  span.is_sliver =
+  span.is_mostly_clipped =
       timestamp < segment->start + IS_KNOWN (duration) && end <= segment->start + slack;
+  span.straddles_start =
+      span.is_mostly_clipped && span.place == GST_CF_SPAN_IN_SEGMENT && IS_KNOWN (told_duration);
   /* A frame that was clipped to the segment is not where the grid would put it. */
   if (start < segment->start || (timestamp == segment->start && start != timestamp)) {
     start = segment->start;
@@ -137,7 +139,7 @@ gst_cf_timeline_place (const GstCfTimeline *timeline, GstClockTime timestamp, Gs
 void
 gst_cf_timeline_step (GstCfTimeline *timeline, GstClockTime timestamp, GstClockTime duration)
 {
-  timeline->lap_has_frames = TRUE;
+  timeline->loop_has_frames = TRUE;
   if (!IS_KNOWN (duration))
     duration = gst_cf_timeline_period (timeline);
   if (IS_KNOWN (timestamp)) {

@@ -20,7 +20,9 @@ typedef struct {
   GstClockTimeDiff slack;  /* how far rounding may have moved them */
   GstClockTimeDiff period; /* of the frame rate's grid, if start is exactly on it; or 0 */
   gboolean is_reversed;
-  gboolean is_sliver; /* no more of it is known to lie in the segment than rounding explains */
+  gboolean
+      is_mostly_clipped; /* no more of it is known to lie in the segment than rounding explains */
+  gboolean straddles_start; /* it is mostly clipped, but its duration says that sinks show it */
 } GstCfSpan;
 
 /* Where a segment begins to play. */
@@ -33,19 +35,19 @@ typedef struct {
   int fps_n, fps_d;
   gboolean has_segment; /* since the last flush */
   gboolean is_done;     /* a segment seek's segment has played */
-  guint lap;            /* how many seeks without a flush it has answered since the last flush */
-  GstCfOrigin origin;   /* of this lap */
-  GstClockTimeDiff first_running_time; /* at the origin of lap 0 */
+  guint loop;           /* how many seeks without a flush it has answered since the last flush */
+  GstCfOrigin origin;   /* of this loop */
+  GstClockTimeDiff first_running_time; /* at the origin of loop 0 */
 
   /*< private >*/
-  gboolean lap_has_frames;
+  gboolean loop_has_frames;
   GstClockTime next_timestamp;
   guint n_timestamps; /* up to 2 */
 } GstCfTimeline;
 
 /* Starts it afresh, as after a flush. The frame rate stays. */
 void gst_cf_timeline_reset (GstCfTimeline *timeline);
-void gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment, guint lap);
+void gst_cf_timeline_set_segment (GstCfTimeline *timeline, const GstSegment *segment, guint loop);
 
 /* The time from one frame to the next; unknown at a frame rate of 0/1. */
 GstClockTime gst_cf_timeline_period (const GstCfTimeline *timeline);

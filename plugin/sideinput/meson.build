@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'gstcfdemand.c',
   'gstcfpairing.c',
   'gstcfsideinput.c',
   'gstcfsideinputpad.c',

@@ -2,6 +2,7 @@
 #include "reference/blend-numbers.h"
 
 #include <glib/gstdio.h>
+#include <gst/base/gstbasetransform.h>
 
 #define FIRST 100 /* the number of the overlay's first frame */
 #define BLEND "cudablend name=b xpos=8"
@@ -141,8 +142,8 @@ GST_START_TEST (segments_loop_without_a_flush)
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
 
   pull (pipeline);
-  for (int lap = 0; lap < 3; lap++) {
-    seek (pipeline, 1, GST_SEEK_FLAG_SEGMENT | (lap ? 0 : GST_SEEK_FLAG_FLUSH), 1000, 1200);
+  for (int loop = 0; loop < 3; loop++) {
+    seek (pipeline, 1, GST_SEEK_FLAG_SEGMENT | (loop ? 0 : GST_SEEK_FLAG_FLUSH), 1000, 1200);
     for (int i = 30; i < 36; i++)
       assert_next (pipeline, i, FIRST + i * 25 / 30);
     gst_message_unref (
@@ -252,6 +253,80 @@ GST_START_TEST (a_branch_of_the_main_tee_can_join_and_leave)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+widen_at_two_seconds (GstPad *pad, GstPadProbeInfo *info, gpointer filter)
+{
+  if (GST_BUFFER_PTS (GST_PAD_PROBE_INFO_BUFFER (info)) < 2 * GST_SECOND)
+    return GST_PAD_PROBE_OK;
+  gst_util_set_object_arg (
+      filter, "caps", "video/x-raw,format=GRAY8,width=96,height=48,framerate=25/1");
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static GstElement *
+parse_tee_that_widens (void)
+{
+  GstElement *pipeline = cf_test_parse (
+      "videotestsrc num-buffers=60 ! capsfilter name=size "
+      "caps=video/x-raw,format=GRAY8,width=64,height=48,framerate=25/1 ! tee name=t ! queue ! "
+      "cudablend name=b ! fakesink t. ! queue ! b.overlay");
+  GstElement *filter = cf_test_child (pipeline, "size");
+
+  gst_pad_add_probe (GST_BASE_TRANSFORM_SRC_PAD (filter), GST_PAD_PROBE_TYPE_BUFFER,
+      widen_at_two_seconds, filter, NULL);
+  return pipeline;
+}
+
+GST_START_TEST (a_seek_may_land_just_before_new_caps)
+{
+  static const int starts_us[] = { 2039500, 2039999, 2039000, 2020000 };
+  GstElement *pipeline = parse_tee_that_widens ();
+
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  gst_element_get_state (pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+  fail_unless (gst_element_seek (pipeline, 1, GST_FORMAT_TIME,
+      GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE, GST_SEEK_TYPE_SET,
+      starts_us[__i__] * GST_USECOND, GST_SEEK_TYPE_SET, 2200 * GST_MSECOND));
+  cf_test_run_to_eos (pipeline);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
+GST_START_TEST (an_overlay_that_is_ahead_cannot_block_its_tee_at_new_caps)
+{
+  GstElement *pipeline = parse_tee_that_widens ();
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, "b"), "overlay");
+
+  gst_pad_set_offset (pad, -100 * GST_MSECOND);
+  cf_test_run_to_eos (pipeline);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
+static const gchar *const endless_overlays[] = {
+  "videotestsrc ! b.overlay",
+  "videotestsrc num-buffers=1 ! imagefreeze ! ( queue ) ! b.overlay",
+  "videotestsrc ! tee name=t ! queue ! b.overlay t. ! queue ! c.overlay "
+  "videotestsrc num-buffers=9 ! cudablend name=c ! fakesink",
+};
+
+GST_START_TEST (an_endless_overlay_stops_after_the_end)
+{
+  CF_TEST_SKIP_UNLESS (cf_test_has_element ("imagefreeze"), "the good plugins are not installed");
+
+  GstElement *pipeline = cf_test_parse (
+      "videotestsrc num-buffers=3 ! cudablend name=b ! fakesink %s", endless_overlays[__i__]);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (cf_test_child (pipeline, "b"), "overlay");
+  g_autoptr (GstEvent) eos = NULL;
+
+  cf_test_run_to_eos (pipeline);
+  while (!(eos = gst_pad_get_sticky_event (pad, GST_EVENT_EOS, 0)))
+    g_usleep (1000);
+  cf_test_expect_no_error (pipeline);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
 static Suite *
 pipelines_suite (void)
 {
@@ -268,6 +343,10 @@ pipelines_suite (void)
       G_N_ELEMENTS (still_branches));
   tcase_add_test (cases, a_silent_overlay_cannot_stop_a_camera);
   tcase_add_test (cases, a_branch_of_the_main_tee_can_join_and_leave);
+  tcase_add_loop_test (cases, a_seek_may_land_just_before_new_caps, 0, 4);
+  tcase_add_test (cases, an_overlay_that_is_ahead_cannot_block_its_tee_at_new_caps);
+  tcase_add_loop_test (
+      cases, an_endless_overlay_stops_after_the_end, 0, G_N_ELEMENTS (endless_overlays));
   return suite;
 }
 

@@ -299,7 +299,7 @@ GST_END_TEST;
 /* Laps */
 
 static guint32
-ask_for_lap (BlendRig *rig, int start)
+ask_for_loop (BlendRig *rig, int start)
 {
   GstEvent *seek = gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_SEGMENT, GST_SEEK_TYPE_SET,
       (gint64) to_time (start), GST_SEEK_TYPE_NONE, 0);
@@ -310,38 +310,39 @@ ask_for_lap (BlendRig *rig, int start)
 }
 
 static void
-send_for_lap (GstHarness *harness, GstEvent *event, guint32 seqnum)
+send_for_loop (GstHarness *harness, GstEvent *event, guint32 seqnum)
 {
   gst_event_set_seqnum (event, seqnum);
   send (harness, event);
 }
 
 static void
-begin_lap (GstHarness *harness, int start, int base, guint32 seqnum)
+begin_loop (GstHarness *harness, int start, int base, guint32 seqnum)
 {
   GstSegment segment;
 
   gst_segment_init (&segment, GST_FORMAT_TIME);
   segment.start = segment.time = to_time (start);
   segment.base = to_time (base);
-  send_for_lap (harness, gst_event_new_segment (&segment), seqnum);
+  send_for_loop (harness, gst_event_new_segment (&segment), seqnum);
 }
 
-/* The overlay has no frame in the second lap, and its decoder sends that segment with the third. */
-GST_START_TEST (a_segment_may_come_a_lap_late)
+/* The overlay has no frame in the second loop, and its decoder sends that segment with the third.
+ */
+GST_START_TEST (a_segment_may_come_a_loop_late)
 {
   g_autoptr (BlendRig) rig = rig_new ("");
-  guint32 second = ask_for_lap (rig, 500), third;
+  guint32 second = ask_for_loop (rig, 500), third;
 
   send (rig->overlay, gst_event_new_segment_done (GST_FORMAT_TIME, 0));
-  send_for_lap (rig->overlay, gst_event_new_segment_done (GST_FORMAT_TIME, 0), second);
-  begin_lap (rig->main, 500, 100, second);
+  send_for_loop (rig->overlay, gst_event_new_segment_done (GST_FORMAT_TIME, 0), second);
+  begin_loop (rig->main, 500, 100, second);
   assert_shows (rig, 500, NO_OVERLAY);
 
-  third = ask_for_lap (rig, 0);
-  begin_lap (rig->main, 0, 200, third);
-  begin_lap (rig->overlay, 500, 20, __i__ ? gst_util_seqnum_next () : second);
-  begin_lap (rig->overlay, 0, 20, __i__ ? gst_util_seqnum_next () : third);
+  third = ask_for_loop (rig, 0);
+  begin_loop (rig->main, 0, 200, third);
+  begin_loop (rig->overlay, 500, 20, __i__ ? gst_util_seqnum_next () : second);
+  begin_loop (rig->overlay, 0, 20, __i__ ? gst_util_seqnum_next () : third);
   overlay (rig, 0, 10, 1);
   overlay (rig, 10, 10, 2);
   assert_shows (rig, 0, 1);
@@ -469,7 +470,7 @@ timing_suite (void)
   tcase_add_test (cases, a_still_survives_flushes_until_a_new_frame);
   tcase_add_test (cases, the_last_frame_of_a_video_is_no_still);
   tcase_add_loop_test (cases, an_overlay_can_begin_after_the_main_stream_has_ended, 0, 2);
-  tcase_add_loop_test (cases, a_segment_may_come_a_lap_late, 0, 2);
+  tcase_add_loop_test (cases, a_segment_may_come_a_loop_late, 0, 2);
   tcase_add_loop_test (cases, stopping_ends_either_wait_and_forgets_the_overlay, 0, 2);
   tcase_add_loop_test (cases, releasing_the_pad_ends_either_wait, 0, 2);
   tcase_add_test (cases, a_frame_that_waits_shows_nothing_of_a_released_pad);

@@ -104,15 +104,15 @@ GST_START_TEST (one_tee_feeds_both_inputs)
 }
 GST_END_TEST;
 
-/* A seek that reached the tee twice would play its lap twice. */
+/* A seek that reached the tee twice would play its loop twice. */
 GST_START_TEST (one_tee_loops)
 {
   GstElement *pipeline = open_with_one_tee (__i__);
 
-  for (int lap = 0; lap < 4; lap++) {
-    play_frames (pipeline, 1, GST_SEEK_FLAG_SEGMENT | (lap ? GST_SEEK_FLAG_ACCURATE : ACCURATE),
-        10 * lap, 10 * lap + 5);
-    for (int i = 10 * lap; i < 10 * lap + 5; i++)
+  for (int loop = 0; loop < 4; loop++) {
+    play_frames (pipeline, 1, GST_SEEK_FLAG_SEGMENT | (loop ? GST_SEEK_FLAG_ACCURATE : ACCURATE),
+        10 * loop, 10 * loop + 5);
+    for (int i = 10 * loop; i < 10 * loop + 5; i++)
       assert_next (pipeline, i, i);
     await_message (pipeline, GST_MESSAGE_SEGMENT_DONE);
   }
@@ -221,16 +221,16 @@ GST_START_TEST (a_pad_offset_holds_through_seeks)
 }
 GST_END_TEST;
 
-/* The second input ends before the lap begins, within it, or after it. */
-GST_START_TEST (laps_stay_in_step)
+/* The second input ends before the loop begins, within it, or after it. */
+GST_START_TEST (loops_stay_in_step)
 {
   static const int lengths[] = { 5, 14, 60 };
   int length = lengths[__i__ / 2];
   GstElement *pipeline = open_beside_main (__i__ % 2, "", length);
 
-  for (int lap = 0; lap < 4; lap++) {
+  for (int loop = 0; loop < 4; loop++) {
     play_frames (
-        pipeline, 1, GST_SEEK_FLAG_SEGMENT | (lap ? GST_SEEK_FLAG_ACCURATE : ACCURATE), 10, 20);
+        pipeline, 1, GST_SEEK_FLAG_SEGMENT | (loop ? GST_SEEK_FLAG_ACCURATE : ACCURATE), 10, 20);
     for (int i = 10; i < 20; i++)
       assert_next (pipeline, i, MIN (i, length - 1));
     await_message (pipeline, GST_MESSAGE_SEGMENT_DONE);
@@ -240,16 +240,16 @@ GST_START_TEST (laps_stay_in_step)
 GST_END_TEST;
 
 /* The seek names no end, and only the main stream has one. */
-GST_START_TEST (a_lap_ends_with_the_main_stream)
+GST_START_TEST (a_loop_ends_with_the_main_stream)
 {
   GstElement *pipeline =
       open_clip (cf_test_parse ("filesrc name=file ! " PARSE " ! cudablend name=b alpha=0 ! " SINK
                                 " " MAIN " ! b.overlay"),
           6);
 
-  for (int lap = 0; lap < 4; lap++) {
+  for (int loop = 0; loop < 4; loop++) {
     fail_unless (gst_element_seek_simple (
-        pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_SEGMENT | (lap ? 0 : GST_SEEK_FLAG_FLUSH), 0));
+        pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_SEGMENT | (loop ? 0 : GST_SEEK_FLAG_FLUSH), 0));
     gst_element_set_state (pipeline, GST_STATE_PLAYING);
     for (int i = 0; i < 6; i++)
       assert_next (pipeline, i, i);
@@ -273,8 +273,8 @@ seeks_suite (void)
   tcase_add_test (cases, a_seek_past_the_end_clears);
   tcase_add_loop_test (cases, branches_that_land_apart_stay_in_step, 0, 2 * n_subjects);
   tcase_add_loop_test (cases, a_pad_offset_holds_through_seeks, 0, 2);
-  tcase_add_loop_test (cases, laps_stay_in_step, 0, 3 * n_subjects);
-  tcase_add_test (cases, a_lap_ends_with_the_main_stream);
+  tcase_add_loop_test (cases, loops_stay_in_step, 0, 3 * n_subjects);
+  tcase_add_test (cases, a_loop_ends_with_the_main_stream);
   return suite;
 }
 
