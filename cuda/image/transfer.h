@@ -156,26 +156,16 @@ cf_rgb_from_light (CfTransfer transfer, CfRgb light)
   return value;
 }
 
-CF_INLINE float
-cf_roll_off (float light)
-{
-  const float room = 1 - CF_HIGHLIGHT_KNEE;
-  float rolled = 1 - cf_divide (room * room, cf_max (light - CF_HIGHLIGHT_KNEE, 0) + room);
-
-  return cf_min (light, rolled);
-}
-
-/* Fits HDR's light below 1. Dimming all channels alike would flatten bright colours, and each by
- * itself would shift their hue, so this is half of each. */
+/* Fits HDR's light below 1. All channels are dimmed alike, which keeps the hue. */
 CF_INLINE CfRgb
 cf_roll_off_highlights (CfRgb light)
 {
+  const float room = 1 - CF_HIGHLIGHT_KNEE;
   float peak = cf_max (cf_max (light.r, light.g), cf_max (light.b, CF_HIGHLIGHT_KNEE));
-  CfRgb dimmed = cf_rgb_scale (light, cf_divide (cf_roll_off (peak), peak));
-  CfRgb sum = { dimmed.r + cf_roll_off (light.r), dimmed.g + cf_roll_off (light.g),
-    dimmed.b + cf_roll_off (light.b) };
+  float excess = peak - (CF_HIGHLIGHT_KNEE - room);
 
-  return cf_rgb_scale (sum, 0.5f);
+  /* The peak becomes 1 - room * room / excess. */
+  return cf_rgb_scale (light, (excess - room * room) * cf_reciprocal (excess * peak));
 }
 
 CF_INLINE bool

@@ -1,6 +1,7 @@
 #include "base/gstcfformatchoice.h"
 
 #include "filter/conversion.h"
+#include "image/transfer.h"
 
 /* In the filter of a caps query, this asks our elements for what they take without converting. */
 #define UNCONVERTED "cudafilters-unconverted"
@@ -252,6 +253,14 @@ gst_cf_caps_in_best_format (GstCaps *allowed, const GstCaps *input, CfAdds adds,
   return prefer_site (narrow_to (options, choice, &info), &info);
 }
 
+/* What takes 8-bit RGB or gray, such as a window, a PNG or a detector, reads it as SDR. */
+static gboolean
+needs_tone_mapping (const GstVideoInfo *from, const GstVideoInfo *to)
+{
+  return cf_transfer_is_hdr (transfer_kind (*from, from->colorimetry.transfer)) &&
+      to->finfo != from->finfo && !GST_VIDEO_INFO_IS_YUV (to) && to->finfo->depth[0] == 8;
+}
+
 static gchar *
 carry_colorimetry (const GstVideoInfo *from, const GstVideoInfo *usual, const GstCaps *input)
 {
@@ -267,6 +276,11 @@ carry_colorimetry (const GstVideoInfo *from, const GstVideoInfo *usual, const Gs
     return is_same_model && GST_VIDEO_INFO_IS_YUV (from) && from->height != usual->height
         ? gst_video_colorimetry_to_string (&guess.colorimetry)
         : NULL;
+  }
+  if (needs_tone_mapping (from, usual)) {
+    colorimetry.transfer = GST_VIDEO_TRANSFER_SRGB;
+    colorimetry.primaries = GST_VIDEO_COLOR_PRIMARIES_BT709;
+    return gst_video_colorimetry_to_string (&colorimetry);
   }
   if (is_same_model)
     return gst_video_colorimetry_to_string (&from->colorimetry);
@@ -307,12 +321,15 @@ gst_cf_caps_carry_colors (GstCaps *output, const GstCaps *input)
   gboolean is_unchanged = from.finfo == to.finfo && from.height == to.height;
   gboolean has_site = chroma_halvings (from.finfo) > 0 && chroma_halvings (to.finfo) > 0 &&
       (from.height != to.height || gst_structure_has_field (given, "chroma-site"));
-  CfTransfer transfer = transfer_kind (to, to.colorimetry.transfer);
 
-  if (transfer != CF_TRANSFER_UNKNOWN && transfer != CF_TRANSFER_PQ &&
-      transfer != CF_TRANSFER_HLG && transfer != transfer_kind (from, from.colorimetry.transfer))
-    gst_structure_remove_fields (fields, "mastering-display-info", "content-light-level", NULL);
   fill_in (fields, given, "colorimetry", is_unchanged, carry_colorimetry (&from, &usual, input));
   fill_in (fields, given, "chroma-site", is_unchanged,
       has_site ? gst_video_chroma_site_to_string (from.chroma_site) : NULL);
+  if (!gst_cf_video_info_from_caps (&to, output))
+    return;
+
+  CfTransfer transfer = transfer_kind (to, to.colorimetry.transfer);
+  if (transfer != CF_TRANSFER_UNKNOWN && !cf_transfer_is_hdr (transfer) &&
+      transfer != transfer_kind (from, from.colorimetry.transfer))
+    gst_structure_remove_fields (fields, "mastering-display-info", "content-light-level", NULL);
 }

@@ -277,6 +277,38 @@ GST_START_TEST (gives_the_figures_of_the_standards)
 }
 GST_END_TEST
 
+/* In turns. */
+static double
+hue_in_sdr (const double color[3], double nits)
+{
+  GstVideoInfo from = make_info (GST_VIDEO_FORMAT_RGBA64_LE, 16, 4, "bt2100-pq");
+  GstVideoInfo to = make_info (GST_VIDEO_FORMAT_RGBA64_LE, 16, 4, "sRGB");
+  double rgb[3];
+
+  from.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
+  from.colorimetry.primaries = GST_VIDEO_COLOR_PRIMARIES_BT709;
+  for (int c = 0; c < 3; c++)
+    rgb[c] = gst_video_transfer_function_encode (from.colorimetry.transfer, color[c] * nits / 1e4);
+
+  g_autoptr (Picture) input = picture_new_from_rgb (&from, flat, rgb);
+  g_autoptr (Picture) output = convert (input, &to);
+  picture_get_rgb (output, 1, 1, rgb);
+  return atan2 (sqrt (3) * (rgb[1] - rgb[2]), 2 * rgb[0] - rgb[1] - rgb[2]) / (2 * G_PI);
+}
+
+GST_START_TEST (bright_colors_keep_their_hue_in_sdr)
+{
+  static const double colors[][3] = { { 1, 0.25, 0 }, { 1, 0.3, 0.05 }, { 0.1, 0.4, 1 },
+    { 0.5, 1, 0.1 }, { 1, 0.1, 0.5 } };
+
+  for (int nits = 250; nits <= 8000; nits *= 2) {
+    double shift = hue_in_sdr (colors[__i__], nits) - hue_in_sdr (colors[__i__], 100);
+
+    fail_unless (fabs (shift) * 360 < 2, "%.1f degrees at %d nits", shift * 360, nits);
+  }
+}
+GST_END_TEST
+
 static const GstVideoFormat round_trips[][2] = {
   { GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_NV12 },
   { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE },
@@ -459,6 +491,7 @@ convert_suite (void)
   tcase_add_loop_test (
       pixels, every_pair_of_color_spaces_matches_the_reference, 0, G_N_ELEMENTS (spaces));
   tcase_add_test (pixels, gives_the_figures_of_the_standards);
+  tcase_add_loop_test (pixels, bright_colors_keep_their_hue_in_sdr, 0, 5);
   tcase_add_loop_test (
       pixels, a_format_that_holds_all_loses_nothing, 0, G_N_ELEMENTS (round_trips));
   tcase_add_loop_test (pixels, dither_keeps_the_levels_between, 0, 3);

@@ -155,7 +155,7 @@ convert_reference_rgb (
   double peak = fmax (rgb[0], fmax (rgb[1], rgb[2]));
   if ((before == PQ || before == HLG) && after != PQ && after != HLG) {
     for (int c = 0; c < 3; c++)
-      rgb[c] *= (highlight_gain (peak) + highlight_gain (rgb[c])) / 2;
+      rgb[c] *= highlight_gain (peak);
   }
   from_nits (after, rgb);
 }
