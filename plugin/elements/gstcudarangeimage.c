@@ -14,27 +14,20 @@
  */
 #include "base/gstcffilter.h"
 #include "elements/gstcfelements.h"
-#include "ops/rangeimage/rangeimage.h"
+#include "ops/rangeimage/rangeimage-filter.h"
 
 #define CLOUD_CAPS "application/x-pointcloud, format = (string) { XYZI, XYZ }"
-#define XYZ_BYTES 12
-#define XYZI_BYTES 16
-
-typedef struct {
-  GstCfSettings base;
-  CfRangeImageSettings image;
-} Settings;
-
-#define SETTING(field) G_STRUCT_OFFSET (Settings, image.field)
+#define FILESRC_BLOCK_BYTES 4096
 
 #define GST_TYPE_CUDA_RANGE_IMAGE (gst_cuda_range_image_get_type ())
 G_DECLARE_FINAL_TYPE (GstCudaRangeImage, gst_cuda_range_image, GST, CUDA_RANGE_IMAGE, GstCfFilter)
 
 struct _GstCudaRangeImage {
   GstCfFilter parent;
-  int point_bytes;
   int fps_n, fps_d;
   GstClockTime next_time;
+  GByteArray *file; /* the blocks so far, of a cloud that filesrc cuts up */
+  gint64 file_size;
 };
 
 G_DEFINE_TYPE (GstCudaRangeImage, gst_cuda_range_image, GST_TYPE_CF_FILTER)
@@ -84,8 +77,9 @@ gst_cuda_range_image_set_caps (GstBaseTransform *transform, GstCaps *in, GstCaps
 {
   GstCudaRangeImage *self = GST_CUDA_RANGE_IMAGE (transform);
   const gchar *format = gst_structure_get_string (gst_caps_get_structure (in, 0), "format");
+  CfRangeImageState *state = gst_cf_filter_get_state (&self->parent);
 
-  self->point_bytes = g_strcmp0 (format, "XYZ") == 0 ? XYZ_BYTES : XYZI_BYTES;
+  state->point_bytes = g_strcmp0 (format, "XYZ") == 0 ? CF_XYZ_BYTES : CF_XYZI_BYTES;
   gst_structure_get_fraction (
       gst_caps_get_structure (out, 0), "framerate", &self->fps_n, &self->fps_d);
   return PARENT_CLASS->set_caps (transform, in, out);
@@ -107,8 +101,43 @@ gst_cuda_range_image_sink_event (GstBaseTransform *transform, GstEvent *event)
       gst_event_set_seqnum (event, seqnum);
     }
     GST_CUDA_RANGE_IMAGE (transform)->next_time = segment.start;
+    g_clear_pointer (&GST_CUDA_RANGE_IMAGE (transform)->file, g_byte_array_unref);
   }
   return PARENT_CLASS->sink_event (transform, event);
+}
+
+static gboolean
+gst_cuda_range_image_stop (GstBaseTransform *transform)
+{
+  g_clear_pointer (&GST_CUDA_RANGE_IMAGE (transform)->file, g_byte_array_unref);
+  return PARENT_CLASS->stop (transform);
+}
+
+static gboolean
+is_first_block_of_file (GstCudaRangeImage *self, GstBuffer *buffer)
+{
+  return GST_BUFFER_OFFSET (buffer) == 0 && gst_buffer_get_size (buffer) == FILESRC_BLOCK_BYTES &&
+      gst_pad_peer_query_duration (
+          GST_BASE_TRANSFORM_SINK_PAD (self), GST_FORMAT_BYTES, &self->file_size) &&
+      self->file_size > FILESRC_BLOCK_BYTES;
+}
+
+/* Takes @block, and returns the whole file with its last one. */
+static GstBuffer *
+gather_file (GstCudaRangeImage *self, GstBuffer *block)
+{
+  guint size = self->file->len;
+
+  g_byte_array_set_size (self->file, size + gst_buffer_get_size (block));
+  gst_buffer_extract (block, 0, self->file->data + size, self->file->len - size);
+  gst_buffer_unref (block);
+  /* A file over the limit goes on to be refused. */
+  if (self->file->len < self->file_size &&
+      self->file->len <= (guint) CF_RANGE_IMAGE_MAX_POINTS * CF_XYZI_BYTES)
+    return NULL;
+
+  g_autoptr (GBytes) bytes = g_byte_array_free_to_bytes (g_steal_pointer (&self->file));
+  return gst_buffer_new_wrapped_bytes (bytes);
 }
 
 static GstFlowReturn
@@ -116,6 +145,10 @@ gst_cuda_range_image_submit_input (GstBaseTransform *transform, gboolean discont
 {
   GstCudaRangeImage *self = GST_CUDA_RANGE_IMAGE (transform);
 
+  if (!self->file && is_first_block_of_file (self, cloud))
+    self->file = g_byte_array_new ();
+  if (self->file && !(cloud = gather_file (self, cloud)))
+    return GST_FLOW_OK;
   if (self->fps_n > 0) {
     GstClockTime period = gst_util_uint64_scale_int_round (GST_SECOND, self->fps_d, self->fps_n);
 
@@ -133,8 +166,7 @@ gst_cuda_range_image_submit_input (GstBaseTransform *transform, gboolean discont
 static GstFlowReturn
 gst_cuda_range_image_plan (GstCfFilter *filter, CfWork *work)
 {
-  const CfRangeImageSettings *settings = &((const Settings *) work->settings)->image;
-  int point_bytes = GST_CUDA_RANGE_IMAGE (filter)->point_bytes;
+  int point_bytes = ((CfRangeImageState *) gst_cf_filter_get_state (filter))->point_bytes;
   gsize size = gst_buffer_get_size (gst_cf_filter_get_input (filter));
 
   if (size % point_bytes != 0) {
@@ -144,65 +176,10 @@ gst_cuda_range_image_plan (GstCfFilter *filter, CfWork *work)
   } else if (size / point_bytes > CF_RANGE_IMAGE_MAX_POINTS) {
     GST_ELEMENT_ERROR (filter, STREAM, FORMAT,
         ("A cloud of %zu points is over the limit of 64 million.", size / point_bytes), (NULL));
-  } else if (settings->fov_up <= settings->fov_down) {
-    GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
-        ("fov-up (%g) must be above fov-down (%g).", settings->fov_up, settings->fov_down), (NULL));
-  } else if (settings->coloring == CF_RANGE_IMAGE_BY_INTENSITY && point_bytes == XYZ_BYTES &&
-      work->dst.format.model == CF_MODEL_RGB) {
-    GST_ELEMENT_ERROR (filter, LIBRARY, SETTINGS,
-        ("color-by=intensity needs XYZI points, and these are XYZ."), (NULL));
   } else {
-    work->access = CF_ACCESS_PRODUCE;
-    return GST_FLOW_OK;
+    return GST_CF_FILTER_CLASS (PARENT_CLASS)->plan (filter, work);
   }
   return GST_FLOW_ERROR;
-}
-
-static gboolean
-gst_cuda_range_image_process (GstCfFilter *filter, CfWork *work)
-{
-  const Settings *settings = work->settings;
-  const CfPlane *bytes = &work->src.plane[0];
-  int point_bytes = GST_CUDA_RANGE_IMAGE (filter)->point_bytes;
-  CfCloud cloud = { bytes->data, bytes->row_bytes / point_bytes, point_bytes };
-  gpointer scratch = cf_work_scratch (work, 0, cf_range_image_scratch_size (&work->dst), NULL);
-  CfRangeImageJob job = cf_range_image_job (cloud, &work->dst, &settings->image, scratch);
-
-  return scratch && cf_work_run (work, &cf_range_image_operation, &job);
-}
-
-static void
-install_properties (GstCudaRangeImageClass *klass)
-{
-  static const GEnumValue colorings[] = {
-    { CF_RANGE_IMAGE_BY_RANGE, "Distance from the sensor", "range" },
-    { CF_RANGE_IMAGE_BY_INTENSITY, "The fourth value of an XYZI point", "intensity" },
-    { 0 },
-  };
-
-  gst_cf_settings_install (klass, SETTING (fov_up),
-      g_param_spec_double ("fov-up", "Top of the view",
-          "Elevation of the top edge, in degrees above the horizon", -90, 90, 90,
-          GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (fov_down),
-      g_param_spec_double ("fov-down", "Bottom of the view",
-          "Elevation of the bottom edge, in degrees; negative is below the horizon", -90, 90, -90,
-          GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (range_scale),
-      g_param_spec_double ("range-scale", "Range scale", "Steps of GRAY16_LE output for each metre",
-          1e-6, 1e9, 256, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (coloring),
-      g_param_spec_enum ("color-by", "Colour by", "What the colours of RGBA output show",
-          gst_cf_enum_type ("GstCudaRangeImageColorBy", colorings), CF_RANGE_IMAGE_BY_RANGE,
-          GST_CF_PARAM_PLAYING));
-  gst_cf_settings_install (klass, SETTING (max_range),
-      g_param_spec_double ("max-range", "Maximum range",
-          "Range at the dark end of the colour scale, in metres", 1e-6, 1e9, 80,
-          GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (max_intensity),
-      g_param_spec_double ("max-intensity", "Maximum intensity",
-          "Intensity at the bright end of the colour scale, in the cloud's own unit", 1e-6, 1e9, 1,
-          GST_CF_PARAM_ANIMATED));
 }
 
 static void
@@ -215,14 +192,13 @@ gst_cuda_range_image_class_init (GstCudaRangeImageClass *klass)
   g_autoptr (GstCaps) images = gst_cf_video_caps ("{ GRAY16_LE, RGBA }", GST_CF_SCAN_PROGRESSIVE);
 
   transform_class->transform_caps = gst_cuda_range_image_transform_caps;
+  transform_class->stop = gst_cuda_range_image_stop;
   transform_class->set_caps = gst_cuda_range_image_set_caps;
   transform_class->sink_event = gst_cuda_range_image_sink_event;
   transform_class->submit_input_buffer = gst_cuda_range_image_submit_input;
-  filter_class->settings_size = sizeof (Settings);
+  gst_cf_filter_class_set_engine (filter_class, &cf_range_image_filter_class);
   filter_class->fixate = gst_cuda_range_image_fixate;
   filter_class->plan = gst_cuda_range_image_plan;
-  filter_class->process = gst_cuda_range_image_process;
-  install_properties (klass);
 
   gst_element_class_add_pad_template (
       element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, clouds));

@@ -1,2 +1,2 @@
-engine_sources += files('rangeimage.c')
+engine_sources += files('rangeimage.c', 'rangeimage-filter.c')
 kernel_sources += files('rangeimage.cu')

@@ -35,7 +35,7 @@ cf_range_image_project (const CfRangeImageJob *job, float x, float y, float z, f
   float level = fmaf (x * scale, x * scale, (y * scale) * (y * scale)), up = z * scale;
   float elevation = cf_turns (up, sqrtf (level));
   float width = (float) job->dst.width, height = (float) job->dst.height;
-  float around = fmaf (cf_turns (y, x), width, job->ahead);
+  float around = fmaf (cf_turns (y, x), job->columns_per_turn, job->ahead);
   float u = around < width ? cf_max (around, 0) : 0;
   float v = cf_clamp (fmaf (-elevation, job->rows_per_turn, job->horizon), 0, height - 1);
   bool is_seen = is_finite & (extent > 0) & (elevation <= job->top) & (elevation >= job->bottom);

@@ -31,6 +31,7 @@ cf_range_image_job (
     .ahead = (float) (dst->width * (0.5 + EDGE_SLACK)),
     .horizon = (float) (settings->fov_up * rows_per_degree +
         MIN (EDGE_SLACK * 360 * rows_per_degree, 0.25)),
+    .columns_per_turn = (float) (settings->mirror ? dst->width : -dst->width),
     .rows_per_turn = (float) (360 * rows_per_degree),
     .range_scale = (float) settings->range_scale,
     .coloring = settings->coloring,

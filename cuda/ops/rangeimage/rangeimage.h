@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
   double fov_up, fov_down; /* degrees above the horizon; the first is the greater */
+  gboolean mirror;
   double range_scale;
   CfRangeImageColoring coloring;
   double max_range, max_intensity; /* the ends of the colour scale */
@@ -32,6 +33,7 @@ typedef struct {
   unsigned long long *nearest; /* a key for each pixel; zeros before the job, and after it */
   float top, bottom;           /* elevations in turns */
   float ahead, horizon;        /* the column and the row of the x axis */
+  float columns_per_turn;      /* negative, unless the view is mirrored */
   float rows_per_turn;
   float range_scale;
   CfRangeImageColoring coloring;

@@ -1,3 +1,4 @@
+#include "support/recording.h"
 #include "support/support.h"
 
 #include <float.h>
@@ -98,9 +99,9 @@ static const struct {
   { { 0, FLT_TRUE_MIN, FLT_TRUE_MIN }, 480, 120, 1 },
 };
 
-GST_START_TEST (known_points_land_on_known_pixels)
+GST_START_TEST (known_points_land_on_known_pixels_in_a_mirror)
 {
-  g_autoptr (GstHarness) harness = projector ("", "XYZI", "video/x-raw");
+  g_autoptr (GstHarness) harness = projector ("mirror=true", "XYZI", "video/x-raw");
 
   for (guint i = 0; i < G_N_ELEMENTS (LANDINGS); i++) {
     g_autoptr (Picture) image = render (harness, &LANDINGS[i].point, 1);
@@ -130,7 +131,7 @@ draw (Picture *image, const View *view, Point point)
 {
   double x = point.x, y = point.y, z = point.z, range = sqrt (x * x + y * y + z * z);
   double rows_per_degree = view->height / (view->fov_up - view->fov_down);
-  double u = (atan2 (y, x) + G_PI) / (2 * G_PI) * view->width;
+  double u = (G_PI - atan2 (y, x)) / (2 * G_PI) * view->width;
   double v = (acos (z / range) * 180 / G_PI - (90 - view->fov_up)) * rows_per_degree;
   double steps = CLAMP (range * view->range_scale, 1, 65535);
 
@@ -212,7 +213,7 @@ GST_START_TEST (the_view_includes_its_edges_and_no_more)
 
   ck_assert_int_eq (count_lit (image), 2);
   assert_pixel (image, 320, 0, 362);
-  assert_pixel (image, 480, 479, 256);
+  assert_pixel (image, 160, 479, 256);
 }
 GST_END_TEST
 
@@ -279,16 +280,16 @@ GST_START_TEST (colors_show_range_or_intensity)
   g_autoptr (Picture) by_range = render (harness, points, G_N_ELEMENTS (points));
 
   assert_color (by_range, 320, 240, GREEN);
-  assert_color (by_range, 480, 240, BLUE);
-  assert_color (by_range, 160, 240, VIOLET);
+  assert_color (by_range, 160, 240, BLUE);
+  assert_color (by_range, 480, 240, VIOLET);
   assert_color (by_range, 320, 0, YELLOW);
   assert_color (by_range, 0, 0, 0);
 
   gst_util_set_object_arg (G_OBJECT (harness->element), "color-by", "intensity");
   g_autoptr (Picture) by_intensity = render (harness, points, G_N_ELEMENTS (points));
   assert_color (by_intensity, 320, 240, BLUE);
-  assert_color (by_intensity, 480, 240, YELLOW);
-  assert_color (by_intensity, 160, 240, GREEN);
+  assert_color (by_intensity, 160, 240, YELLOW);
+  assert_color (by_intensity, 480, 240, GREEN);
   assert_color (by_intensity, 320, 0, VIOLET);
 }
 GST_END_TEST
@@ -339,14 +340,14 @@ GST_START_TEST (caps_change_on_either_side_while_playing)
   gst_harness_set_sink_caps_str (harness, GRAY ",width=1000,height=500");
   g_autoptr (Picture) larger = render (harness, &point, 1);
   ck_assert_int_eq (count_lit (larger), 1);
-  assert_pixel (larger, 750, 250, 512);
+  assert_pixel (larger, 250, 250, 512);
 
   gst_harness_set_sink_caps_str (harness, GRAY ",width=100,height=50");
   gst_harness_set_src_caps_str (harness, "application/x-pointcloud,format=XYZ");
   g_autoptr (Picture) smaller = process (harness, cloud_buffer (&point, 1, 12, 0));
   ck_assert_int_eq (smaller->info.fps_n, 0);
   ck_assert_int_eq (count_lit (smaller), 1);
-  assert_pixel (smaller, 75, 25, 512);
+  assert_pixel (smaller, 25, 25, 512);
 }
 GST_END_TEST
 
@@ -359,7 +360,7 @@ GST_START_TEST (a_cloud_may_come_in_pieces)
   g_autoptr (Picture) image = process (harness, gst_buffer_append (head, tail));
 
   assert_pixel (image, 320, 240, 512);
-  assert_pixel (image, 480, 240, 768);
+  assert_pixel (image, 160, 240, 768);
 }
 GST_END_TEST
 
@@ -383,7 +384,7 @@ GST_START_TEST (a_cloud_may_start_anywhere_in_the_offered_memory)
     gst_buffer_fill (packet, header, &point, sizeof point);
     gst_buffer_resize (packet, (gssize) header, -1);
     g_autoptr (Picture) image = process (harness, packet);
-    assert_pixel (image, 480, 240, 768);
+    assert_pixel (image, 160, 240, 768);
   }
 }
 GST_END_TEST
@@ -453,13 +454,35 @@ GST_START_TEST (files_of_any_length_play_as_video)
 }
 GST_END_TEST
 
+GST_START_TEST (a_file_from_filesrc_is_one_cloud)
+{
+  g_autofree gchar *path = NULL;
+  g_autofree Point *points = g_new0 (Point, 1000);
+  GstElement *pipeline =
+      cf_test_parse ("filesrc name=source ! application/x-pointcloud,format=XYZI,framerate=0/1 ! "
+                     "cudarangeimage ! fakesink name=sink");
+  g_autoptr (GPtrArray) frames = cf_test_record (pipeline, "sink");
+
+  points[0].x = points[999].y = 2;
+  g_close (g_file_open_tmp (NULL, &path, NULL), NULL);
+  fail_unless (g_file_set_contents (path, (gchar *) points, 1000 * sizeof (Point), NULL));
+  g_object_set (cf_test_child (pipeline, "source"), "location", path, NULL);
+  cf_test_run_to_eos (pipeline);
+  cf_test_stop (pipeline);
+  g_remove (path);
+  ck_assert_int_eq (frames->len, 1);
+  assert_pixel (frames->pdata[0], 320, 240, 512);
+  assert_pixel (frames->pdata[0], 160, 240, 512);
+}
+GST_END_TEST
+
 static Suite *
 rangeimage_suite (void)
 {
   Suite *suite = suite_create ("rangeimage");
   TCase *cases = cf_test_case (suite, "general");
 
-  tcase_add_test (cases, known_points_land_on_known_pixels);
+  tcase_add_test (cases, known_points_land_on_known_pixels_in_a_mirror);
   tcase_add_test (cases, random_clouds_match_the_formulas);
   tcase_add_loop_test (cases, large_clouds_match_at_extreme_sizes, 0, 4);
   tcase_add_test (cases, the_view_includes_its_edges_and_no_more);
@@ -473,6 +496,7 @@ rangeimage_suite (void)
   tcase_add_test (cases, a_cloud_may_start_anywhere_in_the_offered_memory);
   tcase_add_loop_test (cases, bad_input_is_a_clear_error, 0, G_N_ELEMENTS (REFUSALS));
   tcase_add_test (cases, files_of_any_length_play_as_video);
+  tcase_add_test (cases, a_file_from_filesrc_is_one_cloud);
   return suite;
 }
 
