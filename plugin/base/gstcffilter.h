@@ -14,15 +14,14 @@ G_BEGIN_DECLS
 G_DECLARE_DERIVABLE_TYPE (GstCfFilter, gst_cf_filter, GST, CF_FILTER, GstBaseTransform)
 
 /* Adds the fields of @report, which kernels wrote under @settings, to @structure. It may run on
- * another thread, after later frames. For an engine's filter, here and in watch(), @report is the
- * state that its read_report() has left. */
+ * another thread, after later frames. If the filter has a read_report(), @report is the state that
+ * it has left, here and in watch(). */
 typedef void (*GstCfDescribeFunc) (
     const void *report, const void *settings, GstStructure *structure);
 
 typedef struct {
   const gchar *message_name, *meta_name;
   gboolean post_by_default;
-  gsize size; /* an engine's filter has its own */
   GstCfDescribeFunc describe;
   /* Optional: sees every report in the order of the frames, on the same thread as describe().
    * @times has the frame's timestamp, stream-time, running-time and duration. */

@@ -1,6 +1,7 @@
 #include "base/gstcfreport.h"
 
 #include "base/gstcffilterprivate.h"
+#include "base/gstcfunread.h"
 
 typedef struct {
   GstCfFilter *filter; /* it drains the completions before it stops */
@@ -23,7 +24,7 @@ gst_cf_filter_class_add_reports (GstCfFilterClass *klass, const GstCfReportInfo 
   static const gchar *no_tags[] = { NULL };
 
   klass->report = info;
-  klass->report_size = klass->engine ? klass->engine->report_size : info->size;
+  klass->report_size = klass->engine->report_size;
   gst_meta_register_custom (info->meta_name, no_tags, NULL, NULL, NULL);
 
   gst_cf_settings_install (klass, G_STRUCT_OFFSET (GstCfSettings, post_messages),
@@ -67,20 +68,13 @@ new_fields (GstCfFilter *filter, const GstCfTransit *transit)
       NULL);
 }
 
-static void
-post (GstCfFilter *filter, GstStructure *fields)
-{
-  gst_element_post_message (
-      GST_ELEMENT (filter), gst_message_new_element (GST_OBJECT (filter), fields));
-}
-
 /* Returns what describe() takes. */
 static const void *
 watch (GstCfFilter *filter, const void *report, const void *settings, const GstStructure *times)
 {
   const CfFilterClass *engine = GST_CF_FILTER_GET_CLASS (filter)->engine;
 
-  if (engine) {
+  if (engine->read_report) {
     engine->read_report (gst_cf_filter_get_state (filter), report, settings);
     report = gst_cf_filter_get_state (filter);
   }
@@ -100,7 +94,7 @@ post_late (gpointer data, const GError *error)
     message->report = watch (message->filter, message->report, message->settings, message->fields);
   if (!error && message->posts) {
     report_info (message->filter)->describe (message->report, message->settings, message->fields);
-    post (message->filter, g_steal_pointer (&message->fields));
+    gst_cf_unread_post (GST_ELEMENT (message->filter), g_steal_pointer (&message->fields));
   }
   gst_clear_structure (&message->fields);
   g_free (message->settings);
@@ -114,7 +108,7 @@ gst_cf_report_deliver (GstCfFilter *filter, GstStructure **fields)
   GstCfTransit *transit = &priv->transit;
   GstCfBackend *backend = transit->backend;
   const void *settings = transit->work.settings;
-  gboolean posts = transit->posts_message;
+  gboolean posts = transit->posts_message && gst_cf_unread_await_room (GST_ELEMENT (filter));
 
   if (!priv->frame_settings.base.attach_meta) {
     Message *message = g_new (Message, 1);
@@ -134,7 +128,7 @@ gst_cf_report_deliver (GstCfFilter *filter, GstStructure **fields)
   report_info (filter)->describe (
       watch (filter, transit->work.report, settings, *fields), settings, *fields);
   if (posts)
-    post (filter, gst_structure_copy (*fields));
+    gst_cf_unread_post (GST_ELEMENT (filter), gst_structure_copy (*fields));
   return TRUE;
 }
 

@@ -19,4 +19,5 @@ plugin_sources += files(
   'gstcfroute.c',
   'gstcfsettings.c',
   'gstcftransfer.c',
+  'gstcfunread.c',
 )

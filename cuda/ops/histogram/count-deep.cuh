@@ -21,7 +21,7 @@ static_assert (CF_DEEP_BYTES / CF_DEEP_LEVELS * 255 <= UINT16_MAX);
 struct CfDeepTotals {
   unsigned long long sums[3];
   uint32_t stretches[3 * CF_STRETCHES];
-  uint32_t is_scene_cut, finished;
+  uint32_t finished;
 };
 
 static_assert (3 * CF_DEEP_LEVELS + sizeof (CfDeepTotals) / 4 <= CF_DEEP_COUNTERS);
@@ -103,6 +103,9 @@ cf_finish_deep (const CfCountJob &job, uint32_t total)
   if (threadIdx.x < 3 * CF_STRETCHES)
     totals.stretches[threadIdx.x] = 0;
 
+  if (job.detects_cuts && threadIdx.x / CF_WARP == CF_COUNT_THREADS / CF_WARP - 3)
+    cf_warp_detect_cut (job, job.tally->up_to);
+
   /* The last warp has no bins to write, unless there are very many. */
   int channel = CF_COUNT_THREADS - 1 - threadIdx.x;
   if (channel < job.channels.count) {
@@ -111,8 +114,6 @@ cf_finish_deep (const CfCountJob &job, uint32_t total)
     totals.sums[channel] = 0;
   } else if (channel == CF_WARP) {
     job.tally->total = total;
-    job.tally->is_scene_cut = totals.is_scene_cut;
-    totals.is_scene_cut = 0;
     if (job.report)
       cf_report_header (&job);
   }
@@ -154,8 +155,7 @@ __launch_bounds__ (CF_COUNT_THREADS, 1)
   CfDeepTotals &totals = cf_deep_totals (job);
   int channel = blockIdx.y, level = blockIdx.x * CF_STRETCH + threadIdx.x;
   int entry = channel * CF_DEEP_LEVELS + level;
-  uint32_t count = job.counters[entry], old_up_to = job.tally->up_to[entry];
-  uint32_t old_total = job.tally->total, earlier = 0, total = 0, up_to;
+  uint32_t count = job.counters[entry], earlier = 0, total = 0, up_to;
 
 #pragma unroll
   for (unsigned i = 0; i < CF_STRETCHES; i += CF_WARP) {
@@ -177,12 +177,8 @@ __launch_bounds__ (CF_COUNT_THREADS, 1)
     cf_report_level (&job, channel, level, up_to - count, up_to);
 
   unsigned long long sum = Reduce (reducing).Sum ((unsigned long long) count * level);
-  bool is_scene_cut = __syncthreads_or (cf_is_scene_cut (up_to, total, old_up_to, old_total));
-  if (threadIdx.x == 0) {
+  if (threadIdx.x == 0)
     atomicAdd (&totals.sums[channel], sum);
-    if (is_scene_cut)
-      atomicOr (&totals.is_scene_cut, 1);
-  }
   if (cf_finishes_last (totals.finished))
     cf_finish_deep (job, total);
 }

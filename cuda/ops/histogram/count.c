@@ -70,8 +70,8 @@ run_cpu (const void *data, CfWorkers *workers)
   const CfCountJob *job = data;
   CfCumulativeCounts *tally = job->tally;
   size_t levels = cf_channels_levels (&job->channels);
-  uint32_t total = 0, *counts = job->counters;
-  bool is_scene_cut = false;
+  uint32_t *counts = job->counters;
+  float quantiles[CF_SCENE_LEVELS];
 
   if (cf_rect_area (job->region) > 0)
     cf_workers_run (workers, cf_divide_up (job->region.y % 2 + job->region.height, 2),
@@ -85,19 +85,20 @@ run_cpu (const void *data, CfWorkers *workers)
 
       cf_counters_drain (&counters, c, counts);
     }
-    for (size_t level = 0; c == 0 && level < levels; level++)
-      total += counts[level];
     for (size_t level = 0; level < levels; level++) {
       running += counts[level];
-      is_scene_cut |= cf_is_scene_cut (running, total, up_to[level], tally->total);
       up_to[level] = running;
     }
     memset (counts, 0, levels * sizeof *counts);
     if (job->report)
       report_channel (job, c, up_to);
   }
-  tally->total = total;
-  tally->is_scene_cut = is_scene_cut;
+  tally->total = tally->up_to[levels - 1];
+  if (job->detects_cuts) {
+    for (int i = 0; i < CF_SCENE_LEVELS; i++)
+      quantiles[i] = cf_count_quantile (job, tally->up_to, i);
+    cf_count_detect_cut (tally, quantiles);
+  }
   if (job->report)
     cf_report_header (job);
 }

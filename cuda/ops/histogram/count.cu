@@ -27,9 +27,7 @@ finish (const CfCountJob &job, Totals &shared)
   int channel = warp / CHANNEL_WARPS, part = warp % CHANNEL_WARPS, first = part * STRETCH + lane;
   uint32_t *counters = job.counters + (channel << Depth) + first;
   uint32_t *tallied = job.tally->up_to + (channel << Depth) + first;
-  uint32_t total = 0, old_total = job.tally->total;
-  uint32_t counts[PER_LANE], old_up_to[PER_LANE];
-  bool is_scene_cut = false;
+  uint32_t total = 0, counts[PER_LANE];
 
   if (channel < Channels) {
     uint32_t count = 0;
@@ -38,7 +36,6 @@ finish (const CfCountJob &job, Totals &shared)
 #pragma unroll
     for (int i = 0; i < PER_LANE; i++) {
       counts[i] = counters[i * CF_WARP];
-      old_up_to[i] = tallied[i * CF_WARP];
       count += counts[i];
       sum += (uint64_t) counts[i] * (unsigned) (first + i * CF_WARP);
     }
@@ -67,17 +64,16 @@ finish (const CfCountJob &job, Totals &shared)
       earlier += in_warp;
       if (job.report)
         cf_report_level (&job, channel, first + at, up_to - counts[i], up_to);
-      is_scene_cut |= cf_is_scene_cut (up_to, total, old_up_to[i], old_total);
       shared.up_to[(channel << Depth) + first + at] = up_to;
       tallied[at] = up_to;
       counters[at] = 0;
     }
   }
-  is_scene_cut = __syncthreads_or (is_scene_cut);
-  if (threadIdx.x == 0) {
+  __syncthreads ();
+  if (threadIdx.x == 0)
     job.tally->total = total;
-    job.tally->is_scene_cut = is_scene_cut;
-  }
+  if (job.detects_cuts && warp == WARPS - 2)
+    cf_warp_detect_cut (job, shared.up_to);
   if (!job.report)
     return;
 

@@ -2,15 +2,13 @@
  * running totals. */
 #pragma once
 
+#include "image/scene-cut.h"
 #include "ops/histogram/channels.h"
 #include "runtime/operation.h"
 
 G_BEGIN_DECLS
 
 #define CF_MAX_BINS 1024
-
-/* A scene is cut when this share of the pixels crosses one level between two frames. */
-#define CF_SCENE_CUT_SHARE 0.3f
 
 typedef struct {
   uint64_t sum;
@@ -27,8 +25,10 @@ typedef struct {
 /* One frame's result, in device memory. */
 typedef struct {
   uint32_t total;
-  uint32_t is_scene_cut; /* from the frame that the tally held before */
-  uint32_t up_to[];      /* for each channel and level, the pixels at or below it */
+  /* If the job detects cuts: from the frame that the tally held before. */
+  uint32_t is_scene_cut;
+  float quantiles[CF_SCENE_LEVELS];
+  uint32_t up_to[]; /* for each channel and level, the pixels at or below it */
 } CfCumulativeCounts;
 
 typedef struct {
@@ -37,6 +37,7 @@ typedef struct {
   CfRect region; /* inside the frame; may be empty */
   CfChannels channels;
   int bins;
+  bool detects_cuts;
   uint32_t *counters; /* zeros, before and after */
   CfCumulativeCounts *tally;
   CfHistogramReport *report; /* or NULL */
@@ -81,13 +82,49 @@ cf_bin_count (const uint32_t *up_to, int bin, int bins, int depth)
       cf_count_below (up_to, cf_bin_first_level (bin, bins, depth));
 }
 
-CF_INLINE bool
-cf_is_scene_cut (uint32_t up_to, uint32_t total, uint32_t old_up_to, uint32_t old_total)
+/* Quantile @index of the first channel, from 0 at black to 1 at white. */
+CF_INLINE float
+cf_count_quantile (const CfCountJob *job, const uint32_t *up_to, int index)
 {
-  float now = (float) up_to * (float) old_total, before = (float) old_up_to * (float) total;
+  int last = cf_channels_levels (&job->channels) - 1, black = job->channels.low[0], level = 0;
+  uint32_t rank = up_to[last] / (2 * CF_SCENE_LEVELS) * (2 * index + 1);
 
-  return fabsf (now - before) > CF_SCENE_CUT_SHARE * (float) total * (float) old_total;
+  for (int step = (last + 1) / 2; step > 0; step /= 2)
+    level += up_to[level + step - 1] <= rank ? step : 0;
+  return (float) (level - black) / (float) (job->channels.high[0] - black);
 }
+
+/* Something that enters the picture moves every other level by a few ranks, so each quantile is
+ * compared with the nearest level that was within those. */
+CF_INLINE void
+cf_count_detect_cut (CfCumulativeCounts *tally, const float quantiles[CF_SCENE_LEVELS])
+{
+  const int ranks = 3;
+  float before[CF_SCENE_LEVELS];
+
+  for (int i = 0; i < CF_SCENE_LEVELS; i++)
+    before[i] = cf_clamp (quantiles[i], tally->quantiles[MAX (i - ranks, 0)],
+        tally->quantiles[MIN (i + ranks, CF_SCENE_LEVELS - 1)]);
+  tally->is_scene_cut = cf_scene_is_cut (before, quantiles);
+  for (int i = 0; i < CF_SCENE_LEVELS; i++)
+    tally->quantiles[i] = quantiles[i];
+}
+
+#ifdef __CUDACC__
+/* For all of one warp. */
+static __device__ __forceinline__ void
+cf_warp_detect_cut (const CfCountJob &job, const uint32_t *up_to)
+{
+  float own = cf_count_quantile (&job, up_to, threadIdx.x % CF_SCENE_LEVELS);
+  float quantiles[CF_SCENE_LEVELS];
+
+#pragma unroll
+  for (int i = 0; i < CF_SCENE_LEVELS; i++)
+    quantiles[i] = __shfl_sync (~0u, own, i);
+  if (threadIdx.x % warpSize == 0)
+    cf_count_detect_cut (job.tally, quantiles);
+}
+#endif
 
 CF_INLINE void
 cf_report_header (const CfCountJob *job)

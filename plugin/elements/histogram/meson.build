@@ -1,4 +1,1 @@
-plugin_sources += files(
-  'gstcudahistogram.c',
-  'gstcudahistogramreport.c',
-)
+plugin_sources += files('gstcudahistogram.c')

@@ -6,6 +6,7 @@ element_tests += {
   'common-lifetime': files('common-lifetime.c'),
   'common-log': files('common-log.c'),
   'common-manual': files('common-manual.c'),
+  'common-messages': files('common-messages.c'),
   'common-metas': files('common-metas.c'),
   'common-properties': files('common-properties.c'),
   'common-streams': files('common-streams.c'),
