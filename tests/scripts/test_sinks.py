@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from workbench import H264, Workbench, footage, main
+from workbench import H264, SOURCE, Workbench, footage, main
 
 PYTHON = "/usr/bin/python3"
 FRAMES = 12
@@ -39,7 +39,7 @@ class Sinks(Workbench):
     def play_into(self, sink):
         source = "filesrc location=clip.mp4 ! qtdemux ! avdec_h264 ! queue"
         cases = [f"{source} ! {line} ! {sink} sync=false|{switch}" for line, switch in SWITCHES]
-        printed = self.execute(PYTHON, "-B", Path(__file__).with_name("sink_player.py"), *cases)
+        printed = self.execute(PYTHON, "-B", SOURCE / "tests/elements/common/sink_player.py", *cases)
         shown = [int(count) for count in re.findall(r"(?m)^(\d+) frames", printed)]
         self.assertEqual(len(shown), len(SWITCHES), printed)
         self.assertGreaterEqual(min(shown), 2 * FRAMES, printed)

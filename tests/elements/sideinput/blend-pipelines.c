@@ -306,8 +306,8 @@ GST_END_TEST;
 static const gchar *const endless_overlays[] = {
   "videotestsrc ! b.overlay",
   "videotestsrc num-buffers=1 ! imagefreeze ! ( queue ) ! b.overlay",
-  "videotestsrc ! tee name=t ! queue ! b.overlay t. ! queue ! c.overlay "
-  "videotestsrc num-buffers=9 ! cudablend name=c ! fakesink",
+  ("videotestsrc ! tee name=t ! queue ! b.overlay t. ! queue ! c.overlay "
+   "videotestsrc num-buffers=9 ! cudablend name=c ! fakesink"),
 };
 
 GST_START_TEST (an_endless_overlay_stops_after_the_end)
