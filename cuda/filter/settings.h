@@ -55,8 +55,8 @@ typedef struct {
   CF_SETTING ( \
       CF_SETTING_NUMBER, field, name, title, description, least, most, initial, NULL, __VA_ARGS__)
 #define CF_CHOICE(field, name, title, description, type, choices, initial, ...) \
-  CF_SETTING (CF_SETTING_CHOICE, field, name, title, description, 0, G_N_ELEMENTS (choices) - 2, \
-      initial, choices, .type_name = type, __VA_ARGS__)
+  CF_SETTING (CF_SETTING_CHOICE, field, name, title, description, 0, \
+      (int) (G_N_ELEMENTS (choices) - 2), initial, choices, .type_name = type, __VA_ARGS__)
 #define CF_LIST(field, name, title, description, ...) \
   CF_SETTING (CF_SETTING_LIST, field, name, title, description, -G_MAXDOUBLE, G_MAXDOUBLE, 0, \
       NULL, .changes = CF_CHANGES_PLAYING, __VA_ARGS__)

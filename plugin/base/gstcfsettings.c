@@ -165,17 +165,6 @@ gst_cf_settings_install_table (gpointer klass, gsize offset, const CfSetting *ta
   }
 }
 
-void
-gst_cf_settings_install_roi (gpointer klass, gsize offset)
-{
-  typedef struct {
-    CfRect roi;
-  } CF_SETTINGS;
-  static const CfSetting table[] = { CF_ROI (roi), { { 0 } } };
-
-  gst_cf_settings_install_table (klass, offset, table);
-}
-
 GType
 gst_cf_enum_type (const gchar *name, const GEnumValue *values)
 {

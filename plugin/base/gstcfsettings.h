@@ -26,8 +26,6 @@ void gst_cf_settings_install_table (gpointer klass, gsize offset, const CfSettin
 /* For what only the plugin has. Installs @pspec as the field at @offset: a gboolean, gint, guint,
  * guint64, gdouble or enum. */
 void gst_cf_settings_install (gpointer klass, gsize offset, GParamSpec *pspec);
-/* Installs `roi-x`, `roi-y`, `roi-width` and `roi-height` as the CfRect at @offset. */
-void gst_cf_settings_install_roi (gpointer klass, gsize offset);
 
 /* For an element whose own accessors handle a property of another type. */
 void gst_cf_settings_set (GObject *object, guint id, const GValue *value, GParamSpec *pspec);

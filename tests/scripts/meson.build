@@ -19,6 +19,7 @@ script_suites = {
   'plugin': 'scripts',
   'recipes': 'scripts',
   'samples': 'scripts',
+  'sinks': 'scripts',
 }
 
 foreach name, suite : script_suites
