@@ -33,7 +33,7 @@ typedef struct {
   /* Without it, the filter adds levels. */
   CfAdds (*adds) (const void *settings);
   /* For a filter whose output may have any size: turns the input's @shape into the natural one. */
-  gboolean (*resize) (const void *settings, CfShape *shape, GError **error);
+  gboolean (*resize) (const void *settings, const CfFormat *format, CfShape *shape, GError **error);
   gboolean refuses_interlaced;
   /* Whether @format suits the second input. Without it there is none. */
   gboolean (*check_second) (const CfFormat *format, GError **error);

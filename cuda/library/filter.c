@@ -146,7 +146,8 @@ cf_filter_describe_output (CfFilter *filter, const CfPicture *src, CfPicture *ds
   GError *error = NULL;
 
   if (!cf_picture_check (src, "src", NULL, &input, &error) ||
-      (filter->klass->resize && !filter->klass->resize (filter->settings, &input.shape, &error)))
+      (filter->klass->resize &&
+          !filter->klass->resize (filter->settings, &input.frame.format, &input.shape, &error)))
     return cf_status_take (error);
   *dst = (CfPicture){
     .format = src->format,

@@ -103,7 +103,7 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
   geometry.zoom = 1;
 
   CfShape output = what->height ? (CfShape){ what->height * WIDTH / HEIGHT, what->height, 1, 1 }
-                                : cf_geometry_natural_shape (&geometry, input, false);
+                                : cf_geometry_natural_shape (&geometry, input, &run->src[0].format);
   CfPlacement placement = cf_geometry_place (
       &geometry, input, (CfRect){ 0, 0, WIDTH, HEIGHT }, output, &run->src[0].format);
   CfResampling how = { placement.crop, placement.viewport, placement.to_input, what->interpolation,

@@ -119,22 +119,22 @@ cf_taps_weight (const CfTaps *taps, CfInterpolation filter, int index)
   return cf_filter_weight (filter, ((float) index - taps->centre) * taps->narrowing);
 }
 
-/* The paces are the footprint: how many source texels across and down an output texel spans, such
+/* The ratios are the footprint: how many source texels across and down an output texel spans, such
  * as hypot (dx/di, dx/dj). Above 1 they widen the filter, and the cost grows with their product. */
 CF_INLINE CfTexel
 cf_sample (const CfTexelGroup *group, CfTexelKind kind, CfInterpolation filter, float x, float y,
-    float x_pace, float y_pace)
+    float x_ratio, float y_ratio)
 {
   if (filter == CF_INTERPOLATION_NEAREST)
     return cf_sample_nearest (group, kind, x, y);
-  if (filter == CF_INTERPOLATION_BILINEAR && x_pace <= 1 && y_pace <= 1)
+  if (filter == CF_INTERPOLATION_BILINEAR && x_ratio <= 1 && y_ratio <= 1)
     return cf_sample_bilinear (group, kind, x, y);
 
   enum {
     COLUMNS = 4
   };
-  CfTaps across = cf_taps (filter, x, x_pace, group->src.width);
-  CfTaps down = cf_taps (filter, y, y_pace, group->src.height);
+  CfTaps across = cf_taps (filter, x, x_ratio, group->src.width);
+  CfTaps down = cf_taps (filter, y, y_ratio, group->src.height);
   CfTexelSum sum = { { 0 }, 0, 0 };
 
   for (int left = across.first; left <= across.last; left += COLUMNS) {

@@ -1,5 +1,7 @@
 #include "ops/rotate/geometry.h"
 
+#include "runtime/device.h"
+
 /* Far above rounding errors, and far below what a picture can show. */
 #define NEGLIGIBLE 1e-6
 
@@ -13,6 +15,8 @@ static const CfAffine undo_direction[] = {
   [CF_DIRECTION_FLIP_VERTICAL] = { { 1, 0 }, { 0, -1 } },
   [CF_DIRECTION_TRANSPOSE] = { { 0, 1 }, { 1, 0 } },
   [CF_DIRECTION_ANTI_TRANSPOSE] = { { 0, -1 }, { -1, 0 } },
+  [CF_DIRECTION_AUTO] = { { 1, 0 }, { 0, 1 } },
+  [CF_DIRECTION_CUSTOM] = { { 1, 0 }, { 0, 1 } },
 };
 
 /* The frame that `fit` asks for, in pixels of the turned input. */
@@ -76,22 +80,34 @@ lay_out (const CfGeometry *geometry, CfShape input)
   return canvas;
 }
 
-CfRect
-cf_geometry_crop (const CfGeometry *geometry, CfRect visible)
+gboolean
+cf_geometry_crop (const CfGeometry *geometry, CfRect *rect, GError **error)
 {
   const CfMargins *crop = &geometry->crop;
+  CfRect left = { rect->x + (int) crop->left, rect->y + (int) crop->top,
+    rect->width - (int) (crop->left + crop->right),
+    rect->height - (int) (crop->top + crop->bottom) };
 
-  return (CfRect){ visible.x + (int) crop->left, visible.y + (int) crop->top,
-    MAX (visible.width - (int) (crop->left + crop->right), 0),
-    MAX (visible.height - (int) (crop->top + crop->bottom), 0) };
+  if (left.width <= 0)
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+        "crop-left=%u and crop-right=%u leave nothing of a picture that is %d pixels wide.",
+        crop->left, crop->right, rect->width);
+  else if (left.height <= 0)
+    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
+        "crop-top=%u and crop-bottom=%u leave nothing of a picture that is %d pixels high.",
+        crop->top, crop->bottom, rect->height);
+  else
+    *rect = left;
+  return left.width > 0 && left.height > 0;
 }
 
 CfShape
-cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped, bool is_subsampled)
+cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped, const CfFormat *format)
 {
   Canvas canvas = lay_out (geometry, cropped);
   double scale = MIN ((G_MAXINT - 1) / MAX (canvas.width, canvas.height), 1);
-  int unit = is_subsampled && geometry->fit == CF_FIT_EXPAND && geometry->zoom != 1 ? 2 : 1;
+  /* Encoders take subsampled chroma only in even sizes. */
+  int unit = format->x_shift && geometry->fit == CF_FIT_EXPAND && geometry->zoom != 1 ? 2 : 1;
 
   return (CfShape){ (int) MAX (round (canvas.width * scale / unit), 1) * unit,
     (int) MAX (round (canvas.height * scale / unit), 1) * unit, canvas.turned.par_n,
@@ -158,8 +174,9 @@ steps_through (CfLinear coordinate, int length, int width, int height)
       (fabs (coordinate.per_y) == 1 && coordinate.per_x == 0 && length == height);
 }
 
-bool
-cf_placement_only_moves (const CfPlacement *placement, int width, int height)
+/* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
+static bool
+only_moves (const CfPlacement *placement, int width, int height)
 {
   return placement->viewport.width == width && placement->viewport.height == height &&
       steps_through (placement->to_input.x, placement->crop.width, width, height) &&
@@ -170,8 +187,8 @@ bool
 cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output)
 {
   return input.width == output.width && input.height == output.height &&
-      cf_placement_only_moves (placement, output.width, output.height) &&
-      placement->to_input.x.per_x == 1 && placement->to_input.y.per_y == 1;
+      only_moves (placement, output.width, output.height) && placement->to_input.x.per_x == 1 &&
+      placement->to_input.y.per_y == 1;
 }
 
 bool

@@ -21,6 +21,8 @@ typedef enum {
   CF_DIRECTION_FLIP_VERTICAL,
   CF_DIRECTION_TRANSPOSE,
   CF_DIRECTION_ANTI_TRANSPOSE,
+  CF_DIRECTION_AUTO, /* these two turn nothing */
+  CF_DIRECTION_CUSTOM,
 } CfDirection;
 
 typedef enum {
@@ -51,17 +53,16 @@ typedef struct {
 
 bool cf_direction_swaps_sides (CfDirection direction);
 
-/* What the margins leave of @visible; its width or height is 0 if that is nothing. */
-CfRect cf_geometry_crop (const CfGeometry *geometry, CfRect visible);
+/* Takes the margins off @rect, unless they leave nothing. */
+gboolean cf_geometry_crop (const CfGeometry *geometry, CfRect *rect, GError **error);
 
 /* These two start from the cropped picture. The output that needs no scaling may be larger than
  * CF_MAX_SIZE. */
-CfShape cf_geometry_natural_shape (const CfGeometry *geometry, CfShape cropped, bool is_subsampled);
+CfShape cf_geometry_natural_shape (
+    const CfGeometry *geometry, CfShape cropped, const CfFormat *format);
 CfPlacement cf_geometry_place (
     const CfGeometry *geometry, CfShape input, CfRect crop, CfShape output, const CfFormat *format);
 
-/* Whether each pixel of an output of this size is one of the crop's, and all of them are used. */
-bool cf_placement_only_moves (const CfPlacement *placement, int width, int height);
 bool cf_placement_is_identity (const CfPlacement *placement, CfShape input, CfShape output);
 /* Never for a picture that is upright, or squeezed by less than CF_MAX_SQUEEZE. */
 bool cf_placement_is_too_skewed (const CfPlacement *placement);

@@ -1,1 +1,1 @@
-engine_sources += files('geometry.c')
+engine_sources += files('geometry.c', 'rotator.c')

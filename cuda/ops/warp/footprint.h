@@ -148,7 +148,7 @@ cf_spot_cover (const CfWarpJob *job, const CfTexelGroup *group, CfSpot *spot, in
 
 /* The filter's width sets in gradually, so that no line shows where. */
 CF_INLINE float
-cf_slope_pace (CfSlope slope)
+cf_slope_ratio (CfSlope slope)
 {
   float ratio = cf_length (slope.across, slope.down);
 
@@ -159,13 +159,13 @@ cf_slope_pace (CfSlope slope)
 typedef struct {
   int count;
   float spacing;
-} CfChoice;
+} CfTapChoice;
 
-CF_INLINE CfChoice
+CF_INLINE CfTapChoice
 cf_choose_taps (CfTaps taps, int most)
 {
   int all = taps.last - taps.first + 1;
-  CfChoice choice = { MIN (all, most), all > most ? cf_divide ((float) all, (float) most) : 1 };
+  CfTapChoice choice = { MIN (all, most), all > most ? cf_divide ((float) all, (float) most) : 1 };
 
   return choice;
 }
@@ -181,7 +181,7 @@ cf_scatter (int seed, float spacing)
 
 /* Writes down the place of one chosen tap, and returns its weight. */
 CF_INLINE float
-cf_chosen_tap (const CfWarpJob *job, CfTaps taps, CfChoice choice, int i, int *index)
+cf_chosen_tap (const CfWarpJob *job, CfTaps taps, CfTapChoice choice, int i, int *index)
 {
   *index = taps.first +
       (choice.spacing > 1 ? (int) ((float) i * choice.spacing) + cf_scatter (i, choice.spacing)
@@ -201,8 +201,8 @@ cf_warp_gather (
   };
   const int width = group->src.width, height = group->src.height;
   const bool wraps = job->map.wraps;
-  CfChoice rows = cf_choose_taps (down, CF_WARP_MOST_ROWS);
-  CfChoice columns = cf_choose_taps (across, CF_WARP_MOST_TAPS / rows.count);
+  CfTapChoice rows = cf_choose_taps (down, CF_WARP_MOST_ROWS);
+  CfTapChoice columns = cf_choose_taps (across, CF_WARP_MOST_TAPS / rows.count);
   CfTexelSum sum = { { 0 }, 0, 0 };
 
   for (int left = 0; left < columns.count; left += COLUMNS) {
@@ -244,21 +244,21 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
 {
   const CfTexels *src = &group->src;
   CfInterpolation filter = job->interpolation;
-  float x_pace = cf_slope_pace (spot.x), y_pace = cf_slope_pace (spot.y);
+  float x_ratio = cf_slope_ratio (spot.x), y_ratio = cf_slope_ratio (spot.y);
 
   if (filter == CF_INTERPOLATION_NEAREST)
     return cf_sample_nearest (group, kind, spot.x.at, spot.y.at);
-  if (filter == CF_INTERPOLATION_BILINEAR && cf_max (x_pace, y_pace) <= 1 && !job->map.wraps)
+  if (filter == CF_INTERPOLATION_BILINEAR && cf_max (x_ratio, y_ratio) <= 1 && !job->map.wraps)
     return cf_sample_bilinear (group, kind, spot.x.at, spot.y.at);
 
-  CfTaps across = cf_taps (filter, spot.x.at, x_pace, src->width);
-  CfTaps down = cf_taps (filter, spot.y.at, y_pace, src->height);
+  CfTaps across = cf_taps (filter, spot.x.at, x_ratio, src->width);
+  CfTaps down = cf_taps (filter, spot.y.at, y_ratio, src->height);
 
 #ifndef __CUDA_ARCH__
   /* A GPU's lanes would wait for each other to take both ways. */
   if (across.first >= 0 && across.last < src->width && down.first >= 0 && down.last < src->height &&
-      cf_max (x_pace, y_pace) <= CF_WARP_FULL_RATIO)
-    return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_pace, y_pace);
+      cf_max (x_ratio, y_ratio) <= CF_WARP_FULL_RATIO)
+    return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_ratio, y_ratio);
 #endif
   return cf_warp_gather (job, group, kind, across, down);
 }

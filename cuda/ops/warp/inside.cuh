@@ -188,8 +188,8 @@ cf_draw_wide_tile (const CfTexelGroup &group, const CfWarpTile &tile, CfInterpol
 {
   cf_for_each_texel (tile, [&] (int column, int row) {
     CfSpot spot = cf_tile_spot (&tile, column, row);
-    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_pace (spot.x), group.src.width);
-    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_pace (spot.y), group.src.height);
+    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_ratio (spot.x), group.src.width);
+    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_ratio (spot.y), group.src.height);
 
     Layout::store (
         cf_texel_address (&group, &group.dst, tile.columns.first + column, tile.rows.first + row),

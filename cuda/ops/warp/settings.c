@@ -6,9 +6,9 @@
 /* @counts has a bit for each count that is right. None is always right. */
 static gboolean
 check_list (
-    const gchar *name, const CfCoefficients *list, guint counts, const gchar *needs, GError **error)
+    const gchar *name, const CfNumbers *list, guint counts, const gchar *needs, GError **error)
 {
-  if (list->count > CF_MAX_COEFFICIENTS || !((counts | 1) >> list->count & 1))
+  if (list->count > CF_MAX_NUMBERS || !((counts | 1) >> list->count & 1))
     return REFUSE (error, "The %s property takes %s, but has %d.", name, needs, list->count);
   for (int i = 0; i < list->count; i++) {
     if (!isfinite (list->value[i]))
@@ -81,7 +81,7 @@ check_camera (const CfWarpSettings *settings, CfShape picture, GError **error)
 gboolean
 cf_warp_settings_check (const CfWarpSettings *settings, CfShape picture, GError **error)
 {
-  const CfCoefficients *homography = &settings->homography;
+  const CfNumbers *homography = &settings->homography;
 
   if (!check_camera (settings, picture, error) || !check_distortion (settings, error) ||
       !check_list ("homography", homography, 1 << 9, "three rows of three numbers", error))

@@ -197,7 +197,7 @@ find_front (Matrix homography, CfShape picture, CfShape output)
 }
 
 static Matrix
-find_homography (const CfCoefficients *given, CfShape picture, CfShape output)
+find_homography (const CfNumbers *given, CfShape picture, CfShape output)
 {
   Matrix homography, from_opencv = camera_matrix ((Camera){ 1, 1, 0.5, 0.5 });
 
@@ -218,9 +218,9 @@ coefficient (const CfWarpSettings *settings, int index)
 static CfDistortion
 find_distortion (const CfWarpSettings *settings)
 {
-  float c[CF_MAX_COEFFICIENTS];
+  float c[CF_MAX_NUMBERS];
 
-  for (int i = 0; i < CF_MAX_COEFFICIENTS; i++)
+  for (int i = 0; i < CF_MAX_NUMBERS; i++)
     c[i] = (float) coefficient (settings, i);
   if (settings->lens == CF_LENS_FISHEYE)
     return (CfDistortion){ { c[0], c[1], c[2], c[3] } };

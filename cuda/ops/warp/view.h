@@ -1,6 +1,7 @@
 /* A lens and a view through it: what the user sets, and the map that follows from it. */
 #pragma once
 
+#include "filter/settings.h"
 #include "image/affine.h"
 #include "image/frame.h"
 #include "image/shape.h"
@@ -8,20 +9,13 @@
 
 G_BEGIN_DECLS
 
-#define CF_MAX_COEFFICIENTS 14
-
-typedef struct {
-  int count; /* as given: it may exceed the array */
-  double value[CF_MAX_COEFFICIENTS];
-} CfCoefficients;
-
 /* Angles are degrees, and a field of view of 0 is the default. Coefficients are OpenCV's, so the
  * centre of their first pixel is at 0. */
 typedef struct {
   CfLens lens;
   CfProjection projection;
   double lens_fov, pan, tilt, roll, fov;
-  CfCoefficients camera, camera_size, distortion, homography;
+  CfNumbers camera, camera_size, distortion, homography;
 } CfWarpSettings;
 
 typedef struct {

@@ -28,7 +28,7 @@ find_taps_as (const CfWarpTile *restrict tile, const CfTileFit *restrict fit, in
 
   for (int x = 0; x < SIDE; x++) {
     CfSlope slope = cf_fit_slope (tile, fit, MIN (x, last_column), row);
-    CfTaps own = cf_taps (filter, slope.at, cf_slope_pace (slope), length);
+    CfTaps own = cf_taps (filter, slope.at, cf_slope_ratio (slope), length);
 
     first[x] = own.first;
     last[x] = own.last;

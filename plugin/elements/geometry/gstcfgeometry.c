@@ -11,31 +11,18 @@ typedef struct {
   CfShape natural;  /* what resize() last gave */
   GstVideoInfo input_info, output_info;
   GHashTable *overlays;
-  gboolean is_subsampled; /* the output's chroma */
+  CfFormat format; /* the output's, of which only x_shift is filled in */
   gboolean moves_frame, has_refused;
 } GstCfGeometryPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCfGeometry, gst_cf_geometry, GST_TYPE_CF_FILTER)
 
 #define PARENT GST_BASE_TRANSFORM_CLASS (gst_cf_geometry_parent_class)
-#define SETTING(field) G_STRUCT_OFFSET (GstCfGeometrySettings, field)
 
 static GstCfGeometryPrivate *
 get_private (gpointer geometry)
 {
   return gst_cf_geometry_get_instance_private (geometry);
-}
-
-CfShape
-gst_cf_geometry_get_input (GstCfGeometry *geometry)
-{
-  return get_private (geometry)->input;
-}
-
-CfShape
-gst_cf_geometry_get_output (GstCfGeometry *geometry)
-{
-  return get_private (geometry)->output;
 }
 
 static void
@@ -52,8 +39,7 @@ resize (gpointer geometry, CfShape *shape, GError **error)
 {
   GstCfGeometryClass *klass = GST_CF_GEOMETRY_GET_CLASS (geometry);
 
-  return !klass->resize ||
-      klass->resize (geometry, shape, get_private (geometry)->is_subsampled, error);
+  return !klass->resize || klass->resize (geometry, &get_private (geometry)->format, shape, error);
 }
 
 void
@@ -115,7 +101,7 @@ gst_cf_geometry_fixate (
     allowed = gst_cf_caps_fixate_pixels (allowed, wanted);
   if (direction == GST_PAD_SINK) {
     gst_caps_replace (&get_private (filter)->allowed, allowed);
-    get_private (filter)->is_subsampled =
+    get_private (filter)->format.x_shift =
         gst_cf_structure_is_subsampled (gst_caps_get_structure (allowed, 0));
   }
   if (direction == GST_PAD_SRC || resize (filter, &wanted, &error)) {
@@ -180,15 +166,6 @@ gst_cf_geometry_transform_meta (
   return FALSE;
 }
 
-static CfAdds
-gst_cf_geometry_adds (GstCfFilter *filter, const void *settings)
-{
-  guint argb = ((const GstCfGeometrySettings *) settings)->background;
-  gboolean is_gray = (argb & 0xffffff) == (argb & 0xff) * 0x010101;
-
-  return CF_ADDS_LEVELS | (is_gray ? 0 : CF_ADDS_COLOR) | (argb >> 24 == 0xff ? 0 : CF_ADDS_ALPHA);
-}
-
 static GstFlowReturn
 gst_cf_geometry_plan (GstCfFilter *filter, CfWork *work)
 {
@@ -203,16 +180,17 @@ gst_cf_geometry_plan (GstCfFilter *filter, CfWork *work)
   return GST_FLOW_OK;
 }
 
+void
+gst_cf_geometry_class_set_engine (GstCfGeometryClass *klass, const CfFilterClass *engine)
+{
+  gst_cf_filter_class_set_engine (&klass->parent_class, engine);
+  gst_cf_filter_class_add_pads (
+      &klass->parent_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
+}
+
 static void
 gst_cf_geometry_class_init (GstCfGeometryClass *klass)
 {
-  static const GEnumValue interpolations[] = {
-    { CF_INTERPOLATION_NEAREST, "The nearest pixel, with no filter", "nearest" },
-    { CF_INTERPOLATION_BILINEAR, "Bilinear", "bilinear" },
-    { CF_INTERPOLATION_BICUBIC, "Bicubic (Catmull-Rom)", "bicubic" },
-    { CF_INTERPOLATION_LANCZOS, "Lanczos, with three lobes", "lanczos" },
-    { 0 },
-  };
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
   GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
 
@@ -223,19 +201,8 @@ gst_cf_geometry_class_init (GstCfGeometryClass *klass)
   transform_class->transform_meta = gst_cf_geometry_transform_meta;
   filter_class->takes_any_layout = TRUE;
   filter_class->fixate = gst_cf_geometry_fixate;
-  filter_class->adds = gst_cf_geometry_adds;
   filter_class->plan = gst_cf_geometry_plan;
 
-  gst_cf_settings_install (klass, SETTING (background),
-      g_param_spec_uint ("background", "Background",
-          "Colour of what the picture does not cover, as 0xAARRGGBB", 0, G_MAXUINT32, 0xff000000,
-          GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (interpolation),
-      g_param_spec_enum ("interpolation", "Interpolation", "The filter that resamples the picture",
-          gst_cf_enum_type ("GstCudaRotateInterpolation", interpolations),
-          CF_INTERPOLATION_BILINEAR, GST_CF_PARAM_PLAYING));
-  gst_cf_filter_class_add_pads (
-      filter_class, gst_cf_video_caps (GST_CF_FORMATS, GST_CF_SCAN_PROGRESSIVE));
   gst_type_mark_as_plugin_api (GST_TYPE_CF_GEOMETRY, 0);
 }
 

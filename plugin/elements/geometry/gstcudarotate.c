@@ -11,25 +11,15 @@
  * gst-launch-1.0 videotestsrc ! cudarotate ! video/x-raw,width=960,height=540 ! autovideosink
  * ]|
  */
-#include "base/gstcfnumbers.h"
 #include "elements/geometry/gstcfgeometry.h"
 #include "elements/geometry/gstcfshapecaps.h"
 #include "elements/geometry/gstcudarotatetags.h"
 #include "elements/gstcfelements.h"
-#include "image/resample/resample.h"
-#include "ops/rotate/geometry.h"
-#include "runtime/device.h"
+#include "ops/rotate/rotator.h"
 
-G_STATIC_ASSERT ((int) CF_DIRECTION_ANTI_TRANSPOSE == (int) GST_VIDEO_ORIENTATION_UR_LL);
+G_STATIC_ASSERT ((int) CF_DIRECTION_CUSTOM == (int) GST_VIDEO_ORIENTATION_CUSTOM);
 
-typedef struct {
-  GstCfGeometrySettings base;
-  GstVideoOrientationMethod direction;
-  CfGeometry geometry; /* but for its direction */
-} Settings;
-
-#define SETTING(field) G_STRUCT_OFFSET (Settings, field)
-#define PROP_TRANSFORM GST_CF_SETTING_ID (sizeof (Settings))
+#define PROP_TRANSFORM G_MAXUINT16 /* past the id of any setting */
 
 #define GST_TYPE_CUDA_ROTATE (gst_cuda_rotate_get_type ())
 G_DECLARE_FINAL_TYPE (GstCudaRotate, gst_cuda_rotate, GST, CUDA_ROTATE, GstCfGeometry)
@@ -37,10 +27,10 @@ G_DECLARE_FINAL_TYPE (GstCudaRotate, gst_cuda_rotate, GST, CUDA_ROTATE, GstCfGeo
 struct _GstCudaRotate {
   GstCfGeometry parent;
 
-  /* The streaming thread's. Negotiation and the frame after it both go by `geometry`, so a
+  /* The streaming thread's. Negotiation and the frame after it both go by `settings`, so a
    * property that changes between the two waits for the next frame. */
   GstCfOrientation orientation;
-  CfGeometry geometry;
+  CfRotatorSettings settings;
 
   /* The streaming thread writes these under the object lock. */
   CfDirection tagged_direction;
@@ -58,16 +48,14 @@ static GParamSpec *transform_pspec;
 static CfGeometry
 live_geometry (GstCudaRotate *self, gboolean *follows_tag)
 {
-  const Settings *settings = gst_cf_filter_get_settings (GST_CF_FILTER (self));
+  const CfRotatorSettings *settings = gst_cf_filter_get_settings (GST_CF_FILTER (self));
 
   GST_OBJECT_LOCK (self);
   CfGeometry geometry = settings->geometry;
 
-  *follows_tag = settings->direction == GST_VIDEO_ORIENTATION_AUTO;
+  *follows_tag = geometry.direction == CF_DIRECTION_AUTO;
   if (*follows_tag)
     geometry.direction = self->tagged_direction;
-  else if (settings->direction != GST_VIDEO_ORIENTATION_CUSTOM)
-    geometry.direction = (CfDirection) settings->direction;
   GST_OBJECT_UNLOCK (self);
   return geometry;
 }
@@ -77,40 +65,16 @@ latch_geometry (GstCudaRotate *self)
 {
   gboolean follows_tag;
 
-  self->geometry = live_geometry (self, &follows_tag);
+  self->settings.geometry = live_geometry (self, &follows_tag);
   gst_cf_orientation_follow (&self->orientation, follows_tag, GST_BASE_TRANSFORM_SINK_PAD (self),
       GST_BASE_TRANSFORM_SRC_PAD (self));
 }
 
 static gboolean
-find_crop (GstCudaRotate *self, CfRect visible, CfRect *crop, GError **error)
-{
-  const CfMargins *margins = &self->geometry.crop;
-
-  *crop = cf_geometry_crop (&self->geometry, visible);
-  if (crop->width == 0)
-    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
-        "crop-left=%u and crop-right=%u leave nothing of a picture that is %d pixels wide.",
-        margins->left, margins->right, visible.width);
-  else if (crop->height == 0)
-    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
-        "crop-top=%u and crop-bottom=%u leave nothing of a picture that is %d pixels high.",
-        margins->top, margins->bottom, visible.height);
-  return crop->width > 0 && crop->height > 0;
-}
-
-static gboolean
 gst_cuda_rotate_resize (
-    GstCfGeometry *geometry, CfShape *shape, gboolean is_subsampled, GError **error)
+    GstCfGeometry *geometry, const CfFormat *format, CfShape *shape, GError **error)
 {
-  GstCudaRotate *self = GST_CUDA_ROTATE (geometry);
-  CfRect crop;
-
-  if (!find_crop (self, (CfRect){ 0, 0, shape->width, shape->height }, &crop, error))
-    return FALSE;
-  *shape = cf_geometry_natural_shape (&self->geometry,
-      (CfShape){ crop.width, crop.height, shape->par_n, shape->par_d }, is_subsampled);
-  return TRUE;
+  return cf_rotator_class.resize (&GST_CUDA_ROTATE (geometry)->settings, format, shape, error);
 }
 
 static gboolean
@@ -119,18 +83,10 @@ is_same_map (CfLinear a, CfLinear b)
   return a.per_x == b.per_x && a.per_y == b.per_y && a.origin == b.origin;
 }
 
-static gboolean
-update_placement (GstCudaRotate *self, CfRect visible, const CfFormat *format, GError **error)
+static void
+publish_placement (GstCudaRotate *self, CfPlacement placement)
 {
   CfAffine before = self->placement.to_input;
-  CfRect crop;
-
-  if (!find_crop (self, visible, &crop, error))
-    return FALSE;
-
-  CfPlacement placement =
-      cf_geometry_place (&self->geometry, gst_cf_geometry_get_input (&self->parent), crop,
-          gst_cf_geometry_get_output (&self->parent), format);
 
   GST_OBJECT_LOCK (self);
   self->placement = placement;
@@ -138,7 +94,6 @@ update_placement (GstCudaRotate *self, CfRect visible, const CfFormat *format, G
   if (!is_same_map (before.x, placement.to_input.x) ||
       !is_same_map (before.y, placement.to_input.y))
     g_object_notify_by_pspec (G_OBJECT (self), transform_pspec);
-  return TRUE;
 }
 
 /* A source that can make any size is asked first for the one that needs no scaling. */
@@ -173,15 +128,22 @@ gst_cuda_rotate_query (GstBaseTransform *trans, GstPadDirection direction, GstQu
 static gboolean
 gst_cuda_rotate_set_caps (GstBaseTransform *trans, GstCaps *incaps, GstCaps *outcaps)
 {
+  GstCudaRotate *self = GST_CUDA_ROTATE (trans);
+  const CfGeometry *geometry = &self->settings.geometry;
   GstVideoInfo info;
 
   if (!PARENT->set_caps (trans, incaps, outcaps) || !gst_video_info_from_caps (&info, incaps))
     return FALSE;
 
-  CfFrame frame = gst_cf_frame_describe (&info);
+  CfFormat format = gst_cf_frame_describe (&info).format;
+  CfRect crop = { 0, 0, info.width, info.height };
 
-  return update_placement (
-      GST_CUDA_ROTATE (trans), (CfRect){ 0, 0, frame.width, frame.height }, &frame.format, NULL);
+  if (!cf_geometry_crop (geometry, &crop, NULL))
+    return FALSE;
+  publish_placement (self,
+      cf_geometry_place (geometry, gst_cf_caps_get_shape (incaps), crop,
+          gst_cf_caps_get_shape (outcaps), &format));
+  return TRUE;
 }
 
 static void
@@ -251,42 +213,15 @@ gst_cuda_rotate_prepare_output_buffer (
 static gboolean
 gst_cuda_rotate_place (GstCfGeometry *geometry, CfWork *work, GError **error)
 {
-  const CfPlacement *placement = &GST_CUDA_ROTATE (geometry)->placement;
+  GstCudaRotate *self = GST_CUDA_ROTATE (geometry);
+  CfRotator *rotator = gst_cf_filter_get_state (GST_CF_FILTER (self));
 
-  if (((const Settings *) work->settings)->direction == GST_VIDEO_ORIENTATION_CUSTOM) {
-    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
-        "video-direction=custom is not supported: set the angle property instead.");
+  self->settings.sampling = ((const CfRotatorSettings *) work->settings)->sampling;
+  work->settings = &self->settings;
+  if (!cf_rotator_class.plan (rotator, work, error))
     return FALSE;
-  }
-  if (!update_placement (GST_CUDA_ROTATE (geometry), work->crop, &work->src.format, error))
-    return FALSE;
-  if (cf_placement_is_too_skewed (placement)) {
-    g_set_error (error, CF_ERROR, CF_ERROR_INPUT,
-        "A slanted picture cannot be squeezed more than %d times as much one way as the other. "
-        "Check the output's size and both pixel aspect ratios, or set add-borders.",
-        CF_MAX_SQUEEZE);
-    return FALSE;
-  }
-
-  gboolean passes = cf_placement_is_identity (
-      placement, gst_cf_geometry_get_input (geometry), gst_cf_geometry_get_output (geometry));
-
-  work->access = passes ? CF_ACCESS_NONE : CF_ACCESS_PRODUCE;
-  work->top = placement->crop.y;
-  work->bottom = placement->crop.y + placement->crop.height;
+  publish_placement (self, rotator->placement);
   return TRUE;
-}
-
-static gboolean
-gst_cuda_rotate_process (GstCfFilter *filter, CfWork *work)
-{
-  const GstCfGeometrySettings *settings = work->settings;
-  const CfPlacement *placement = &GST_CUDA_ROTATE (filter)->placement;
-  CfResampling how = { placement->crop, placement->viewport, placement->to_input,
-    settings->interpolation, settings->background };
-  CfResampleJob job = cf_resample_job (&work->src, &work->dst, &how);
-
-  return cf_work_run (work, &cf_resample_operation, &job);
 }
 
 static void
@@ -304,78 +239,29 @@ gst_cuda_rotate_get_property (GObject *object, guint id, GValue *value, GParamSp
 }
 
 static void
-install_crop (GstCudaRotateClass *klass, gsize offset, const gchar *name, const gchar *nick,
-    const gchar *blurb)
-{
-  gst_cf_settings_install (klass, offset,
-      g_param_spec_uint (name, nick, blurb, 0, CF_MAX_SIZE, 0, GST_CF_PARAM_ANIMATED));
-}
-
-static void
-install_properties (GstCudaRotateClass *klass)
-{
-  static const GEnumValue fits[] = {
-    { CF_FIT_KEEP, "Keep the frame's size, and cut off what falls outside", "keep" },
-    { CF_FIT_EXPAND, "Resize the frame to hold the picture", "expand" },
-    { CF_FIT_CONTAIN, "Shrink the picture until all of it fits", "contain" },
-    { CF_FIT_COVER, "Enlarge the picture until no corner is empty", "cover" },
-    { 0 },
-  };
-
-  g_object_class_override_property (
-      G_OBJECT_CLASS (klass), GST_CF_SETTING_ID (SETTING (direction)), "video-direction");
-  gst_cf_settings_install (klass, SETTING (geometry.angle),
-      g_param_spec_double ("angle", "Angle",
-          "Rotation about the centre, in degrees clockwise, applied after video-direction",
-          -G_MAXDOUBLE, G_MAXDOUBLE, 0, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (geometry.zoom),
-      g_param_spec_double ("zoom", "Zoom", "Factor on the size of the picture, about the centre",
-          0.01, 100, 1, GST_CF_PARAM_ANIMATED));
-  gst_cf_settings_install (klass, SETTING (geometry.fit),
-      g_param_spec_enum ("fit", "Fit", "How a rotated picture meets its frame",
-          gst_cf_enum_type ("GstCudaRotateFit", fits), CF_FIT_KEEP, GST_CF_PARAM_PLAYING));
-  gst_cf_settings_install (klass, SETTING (geometry.add_borders),
-      g_param_spec_boolean ("add-borders", "Add borders",
-          "Keep the picture's proportions with borders when the output has others, instead of "
-          "stretching it",
-          TRUE, GST_CF_PARAM_PLAYING));
-  install_crop (klass, SETTING (geometry.crop.left), "crop-left", "Crop left",
-      "Pixels to cut off the input's left");
-  install_crop (klass, SETTING (geometry.crop.right), "crop-right", "Crop right",
-      "Pixels to cut off the input's right");
-  install_crop (klass, SETTING (geometry.crop.top), "crop-top", "Crop top",
-      "Pixels to cut off the input's top");
-  install_crop (klass, SETTING (geometry.crop.bottom), "crop-bottom", "Crop bottom",
-      "Pixels to cut off the input's bottom");
-  transform_pspec = gst_param_spec_array ("transform", "Transform",
-      "The 2x3 matrix from input to output pixels, for the latest frame", NULL,
-      G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
-  g_object_class_install_property (G_OBJECT_CLASS (klass), PROP_TRANSFORM, transform_pspec);
-}
-
-static void
 gst_cuda_rotate_class_init (GstCudaRotateClass *klass)
 {
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
-  GstCfFilterClass *filter_class = GST_CF_FILTER_CLASS (klass);
   GstCfGeometryClass *geometry_class = GST_CF_GEOMETRY_CLASS (klass);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_cf_settings_set;
+  g_type_ensure (GST_TYPE_VIDEO_ORIENTATION_METHOD);
+  gst_cf_geometry_class_set_engine (geometry_class, &cf_rotator_class);
   G_OBJECT_CLASS (klass)->get_property = gst_cuda_rotate_get_property;
   transform_class->query = gst_cuda_rotate_query;
   transform_class->set_caps = gst_cuda_rotate_set_caps;
   transform_class->before_transform = gst_cuda_rotate_before_transform;
   transform_class->sink_event = gst_cuda_rotate_sink_event;
   transform_class->prepare_output_buffer = gst_cuda_rotate_prepare_output_buffer;
-  filter_class->settings_size = sizeof (Settings);
-  filter_class->process = gst_cuda_rotate_process;
   geometry_class->resize = gst_cuda_rotate_resize;
   geometry_class->place = gst_cuda_rotate_place;
   geometry_class->describe_move = gst_cuda_rotate_describe_move;
   geometry_class->trace_back = gst_cuda_rotate_trace_back;
 
   gst_cf_transform_meta_register ();
-  install_properties (klass);
+  transform_pspec = gst_param_spec_array ("transform", "Transform",
+      "The 2x3 matrix from input to output pixels, for the latest frame", NULL,
+      G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  g_object_class_install_property (G_OBJECT_CLASS (klass), PROP_TRANSFORM, transform_pspec);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "CUDA rotate",
       "Filter/Effect/Converter/Video/Scaler",
       "Crops, flips, rotates by any angle and scales, on the GPU or the CPU", GST_CF_AUTHORS);
