@@ -16,7 +16,7 @@ if not have_app
 endif
 
 app_sources = files('address.c', 'console.c', 'failure.c', 'main.c', 'options.c', 'stop.c', 'files/clip.c')
-app_deps = [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps]
+app_deps = [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps, cudafilters_dep]
 app_args = ['-D_GNU_SOURCE', '-DVERSION="@0@"'.format(meson.project_version())]
 summary('gst-dehaze', 'yes')
 
@@ -56,6 +56,22 @@ endif
 app = executable('gst-dehaze',
   app_sources,
   camera_sources,
+  'effects/device.c',
+  'effects/effects.c',
+  'video/captions.c',
+  'video/container.c',
+  'video/context.c',
+  'video/converter.c',
+  'video/decoder.c',
+  'video/encoder-setup.c',
+  'video/encoder.c',
+  'video/filter.c',
+  'video/hdr.c',
+  'video/header.c',
+  'video/input.c',
+  'video/libav.c',
+  'video/pixels.c',
+  'video/timeline.c',
   'media/converter.c',
   'media/decoder.c',
   'media/dehazer.c',
@@ -64,7 +80,6 @@ app = executable('gst-dehaze',
   'media/encoder.c',
   'media/hdr.c',
   'media/kind.c',
-  'media/libav.c',
   'media/muxer.c',
   'media/pipeline.c',
   'media/pixels.c',

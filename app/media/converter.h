@@ -1,6 +1,9 @@
 /* Brings frames of any format and size to one format and size. */
 #pragma once
 
+#define converter_free old_converter_free
+#define converter_new old_converter_new
+
 #include "media/libav.h"
 
 typedef struct {

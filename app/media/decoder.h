@@ -1,6 +1,8 @@
 /* Decodes video into system memory, with NVIDIA's decoder where it takes the stream. */
 #pragma once
 
+#define decoder_receive old_decoder_receive
+
 #include "media/libav.h"
 
 typedef enum {

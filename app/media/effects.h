@@ -1,6 +1,9 @@
 /* The pipeline of our elements: turns a frame upright, dehazes it, frames it and adds the logo. */
 #pragma once
 
+#define effects_free old_effects_free
+#define effects_new old_effects_new
+
 #include "media/pipeline.h"
 #include "media/pixels.h"
 

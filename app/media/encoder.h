@@ -1,6 +1,10 @@
 /* Encodes video or a photo at the user's quality, with NVIDIA's encoder where it opens. */
 #pragma once
 
+#define encoder_context old_encoder_context
+#define encoder_free old_encoder_free
+#define encoder_new old_encoder_new
+
 #include "media/source.h"
 
 typedef struct {

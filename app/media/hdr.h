@@ -1,6 +1,10 @@
 /* HDR10's static metadata, which a source may have in its container or in its frames. */
 #pragma once
 
+#define hdr_find old_hdr_find
+#define hdr_set_on_stream old_hdr_set_on_stream
+#define hdr_to_parameters old_hdr_to_parameters
+
 #include <libavutil/mastering_display_metadata.h>
 
 #include "media/libav.h"

@@ -1,6 +1,8 @@
 /* The kinds of file that can be written. */
 #pragma once
 
+#define path_extension old_path_extension
+
 #include "media/libav.h"
 
 typedef struct {

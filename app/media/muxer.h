@@ -1,6 +1,12 @@
 /* Writes encoded video, and copies of the source's other tracks, into a container. */
 #pragma once
 
+#define muxer_copy old_muxer_copy
+#define muxer_finish old_muxer_finish
+#define muxer_free old_muxer_free
+#define muxer_new old_muxer_new
+#define muxer_write_video old_muxer_write_video
+
 #include "media/hdr.h"
 #include "media/source.h"
 

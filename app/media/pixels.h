@@ -1,6 +1,15 @@
 /* Pixel formats, and frames on their way between FFmpeg and GStreamer. */
 #pragma once
 
+#define format_depth old_format_depth
+#define format_has_alpha old_format_has_alpha
+#define format_is_yuv old_format_is_yuv
+#define format_jpeg_variant old_format_jpeg_variant
+#define format_nearest old_format_nearest
+#define frame_direct_format old_frame_direct_format
+#define frame_matrix old_frame_matrix
+#define frame_range old_frame_range
+
 #include <gst/video/video.h>
 
 #include "media/libav.h"

@@ -2,6 +2,10 @@
  * was joined from pieces. */
 #pragma once
 
+#define timeline_free old_timeline_free
+#define timeline_new old_timeline_new
+#define timeline_place old_timeline_place
+
 #include "media/libav.h"
 
 typedef struct Timeline Timeline;

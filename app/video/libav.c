@@ -1,20 +1,25 @@
-#include "media/libav.h"
+#include "video/libav.h"
 
 #include "failure.h"
 
 /* An error code says little. The cause is the first error that was logged since the last check. */
 static _Thread_local char logged_cause[200];
+static _Thread_local guint complaints;
 
 static void
 on_log (void *object, int level, const char *format, va_list arguments)
 {
   const AVClass *class = object ? *(const AVClass **) object : NULL;
 
-  if (level > AV_LOG_ERROR || !class || logged_cause[0])
+  if (level > AV_LOG_WARNING || !class)
     return;
 
-  /* Demuxers and protocols are not quoted: they print URLs, with their passwords. */
   AVClassCategory category = class->get_category ? class->get_category (object) : class->category;
+
+  complaints += category == AV_CLASS_CATEGORY_DEMUXER;
+  if (level > AV_LOG_ERROR || logged_cause[0])
+    return;
+  /* Demuxers and protocols are not quoted: they print URLs, with their passwords. */
   if (category == AV_CLASS_CATEGORY_DECODER || category == AV_CLASS_CATEGORY_ENCODER ||
       category == AV_CLASS_CATEGORY_MUXER || category == AV_CLASS_CATEGORY_FILTER) {
     g_vsnprintf (logged_cause, sizeof logged_cause, format, arguments);
@@ -36,6 +41,12 @@ libav_check (int result, const char *what, GError **error)
     fail (error, "%s: %s", what, logged_cause[0] ? logged_cause : av_err2str (result));
   logged_cause[0] = '\0';
   return result >= 0;
+}
+
+guint
+libav_count_complaints (void)
+{
+  return complaints;
 }
 
 void
@@ -103,5 +114,15 @@ stream_set_side_data (
       av_memdup (data, size), size, 0);
 #else
   av_stream_add_side_data (stream, type, av_memdup (data, size), size);
+#endif
+}
+
+int
+stream_count_index_entries (const AVStream *stream)
+{
+#if LIBAVFORMAT_VERSION_MAJOR >= 59
+  return avformat_index_get_entries_count (stream);
+#else
+  return stream->nb_index_entries;
 #endif
 }
