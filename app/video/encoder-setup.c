@@ -124,7 +124,7 @@ choose_frames (
     format.height = MAX (format.height & ~1, 2);
   }
 
-  setup->tone_maps = frame_is_hdr (frame) &&
+  setup->tone_maps = transfer_is_hdr (frame->color_trc) &&
       (!says_color || format_depth (format.format) < MIN (format_depth (frame_pixel_format (frame)), 10));
   if (setup->tone_maps)
     format.matrix = says_color || format.height > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;

@@ -1,5 +1,6 @@
 #include "video/header.h"
 
+#include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
 #include <unistd.h>
 
@@ -68,6 +69,14 @@ is_user_data (const Box *box)
   return box_is (box, "udta") || box_is (box, "meta") || box_is (box, "uuid");
 }
 
+static gboolean
+is_structure (const Box *box)
+{
+  g_autofree char *type = g_strndup (box->type, 4);
+
+  return av_match_name (type, "ftyp,moov,mdat,free,skip,wide,moof,mfra,sidx,ssix,styp,pdin,prft");
+}
+
 static void
 keep_box (Header *header, AVIOContext *file, const Box *box, GByteArray *boxes)
 {
@@ -107,7 +116,9 @@ read_mp4 (Header *header, AVIOContext *file, gint64 size)
       keep_box (header, file, &inner, header->movie_boxes);
     keep_box (header, file, &box, header->file_boxes);
     has_fragments |= box_is (&box, "moof");
+    header->has_other_data |= !is_user_data (&box) && !is_structure (&box);
   }
+  header->has_other_data |= box.start <= size - 8 && AV_RN32 (box.type) != 0 && !is_structure (&box);
   header->is_damaged = has_fragments && box.start < size &&
       ((box.end > size && (box_is (&box, "moof") || box_is (&box, "mdat"))) ||
           has_fragment_after (file, box.start));

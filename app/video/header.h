@@ -17,6 +17,7 @@ typedef struct {
   /* MP4's boxes of user data, such as a camera's name or XMP: those in "moov", and beside it. */
   GByteArray *movie_boxes, *file_boxes;
   gboolean has_credentials; /* C2PA, which sign the old pixels */
+  gboolean has_other_data;  /* such as a maker's trailer */
 } Header;
 
 /* Finds nothing in a stream that cannot seek. The demuxer's position is kept. */

@@ -196,7 +196,7 @@ frame_range (const AVFrame *frame)
 }
 
 gboolean
-frame_is_hdr (const AVFrame *frame)
+transfer_is_hdr (enum AVColorTransferCharacteristic transfer)
 {
-  return frame->color_trc == AVCOL_TRC_SMPTE2084 || frame->color_trc == AVCOL_TRC_ARIB_STD_B67;
+  return transfer == AVCOL_TRC_SMPTE2084 || transfer == AVCOL_TRC_ARIB_STD_B67;
 }

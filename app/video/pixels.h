@@ -40,4 +40,4 @@ enum AVPixelFormat frame_direct_format (const AVFrame *frame);
 enum AVColorSpace frame_matrix (const AVFrame *frame);
 enum AVColorRange frame_range (const AVFrame *frame);
 
-gboolean frame_is_hdr (const AVFrame *frame);
+gboolean transfer_is_hdr (enum AVColorTransferCharacteristic transfer);
