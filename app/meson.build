@@ -15,7 +15,7 @@ if not have_app
   subdir_done()
 endif
 
-app_sources = files('address.c', 'console.c', 'failure.c', 'main.c', 'options.c', 'stop.c', 'files/clip.c')
+app_sources = files('address.c', 'console.c', 'failure.c', 'main.c', 'options.c', 'stop.c', 'media/old-clip.c')
 app_deps = [gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_deps, cudafilters_dep]
 app_args = ['-D_GNU_SOURCE', '-DVERSION="@0@"'.format(meson.project_version())]
 summary('gst-dehaze', 'yes')
@@ -70,6 +70,7 @@ app = executable('gst-dehaze',
   'video/header.c',
   'video/input.c',
   'video/libav.c',
+  'video/muxer.c',
   'video/pixels.c',
   'video/timeline.c',
   'media/converter.c',
