@@ -19,8 +19,6 @@ gst_controller_dep = dependency('gstreamer-controller-1.0', version: gst_version
 # GObject's callbacks have fixed signatures, and structs are often given only their first fields.
 add_project_arguments('-Wno-unused-parameter', '-Wno-missing-field-initializers', language: 'c')
 
-have_cuda = add_languages('cuda', 'cpp', required: get_option('cuda'), native: false)
-
 subdir('cuda')
 subdir('plugin')
 subdir('app')
@@ -33,6 +31,6 @@ if get_option('tests')
 endif
 
 summary({
-  'CUDA backend': have_cuda ? 'yes' : 'no: this build is CPU-only',
+  'CUDA backend': have_cuda ? 'yes' : 'no, this build is CPU-only: ' + why_no_cuda,
   'CUDAMemory': gst_cuda_dep.found() ? 'yes' : 'no: it needs nvcc and gstreamer-cuda 1.24',
 })

@@ -1,3 +1,5 @@
+subdir('toolkit')
+
 engine_sources = []
 kernel_sources = []
 
@@ -12,8 +14,7 @@ engine_deps = [glib_dep, m_dep]
 cuda_headers_dep = dependency('', required: false)
 
 if have_cuda
-  nvcc = meson.get_compiler('cuda')
-  cuda_root = import('fs').parent(import('fs').parent(find_program('nvcc').full_path()))
+  cuda_root = import('fs').parent(import('fs').parent(nvcc.full_path()))
   cuda_homes = [cuda_root, cuda_root / 'targets' / host_machine.cpu_family() + '-linux']
   cuda_library_dirs = []
   cuda_include_args = []
@@ -38,7 +39,7 @@ if have_cuda
   architectures = get_option('cuda-architectures')
   if architectures.length() == 0
     is_arm = host_machine.cpu_family() == 'aarch64'
-    known = run_command(nvcc.cmd_array(), '--list-gpu-arch', check: true).stdout().split()
+    known = run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()
     foreach number : ['75', '80', is_arm ? '87' : '', '90', '100', is_arm ? '110' : '', '120']
       if 'compute_' + number in known
         architectures += number
@@ -65,9 +66,8 @@ if have_cuda
   endforeach
 
   # Meson's own rule for CUDA knows nothing of the headers that a kernel includes.
-  nvcc_command = nvcc.cmd_array() + kernel_args + get_option('cuda_args')
-  kernel_compiler = generator(find_program('env'),
-    arguments: nvcc_command + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  kernel_compiler = generator(nvcc,
+    arguments: kernel_args + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
     output: '@PLAINNAME@.o',
     depfile: '@PLAINNAME@.d',
   )

@@ -13,3 +13,8 @@ embedding_samples = [
   executable('look-around', 'look-around.c', dependencies: gst_video_dep),
   executable('viewer', 'viewer.c', dependencies: gst_video_dep),
 ]
+
+if have_cuda
+  embedding_samples += executable('device-frame', 'device-frame.c',
+    dependencies: [cudafilters_dep, cuda_headers_dep, cudart_dep])
+endif

@@ -13,6 +13,7 @@ foreach area : ['common', 'memory', 'sideinput', 'dehaze', 'geometry', 'warp', '
     'color', 'rangeimage']
   subdir('elements' / area)
 endforeach
+subdir('library')
 
 support_sources = files(
   'support/buffers.c',
@@ -20,6 +21,7 @@ support_sources = files(
   'support/h264.c',
   'support/late-device.c',
   'support/launch.c',
+  'support/library.c',
   'support/picture.c',
   'support/recording.c',
   'support/subjects.c',
@@ -72,6 +74,9 @@ test_env = {
 programs = {}
 foreach name : engine_tests
   programs += {'engine-' + name: files('engine' / name + '.c')}
+endforeach
+foreach name, sources : library_tests
+  programs += {'library-' + name: sources}
 endforeach
 foreach name, sources : element_tests
   programs += {'elements-' + name: sources}

@@ -11,20 +11,30 @@
 set -euo pipefail
 
 packages=(
-  gcc g++ meson ninja-build pkg-config
-  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
+  gcc g++ ninja-build gstreamer1.0-tools gstreamer1.0-x
   gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
-  libavcodec-dev libavfilter-dev libavformat-dev libexiv2-dev libgstrtspserver-1.0-dev gstreamer1.0-x
   "$@"
 )
 build_dir=${BUILD_DIR:-build}
+
+# Of the first nvcc that is new enough, which is the one that meson takes.
+list_nvcc_architectures() {
+  local nvcc
+
+  for nvcc in nvcc /usr/local/cuda/bin/nvcc; do
+    if [[ $("$nvcc" --version) =~ release\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 12)); then
+      "$nvcc" --list-gpu-arch | sed s/compute_//
+      return
+    fi
+  done
+}
 
 # The GPUs that are here, or else the one PTX that every GPU can compile. All of them take minutes.
 gpu_architectures() {
   local present
 
   present=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | tr -d . | sort -nu |
-    grep -Fxf <(nvcc --list-gpu-arch | sed s/compute_//) | paste -sd,) || present=
+    grep -Fxf <(list_nvcc_architectures) | paste -sd,) || present=
   echo "${present:-75-virtual}"
 } 2>/dev/null
 
@@ -36,7 +46,7 @@ configure() {
   if [[ ${options[*]} != *cuda-architectures* ]]; then
     options+=("-Dcuda-architectures=$(gpu_architectures)")
   fi
-  settings="nvcc=$(command -v nvcc || true) ${options[*]}"
+  settings="nvcc=$(list_nvcc_architectures 2>/dev/null | cksum) ${options[*]}"
   settings+=" libraries=$(pkg-config --list-all 2>&1 | sort | cksum || true)"
 
   if [[ ! -f $build_dir/build.ninja ]]; then
@@ -51,31 +61,12 @@ has_nvidia_gpu() {
   compgen -G '/dev/nvidia[0-9]*' >/dev/null || nvidia-smi --list-gpus &>/dev/null
 }
 
-# nvcc puts GPU code in a section of this name.
-plugin_has_gpu_code() {
-  grep -qF .nv_fatbin "$build_dir/plugin/libgstcudafilters.so"
-}
-
-explain_cpu_only_build() {
-  echo
-  echo "This machine has an NVIDIA GPU, but the build is CPU-only."
-  if command -v nvcc >/dev/null; then
-    echo "nvcc is there but was not used. MESON_OPTIONS=-Dcuda=enabled uses it, or shows why not."
-  else
-    echo "nvcc is neither on PATH nor in /usr/local/cuda/bin. Install the CUDA toolkit"
-    echo "(12 or 13) and run this again."
-  fi
-  echo
-}
-
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
-if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
-  PATH=$PATH:/usr/local/cuda/bin
-fi
-
-tools/install-packages.sh "${packages[@]}"
+tools/install-packages.sh --build-depends "${packages[@]}"
 configure
 meson compile -C "$build_dir" ${BUILD_TARGET:+"$BUILD_TARGET"}
-if ! plugin_has_gpu_code && has_nvidia_gpu; then
-  explain_cpu_only_build >&2
+
+why_no_cuda=$(<"$build_dir/cuda/toolkit/why-no-cuda.txt")
+if [[ -n $why_no_cuda ]] && has_nvidia_gpu; then
+  printf '\nThis machine has an NVIDIA GPU, but the build is CPU-only: %s\n\n' "$why_no_cuda" >&2
 fi

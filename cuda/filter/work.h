@@ -55,6 +55,7 @@ typedef struct {
   CfAccess access;
   guint planes; /* a bit for each plane of src */
   int top, bottom;
+  gboolean prefers_apart; /* for REWRITE: a dst that is src would cost the filter a copy */
 
   /* The rest belongs to whoever makes the work. */
   CfWorkspace *workspace;

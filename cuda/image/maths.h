@@ -18,7 +18,9 @@
 #if !defined(__x86_64__) || defined(__SANITIZE_THREAD__) || __GNUC__ < 11 || \
     defined(CF_BASELINE_ONLY)
 #define CF_VECTORISED
+#ifndef CF_LANES
 #define CF_LANES 4
+#endif
 #elif __GNUC__ == 11
 #define CF_VECTORISED __attribute__ ((target_clones ("avx2", "default")))
 #define CF_LANES (__builtin_cpu_supports ("avx2") ? 8 : 4)

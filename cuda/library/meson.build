@@ -21,7 +21,9 @@ cudafilters_lib = shared_library('cudafilters',
 cudafilters_dep = declare_dependency(link_with: cudafilters_lib, include_directories: '../include')
 
 install_headers('../include/cudafilters/cudafilters.h', subdir: 'cudafilters')
-import('pkgconfig').generate(cudafilters_lib,
+# Naming the target would ask its users for GLib's development files.
+import('pkgconfig').generate(
+  libraries: ['-L${libdir}', '-lcudafilters'],
   name: 'cudafilters',
   description: 'Video filters on an NVIDIA GPU, or on the CPU without one',
 )

@@ -5,6 +5,7 @@
 #define UNSPECIFIED 2 /* in H.273 */
 #define MATRIX_BT709 1
 #define MATRIX_BT601 6
+#define PRIMARIES_BT709 1
 #define STANDARD_DEFINITION_ROWS 576
 /* cudaStreamLegacy. To the engine, NULL is no stream at all. */
 #define DEFAULT_STREAM ((CfStream *) 1)
@@ -39,8 +40,8 @@ static const CfTransfer transfers[] = {
 };
 
 /* clang-format off */
-#define D65 { 0.3127f, 0.329f }
-#define ILLUMINANT_C { 0.31f, 0.316f }
+#define D65 { 0.31271f, 0.32902f }
+#define ILLUMINANT_C { 0.31006f, 0.31616f }
 /* clang-format on */
 
 static const CfPrimaries primaries[] = {
@@ -95,6 +96,17 @@ describe_color (CfFormat *format, CfColor color, const char *name, GError **erro
   if (HAS_ENTRY (primaries, color.primaries))
     format->primaries = primaries[color.primaries];
   return TRUE;
+}
+
+void
+cf_format_take_for_sdr (CfFormat *format, const CfFormat *other)
+{
+  if (format->transfer != CF_TRANSFER_UNKNOWN ||
+      (other->transfer != CF_TRANSFER_PQ && other->transfer != CF_TRANSFER_HLG))
+    return;
+  format->transfer = CF_TRANSFER_SDR;
+  if (format->primaries.white[0] == 0)
+    format->primaries = primaries[PRIMARIES_BT709];
 }
 
 static gboolean

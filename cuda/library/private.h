@@ -61,5 +61,7 @@ gboolean cf_picture_check (const CfPicture *picture, const char *name, CfContext
     CfCheckedPicture *checked, GError **error);
 /* What is usual for @picture's format and size, in place of what it leaves unsaid. */
 CfColor cf_picture_spell_out_color (const CfPicture *picture);
+/* Beside an @other in HDR, a @format that names no transfer function becomes SDR. */
+void cf_format_take_for_sdr (CfFormat *format, const CfFormat *other);
 
 G_END_DECLS

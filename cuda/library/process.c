@@ -106,17 +106,6 @@ cf_filter_set_second (CfFilter *filter, const CfPicture *picture)
 
 /* Checks. */
 
-static void
-take_for_sdr (CfFormat *format, const CfFormat *other)
-{
-  if (format->transfer != CF_TRANSFER_UNKNOWN ||
-      (other->transfer != CF_TRANSFER_PQ && other->transfer != CF_TRANSFER_HLG))
-    return;
-  format->transfer = CF_TRANSFER_SDR;
-  if (format->primaries.white[0] == 0)
-    format->primaries = CF_PRIMARIES_BT709;
-}
-
 static gboolean
 has_same_planes (const CfFrame *a, const CfFrame *b)
 {
@@ -150,8 +139,8 @@ check_pictures (CfFilter *filter, const CfPicture *src, const CfPicture *dst,
   if (!klass->resize && (src->width != dst->width || src->height != dst->height))
     return cf_refuse (error, "dst is %dx%d, but %s needs the size of src, %dx%d", dst->width,
         dst->height, klass->name, src->width, src->height);
-  take_for_sdr (&output->frame.format, &input->frame.format);
-  take_for_sdr (&input->frame.format, &output->frame.format);
+  cf_format_take_for_sdr (&output->frame.format, &input->frame.format);
+  cf_format_take_for_sdr (&input->frame.format, &output->frame.format);
   if (src->data[0] != dst->data[0])
     return TRUE;
   if (klass->resize)
@@ -198,6 +187,7 @@ queue_work (CfFilter *filter, CfWork *work, const CfCheckedPicture *src,
   gboolean writes = work->access >= CF_ACCESS_UPDATE;
   /* The result may stay in the input if that is a copy, or is to change, or does not. */
   gboolean stays = !work->converts && work->access != CF_ACCESS_PRODUCE &&
+      !(work->prefers_apart && !src->is_reachable) &&
       (!src->is_reachable || is_in_place || (!writes && !dst->is_reachable));
   const CfFrame *output = stays ? NULL : &own_output;
 

@@ -48,8 +48,11 @@ class Installation(Workbench):
             "apt-get": 'echo "apt-get $*"',
             "sudo": 'exec "$@"',
         }
+        self.add_programs(programs)
+
+    def add_programs(self, programs):
         folder = self.folder / "bin"
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         for name, body in programs.items():
             (folder / name).write_text(f"#!/bin/sh\n{body}\n")
             (folder / name).chmod(0o755)
@@ -57,7 +60,56 @@ class Installation(Workbench):
 
     def compile_as_its_comment_says(self, sample):
         comment = (self.folder / sample).read_text().partition("*/")[0].replace("\\\n *", "")
-        self.execute("sh", "-c", re.search(r"(?m)^ \*   (cc .*)", comment)[1])
+        self.execute("sh", "-c", re.search(r"(?m)^ \*   ((nv)?cc .*)", comment)[1])
+
+    def assert_installed_library_works(self, libraries):
+        library = libraries / "libcudafilters.so.1"
+        self.assertNotIn("libgst", self.execute("readelf", "--dynamic", library))
+        (header,) = self.folder.glob("**/include/cudafilters/*.h")
+        exported = re.findall(r" T (\w+)", self.execute("nm", "--dynamic", library))
+        self.assertEqual(set(exported), set(re.findall(r"(?m)^\w.*?\b(cf_\w+) \(", header.read_text())))
+        for language in ["c", "c++"]:
+            self.execute("gcc", "-x", language, "-fsyntax-only", "-Wall", "-Wpedantic", "-Werror", header)
+        if not shutil.which("nvcc"):
+            return
+
+        self.env |= {"PKG_CONFIG_PATH": str(libraries / "pkgconfig"), "LD_LIBRARY_PATH": str(libraries)}
+        self.compile_as_its_comment_says("device-frame.c")
+        if "-Dcuda=disabled" in OPTIONS:
+            self.assertIn("built without CUDA", self.execute("./device-frame", "32", "18", status=1))
+        else:
+            self.assert_sample_dehazes_on_the_device("./device-frame")
+
+    def set_up_with_nvcc(self, release, *options, status=0):
+        """Returns what meson prints, with a stand-in for nvcc first on the path."""
+        self.add_programs({"nvcc": f"echo 'Cuda compilation tools, release {release}, V{release}.0'"})
+        bare = ["-Dtests=false", "-Dsamples=false", "-Dapp=disabled"]
+        return self.execute("meson", "setup", "build", *bare, *options, cwd=self.clone, status=status)
+
+    def test_an_old_nvcc_gives_the_cpu_backend_and_says_why(self):
+        self.assertIn("version 11.8", self.set_up_with_nvcc("11.8", "-Dcuda-home=/absent", "-Dcuda=enabled", status=1))
+        self.assertRegex(self.set_up_with_nvcc("11.8", "-Dcuda-home=/absent"), "CPU-only: .*bin/nvcc is version 11.8")
+
+    def test_a_newer_nvcc_is_preferred(self):
+        if not shutil.which("/usr/local/cuda/bin/nvcc"):
+            self.skipTest("there is no CUDA toolkit in /usr/local/cuda")
+        self.assertRegex(self.set_up_with_nvcc("11.5"), "CUDA backend *: yes")
+        self.assertIn("/usr/local/cuda/bin/nvcc", (self.clone / "build/build.ninja").read_text())
+
+    def test_the_package_for_cuda_memory_is_asked_for_from_1_24_on(self):
+        package = "libgstreamer-plugins-bad1.0-dev"
+        self.pretend_that_a_package_is_missing(package)
+        self.env |= {"INSTALL_PACKAGES": "yes", "PKG_CONFIG_PATH": str(self.folder)}
+        for version, is_wanted in [("1.22.0", False), ("1.24.2", True)]:
+            (self.folder / "gstreamer-1.0.pc").write_text(f"Name: GStreamer\nDescription: -\nVersion: {version}\n")
+            printed = self.execute(self.clone / "tools/install-packages.sh", "--build-depends")
+            self.assertEqual(package in printed, is_wanted, printed)
+
+    def test_cuda_memory_is_built_where_the_distribution_has_it(self):
+        if not shutil.which("nvcc") or self.start("pkg-config", "--atleast-version=1.24", "gstreamer-1.0").wait():
+            self.skipTest("CUDAMemory needs nvcc and GStreamer 1.24")
+        printed = self.execute("meson", "setup", "build", "-Dtests=false", cwd=self.clone)
+        self.assertRegex(printed, "CUDAMemory *: yes")
 
     def test_clone_with_the_demo(self):
         self.pretend_that_a_package_is_missing("ninja-build")
@@ -68,7 +120,7 @@ class Installation(Workbench):
         self.assertIn("Before and after: demo-output/landscape-before-after.png", printed)
 
         samples = ["appsrc-appsink.c", "cameras.c", "viewer.c"]
-        for sample in samples:
+        for sample in [*samples, "device-frame.c"]:
             shutil.copy(self.clone / "samples" / sample, self.folder)
         self.install_and_delete(self.clone)
         self.execute(self.prefix / "bin/gst-dehaze", "landscape.png")
@@ -77,6 +129,7 @@ class Installation(Workbench):
         for sample in samples:
             self.compile_as_its_comment_says(sample)
         self.assertIn("60 frames", self.execute("./appsrc-appsink"))
+        self.assert_installed_library_works(self.prefix / "lib")
 
     def test_archive_with_static_linking(self):
         self.build("meson", "setup", "build", *self.options, "-Dtests=false", cwd=self.clone)
@@ -108,16 +161,21 @@ class Installation(Workbench):
         self.env |= {"INSTALL_PACKAGES": "no", "DEB_BUILD_OPTIONS": "noopt", "MESON_OPTIONS": options}
         self.build(self.clone / "debian/build.sh")
         (package,) = self.folder.glob("cudafilters_*.deb")
+        packages = list(self.folder.glob("*.deb"))
         self.assertEqual(self.execute("git", "status", "--porcelain", "--ignored", cwd=self.clone), "")
         shutil.rmtree(self.clone)
-        self.build("lintian", "--fail-on=error,warning", "--tag-display-limit=0", package)
+        self.build("lintian", "--fail-on=error,warning", "--tag-display-limit=0", *packages)
 
-        self.execute("dpkg-deb", "--extract", package, "unpacked")
+        for each in packages:
+            self.execute("dpkg-deb", "--extract", each, "unpacked")
         usr = self.folder / "unpacked/usr"
         (self.plugins,) = usr.glob("lib/*/gstreamer-1.0")
         self.assertTrue((usr / "share/man/man1/gst-dehaze.1.gz").exists())
         self.assert_installed_plugin_dehazes()
+        self.assertTrue((usr / "include/cudafilters/cudafilters.h").exists())
+        self.assertTrue((self.plugins.parent / "pkgconfig/cudafilters.pc").exists())
         del self.env["GST_PLUGIN_PATH"]
+        self.env["LD_LIBRARY_PATH"] = str(self.plugins.parent)
         self.assertIn(package.name.split("_")[1], self.execute(usr / "bin/gst-dehaze", "--version"))
         self.execute(usr / "bin/gst-dehaze", "fog.mov")
         self.assert_dehazed(self.frames("fog-dehazed.mov"), at_least=5)

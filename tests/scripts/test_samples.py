@@ -4,8 +4,10 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from workbench import (
+    BACKEND,
     BACKEND,
     CAMERA,
     CAMERA_CAPS,
@@ -61,6 +63,12 @@ class Samples(Workbench):
 
     def test_viewer_without_its_file(self):
         self.assertIn("not found", self.execute(SAMPLES / "viewer", "absent.mp4", status=1))
+
+    def test_device_frame(self):
+        program = SAMPLES / "device-frame"
+        if BACKEND != "cuda" and not (program.exists() and Path("/dev/nvidiactl").exists()):
+            self.skipTest("it needs a GPU")
+        self.assert_sample_dehazes_on_the_device(program)
 
     def test_appsrc_appsink(self):
         printed = self.execute(SAMPLES / "appsrc-appsink")

@@ -176,6 +176,13 @@ class Workbench(unittest.TestCase):
         for frame in frames:
             self.assertLess(distance(frame, clear), 0.8 * distance(hazy, clear))
 
+    def assert_sample_dehazes_on_the_device(self, program):
+        self.decode(LANDSCAPE, "video/x-raw,format=RGB")
+        printed = self.execute("sh", "-c", f'"$0" {WIDTH} {HEIGHT} <decoded >clear.rgb', program)
+        self.assertRegex(printed, r"haze 0\.[1-9]")
+        raw = f"filesrc location=clear.rgb ! rawvideoparse format=rgb width={WIDTH} height={HEIGHT}"
+        self.assert_dehazed([self.decode(raw, THUMBNAIL)])
+
 
 def main():
     """Reports as the C suites do."""

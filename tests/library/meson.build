@@ -1,0 +1,6 @@
+library_tests = {
+  'arguments': files('arguments.c'),
+  'pictures': files('pictures.c'),
+  'streams': files('streams.c'),
+}
+benchmarks += ['library']
