@@ -1,23 +1,45 @@
-/* The command line. It is read once, before any thread starts. */
+/* The command line, which is read once, before any thread starts, and the options that a line of
+ * --cameras puts on top of it. */
 #pragma once
 
 #include <gst/gst.h>
 
+/* Until app/media has gone. */
+#pragma push_macro("effects_new")
+#undef effects_new
+#include "effects/effects.h"
+#pragma pop_macro("effects_new")
+
 #define EXIT_USAGE 2
 
+/* Of --keep. 0 is no limit. */
 typedef struct {
-  char **inputs;
-  char *output, *logo;
-  gboolean overwrite, compare, before_after;
-  int quality;
-  double angle;
-  int box_width, box_height; /* of --size, or 0 */
-  GstStructure *properties;  /* of cudadehaze, checked and of the right types */
+  gint64 seconds, bytes;
+} Retention;
 
-  char *camera_list, *record, *log, *listen;
-  gboolean show, alarm;
-  int port; /* of --serve, or -1 */
-  int segment_seconds, timeout_seconds;
+typedef struct {
+  /* For the whole program. */
+  char **inputs;
+  char **context; /* the library's settings for a context, as "NAME=VALUE", or NULL */
+  char *output, *camera_list, *log, *listen, *state;
+  gboolean overwrite, before_after;
+  int rtsp_port, http_port; /* or -1 */
+
+  /* A camera may have its own. */
+  EffectSettings effects; /* whose logo is NULL until it has been loaded */
+  char *logo, *record, *publish, *ca_file;
+  gboolean show, alarm, insecure;
+  int quality, segment_seconds, timeout_seconds;
+  gint64 bit_rate;     /* the ceiling, or 0 */
+  gint64 log_interval; /* in microseconds */
+  Retention keep;
+  gboolean has_own_size_limit; /* rather than a share in that of the command line */
+
+  /* For app/media. */
+  gboolean compare;
+  double angle;
+  int box_width, box_height, port;
+  GstStructure *properties;
 } Options;
 
 extern Options options;
@@ -25,8 +47,19 @@ extern Options options;
 /* Exits after --help and --version. */
 gboolean options_parse (char **argv, GError **error);
 
+/* The command line's options, and these words, which may be NULL, on top of them. */
+Options *options_for_camera (char **words, GError **error);
+void options_free (Options *camera);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Options, options_free)
+
 /* Whether the inputs are watched as cameras, rather than written to files. */
 gboolean options_ask_to_watch (void);
 
-/* Whether the picture is turned, scaled or added to, for which it must be upright. */
+/* Whether anything is done with a camera that has these options. */
+gboolean options_have_output (const Options *camera);
+
+/* Adds "NAME=VALUE" to a list of settings, which may be NULL. */
+void settings_append (char ***settings, const char *name, const char *value);
+
 gboolean options_change_layout (void);

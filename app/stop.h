@@ -7,5 +7,8 @@ void stop_on_signals (void);
 void stop_request (void);
 gboolean stop_is_requested (void);
 
-/* Sleeps until that monotonic time, or until the request. */
-void stop_sleep_until (gint64 time);
+/* The same, or that flag, if there is one, has been set. */
+gboolean stop_is_requested_for (const gint *cancel);
+
+/* Sleeps until that monotonic time, or until either request. */
+void stop_sleep_until (gint64 time, const gint *cancel);

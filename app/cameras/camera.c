@@ -49,7 +49,7 @@ keep_pace (Pace *pace, const Source *source, const AVFrame *frame)
   if (source->frames == 1)
     pace->origin = now - time;
   if (!source->is_live) {
-    stop_sleep_until (pace->origin + time);
+    stop_sleep_until (pace->origin + time, NULL);
     return TRUE;
   }
   /* A frame that had to be waited for is fresh, however the camera's clock has drifted. */
@@ -138,7 +138,7 @@ watch (gpointer user_data)
         console_warn ("%s: lost, and will be tried again: %s", name, error->message);
       g_free (camera->complaint);
       camera->complaint = g_strdup (error->message);
-      stop_sleep_until (g_get_monotonic_time () + camera->delay);
+      stop_sleep_until (g_get_monotonic_time () + camera->delay, NULL);
       camera->delay = MIN (2 * camera->delay, LONGEST_DELAY);
     }
   }
