@@ -3,7 +3,6 @@
 #include <libavutil/hwcontext.h>
 
 #include "console.h"
-#include "failure.h"
 
 /* A GPU takes about 0.4 s to open. For each core, codecs take ten times as long over this. */
 #define MEGAPIXELS_THAT_REPAY_A_GPU 60
@@ -15,7 +14,9 @@ static Device preferred, cpu;
 gboolean
 library_check (int result, GError **error)
 {
-  return result >= 0 || fail (error, "%s", cf_error_message ());
+  if (result < 0)
+    g_set_error_literal (error, LIBRARY_ERROR, result, cf_error_message ());
+  return result >= 0;
 }
 
 /* The last setting of a name counts. */

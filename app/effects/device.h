@@ -21,6 +21,9 @@ Device *device_get (void);
 /* The same, but backend=auto does not open a GPU for work that would not repay the wait. */
 Device *device_for_work (double megapixels);
 
+/* Its codes are those of CfStatus. */
+#define LIBRARY_ERROR g_quark_from_static_string ("cudafilters")
+
 /* For a negative result of the library, sets the error to its message. */
 gboolean library_check (int result, GError **error);
 

@@ -5,16 +5,12 @@
 #include "console.h"
 #include "failure.h"
 #include "files/clip-audit.h"
+#include "files/clip-comparison.h"
 #include "files/draft.h"
-#include "photos/photo.h"
 #include "stop.h"
 #include "video/decoder.h"
 #include "video/filter.h"
 #include "video/muxer.h"
-#include "video/pixels.h"
-
-/* Late enough for a camera's exposure to have settled. A shorter clip compares its first. */
-#define COMPARED_FRAME 30
 
 typedef struct {
   const FileJob *job;
@@ -87,10 +83,12 @@ choose_codec (const Clip *clip)
   gboolean is_animation = own == AV_CODEC_ID_GIF || own == AV_CODEC_ID_APNG;
   int fits = avformat_query_codec (muxer, own, FF_COMPLIANCE_NORMAL);
 
-  /* MPEG-TS does not say what it takes. */
-  if (fits < 0)
+  /* These do not say what they take. */
+  if (g_str_equal (muxer->name, "mpegts"))
     fits = own == AV_CODEC_ID_HEVC || own == AV_CODEC_ID_MPEG2VIDEO;
-  return fits && !is_animation && avcodec_find_encoder (own) ? own : clip->format->codec;
+  else if (g_str_equal (muxer->name, "mxf"))
+    fits = own == AV_CODEC_ID_DNXHD || own == AV_CODEC_ID_PRORES;
+  return fits > 0 && !is_animation && avcodec_find_encoder (own) ? own : clip->format->codec;
 }
 
 static gboolean
@@ -253,35 +251,6 @@ finish_file (Clip *clip, GError **error)
       draft_publish (clip->draft, error);
 }
 
-static gboolean
-write_comparison (Clip *clip, GError **error)
-{
-  EffectSettings effects = clip->job->options->effects;
-  FilterSettings filtering = { clip->input->time_base, filter_direction (clip->input->video, clip->compared) };
-
-  effects.compare = TRUE;
-
-  g_autoptr (Filter) filter = filter_new (clip->context, &effects, &filtering, error);
-  g_autoptr (AVFrame) both = filter && filter_send (filter, clip->compared, error) && filter_send (filter, NULL, error)
-      ? filter_receive (filter, error)
-      : NULL;
-  gboolean is_deep = format_depth (clip->traits.format) > 8 && !transfer_is_hdr (clip->traits.transfer);
-  g_autoptr (AVFrame) rgb = both
-      ? video_context_new_frame (clip->context, is_deep ? AV_PIX_FMT_RGBA64LE : AV_PIX_FMT_RGB24,
-            both->width, both->height, FALSE, error)
-      : NULL;
-
-  if (!rgb)
-    return FALSE;
-  rgb->color_trc = AVCOL_TRC_IEC61966_2_1;
-  rgb->color_primaries = AVCOL_PRI_BT709;
-
-  CfPicture picture = frame_to_picture (rgb);
-
-  return video_context_convert (clip->context, both, rgb, error) &&
-      photo_write_comparison (clip->job, &picture, error);
-}
-
 /* Returns how many frames were lost or damaged. */
 static gint64
 report_faults (const Clip *clip)
@@ -339,7 +308,7 @@ clip_write_file (const FileJob *job, Connection *connection, GError **error)
 
   console_say ("Wrote %s: %" G_GINT64_FORMAT " frames at %.1f a second", job->path, clip.frames,
       (double) clip.frames * G_USEC_PER_SEC / (g_get_monotonic_time () - started));
-  if (clip.compared && !write_comparison (&clip, error))
+  if (clip.compared && !clip_write_comparison (job, clip.context, clip.input->video, clip.compared, error))
     return FALSE;
   return unread == 0 ||
       fail (error, "It is damaged: %" G_GINT64_FORMAT " of its frames could not be read whole. The rest are in %s",

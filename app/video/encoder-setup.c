@@ -293,6 +293,8 @@ open_with (EncoderSetup *setup, VideoContext *context, const EncoderSettings *se
 
   FrameFormat own = frame_format_of (frame, frame_pixel_format (frame));
 
+  /* Some versions of FFmpeg multiply the delay of B-frames by the numerator. */
+  codec->time_base = av_make_q (1, ceil (av_q2d (codec->framerate)));
   if (frame->hw_frames_ctx && !setup->tone_maps && frame_formats_match (&own, &setup->format)) {
     codec->hw_frames_ctx = av_buffer_ref (frame->hw_frames_ctx);
     codec->pix_fmt = AV_PIX_FMT_CUDA;

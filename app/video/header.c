@@ -93,14 +93,17 @@ keep_box (Header *header, AVIOContext *file, const Box *box, GByteArray *boxes)
     g_byte_array_append (boxes, data, size);
 }
 
-/* Zeros may pad a file to its end. Before more fragments, they would hide those from FFmpeg. */
+/* Whether fragments are lost where the boxes end. Zeros may pad a file, and a trailer may end it. */
 static gboolean
-has_fragment_after (AVIOContext *file, gint64 start)
+hides_fragments (AVIOContext *file, const Box *box)
 {
+  gboolean is_zeroed = AV_RN32 (box->type) == 0;
   guint32 last = 0;
 
-  avio_seek (file, start, SEEK_SET);
-  while (!avio_feof (file) && last != MKBETAG ('m', 'f', 'h', 'd'))
+  if (box_is (box, "moof") || box_is (box, "mdat"))
+    return TRUE;
+  avio_seek (file, box->start, SEEK_SET);
+  while (!avio_feof (file) && (is_zeroed ? last == 0 : last != MKBETAG ('m', 'f', 'h', 'd')))
     last = last << 8 | avio_r8 (file);
   return !avio_feof (file);
 }
@@ -119,9 +122,7 @@ read_mp4 (Header *header, AVIOContext *file, gint64 size)
     header->has_other_data |= !is_user_data (&box) && !is_structure (&box);
   }
   header->has_other_data |= box.start <= size - 8 && AV_RN32 (box.type) != 0 && !is_structure (&box);
-  header->is_damaged = has_fragments && box.start < size &&
-      ((box.end > size && (box_is (&box, "moof") || box_is (&box, "mdat"))) ||
-          has_fragment_after (file, box.start));
+  header->is_damaged = has_fragments && box.start <= size - 8 && hides_fragments (file, &box);
 }
 
 static gboolean
@@ -301,6 +302,43 @@ read_plays (Header *header, AVIOContext *file, gboolean is_gif)
     header->plays = AV_RL16 (field) + 1;
 }
 
+static gboolean
+ends_with (AVIOContext *file, gint64 size, const char *mark)
+{
+  /* A camera may pad its last frame. */
+  g_autoptr (GBytes) tail = read_bytes (file, MAX (size - 64, 0), 64);
+
+  return find_after (tail, mark, 0) != NULL;
+}
+
+static void
+skip_gif_palette (AVIOContext *file, int flags)
+{
+  if (flags & 0x80)
+    avio_skip (file, 6 << (flags & 7));
+}
+
+/* FFmpeg ends a GIF at the first block that it does not know. Some lack only their last byte. */
+static void
+read_gif_blocks (Header *header, AVIOContext *file)
+{
+  int label;
+
+  avio_seek (file, 10, SEEK_SET);
+  skip_gif_palette (file, avio_rl24 (file));
+  while ((label = avio_r8 (file)) == '!' || label == ',') {
+    if (label == ',') {
+      avio_skip (file, 8);
+      skip_gif_palette (file, avio_r8 (file));
+    }
+    avio_skip (file, 1);
+    for (int size; (size = avio_r8 (file)) > 0;)
+      avio_skip (file, size);
+    header->ends_abruptly = avio_feof (file);
+  }
+  header->is_damaged = label != ';' && !avio_feof (file);
+}
+
 static void
 read_asf (Header *header, AVIOContext *file, gint64 size)
 {
@@ -351,6 +389,10 @@ header_read (Header *header, const AVFormatContext *container, const AVStream *v
     header->ends_abruptly = !ends_with_last_ogg_page (file, size);
   else if (g_str_equal (demuxer, "mpegts"))
     header->ends_abruptly = size % 188 != 0 && size % 192 != 0 && size % 204 != 0;
+  else if (av_match_name (demuxer, "mjpeg,jpeg_pipe"))
+    header->ends_abruptly = !ends_with (file, size, "\xff\xd9");
+  if (g_str_has_prefix (demuxer, "gif"))
+    read_gif_blocks (header, file);
   avio_seek (file, position, SEEK_SET);
 }
 

@@ -275,14 +275,18 @@ check_whole (Input *input, int result, GError **error)
 {
   InputState *state = input->state;
   const AVIOContext *file = input->container->pb;
+  gint64 missing = stated_duration (input) - state->end_time;
   gint64 tolerance =
       DURATION_TOLERANCE + av_rescale_q (1, av_inv_q (input->frame_rate), AV_TIME_BASE_Q);
 
   if (file && file->error < 0 && file->error != AVERROR_EOF)
     return libav_check (file->error, "Cannot read it", error);
+  if (missing > tolerance) {
+    return fail (error, "It is damaged or cut short, after %.1f s: about %.0f frames are missing",
+        seconds_read (input), av_q2d (input->frame_rate) * missing / AV_TIME_BASE);
+  }
   if (result != AVERROR_EOF || input->header.is_damaged ||
-      (state->ends_in_broken_packet && !state->timeline) ||
-      state->end_time < stated_duration (input) - tolerance)
+      (state->ends_in_broken_packet && !state->timeline))
     return fail (error, "It is damaged or cut short, after %.1f s", seconds_read (input));
   state->faults.ends_abruptly = state->ends_in_broken_packet || input->header.ends_abruptly;
   state->faults.lost_frames = MAX (state->faults.lost_frames, state->indexed_packets - state->packets);

@@ -72,7 +72,7 @@ choose_time_base (const MuxerSettings *settings, const Encoder *encoder)
 
   return av_match_name (format->muxer, "ogv,mxf") ||
           (g_str_equal (format->muxer, "avi") && format != settings->input->format)
-      ? encoder_context (encoder)->time_base
+      ? av_inv_q (encoder_context (encoder)->framerate)
       : settings->input->time_base;
 }
 
@@ -155,21 +155,48 @@ can_hold (
   return holds;
 }
 
-/* Cameras put QuickTime's PCM into MP4. Only FFmpeg's muxer for QuickTime writes that. */
+static gboolean
+has_pcm (const AVFormatContext *container)
+{
+  for (guint i = 0; i < container->nb_streams; i++) {
+    if (g_str_has_prefix (avcodec_get_name (container->streams[i]->codecpar->codec_id), "pcm_"))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean
+holds_all_audio (const char *muxer, const MuxerSettings *settings, const Encoder *encoder)
+{
+  const AVFormatContext *from = settings->input->container;
+
+  for (guint i = 0; i < from->nb_streams; i++) {
+    const AVCodecParameters *track = from->streams[i]->codecpar;
+
+    if (track->codec_type == AVMEDIA_TYPE_AUDIO && track->codec_id != AV_CODEC_ID_NONE &&
+        !can_hold (muxer, settings, encoder, from->streams[i]))
+      return FALSE;
+  }
+  return can_hold (muxer, settings, encoder, NULL);
+}
+
+/* MP4 and QuickTime are one layout. FFmpeg writes a camera's PCM audio only in the second, and the
+ * tags of 360-degree video only in the first. */
 static const char *
 choose_muxer (const MuxerSettings *settings, const Encoder *encoder)
 {
-  const AVFormatContext *from = settings->input->container;
+  const AVStream *video = settings->input->video;
   const char *muxer = settings->format->muxer;
+  gboolean has_projection = settings->keeps_projection &&
+      (stream_get_side_data (video, AV_PKT_DATA_SPHERICAL, NULL) ||
+          stream_get_side_data (video, AV_PKT_DATA_STEREO3D, NULL));
 
-  for (guint i = 0; g_str_equal (muxer, "mp4") && i < from->nb_streams; i++) {
-    const AVStream *track = from->streams[i];
-
-    if (g_str_has_prefix (avcodec_get_name (track->codecpar->codec_id), "pcm_") &&
-        !can_hold (muxer, settings, encoder, track) && can_hold ("mov", settings, encoder, track))
-      return "mov";
-  }
-  return muxer;
+  if (g_str_equal (muxer, "mp4") && has_pcm (settings->input->container) &&
+      !holds_all_audio ("mp4", settings, encoder) && holds_all_audio ("mov", settings, encoder))
+    return "mov";
+  return g_str_equal (muxer, "mov") && has_projection && holds_all_audio ("mp4", settings, encoder)
+      ? "mp4"
+      : muxer;
 }
 
 /* A broadcast announces tracks that it never sends. */
@@ -270,7 +297,7 @@ choose_options (const AVFormatContext *container, const MuxerSettings *settings,
     av_dict_set (&options, "movflags", "+write_colr", AV_DICT_APPEND);
   if (stream_get_side_data (input->video, AV_PKT_DATA_ICC_PROFILE, NULL))
     av_dict_set (&options, "movflags", "+write_colr+prefer_icc", AV_DICT_APPEND);
-  if (!g_str_equal (container->oformat->name, settings->format->muxer)) {
+  if (g_str_equal (container->oformat->name, "mov") && g_str_equal (settings->format->muxer, "mp4")) {
     const AVDictionaryEntry *brand = av_dict_get (tags, "major_brand", NULL, 0);
 
     av_dict_set (&options, "brand", brand && input->format == settings->format ? brand->value : "mp42", 0);
