@@ -8,7 +8,8 @@ plugin_init (GstPlugin *plugin)
   GST_DEBUG_CATEGORY_INIT (gst_cf_debug, "cudafilters", 0, "CUDA video filters");
 
   return GST_ELEMENT_REGISTER (cudablend, plugin) && GST_ELEMENT_REGISTER (cudacolor, plugin) &&
-      GST_ELEMENT_REGISTER (cudadehaze, plugin) && GST_ELEMENT_REGISTER (cudahistogram, plugin) &&
+      GST_ELEMENT_REGISTER (cudadehaze, plugin) && GST_ELEMENT_REGISTER (cudadenoise, plugin) &&
+      GST_ELEMENT_REGISTER (cudahistogram, plugin) &&
       GST_ELEMENT_REGISTER (cudarangeimage, plugin) && GST_ELEMENT_REGISTER (cudarotate, plugin) &&
       GST_ELEMENT_REGISTER (cudawarp, plugin);
 }

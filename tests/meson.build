@@ -10,7 +10,7 @@ engine_tests = []
 references = []
 benchmarks = []
 foreach area : ['common', 'memory', 'sideinput', 'dehaze', 'geometry', 'warp', 'histogram', 'blend',
-    'color', 'rangeimage']
+    'color', 'denoise', 'rangeimage']
   subdir('elements' / area)
 endforeach
 subdir('library')

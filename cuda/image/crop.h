@@ -25,3 +25,13 @@ cf_frame_crop (const CfFrame *frame, CfRect rect)
   }
   return part;
 }
+
+/* The same for any @rect in the frame: the window begins where the chroma of its corner does. */
+CF_INLINE CfFrame
+cf_frame_crop_around (const CfFrame *frame, CfRect rect)
+{
+  int left = rect.x % (1 << frame->format.x_shift), top = rect.y % (1 << frame->format.y_shift);
+  CfRect grown = { rect.x - left, rect.y - top, rect.width + left, rect.height + top };
+
+  return cf_frame_crop (frame, grown);
+}

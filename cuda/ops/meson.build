@@ -1,6 +1,7 @@
 subdir('blend')
 subdir('color')
 subdir('dehaze')
+subdir('denoise')
 subdir('histogram')
 subdir('rangeimage')
 subdir('rotate')

@@ -1,0 +1,60 @@
+/* The denoiser sees any format as luma and two chroma channels, with samples scaled to 16 bits.
+ * RGB becomes YCoCg, since colour bears more smoothing than luma does. */
+#pragma once
+
+#include "image/frame.h"
+
+#define CF_CHANNEL_MIDDLE 32768.0f
+#define CF_CHANNEL_MAX 65535.0f
+/* One level of 8 bits. */
+#define CF_CHANNEL_LEVEL 256.0f
+
+CF_INLINE int
+cf_channel_count (const CfFormat *format)
+{
+  return format->model == CF_MODEL_GRAY ? 1 : 3;
+}
+
+CF_INLINE int
+cf_channel_width (const CfFrame *frame, int channel)
+{
+  return cf_shift_up (frame->width, channel ? frame->format.x_shift : 0);
+}
+
+CF_INLINE int
+cf_channel_height (const CfFrame *frame, int channel)
+{
+  return channel ? cf_frame_chroma_rows (frame) : frame->height;
+}
+
+/* What a sample is multiplied by. */
+CF_INLINE float
+cf_channel_unit (const CfFormat *format)
+{
+  return (float) (1 << (16 - format->depth));
+}
+
+CF_INLINE float
+cf_channel_from_rgb (int channel, float red, float green, float blue, float unit)
+{
+  if (channel == 0)
+    return (red + blue + 2 * green) * (unit / 4);
+  return channel == 1 ? (red - blue) * (unit / 2) + CF_CHANNEL_MIDDLE
+                      : (2 * green - (red + blue)) * (unit / 4) + CF_CHANNEL_MIDDLE;
+}
+
+/* Red, green or blue, in 16 bits. */
+CF_INLINE float
+cf_channel_to_rgb (int component, float luma, float orange, float green)
+{
+  if (component == 1)
+    return luma + (green - CF_CHANNEL_MIDDLE);
+  return component == 0 ? luma - green + orange : luma - green + (2 * CF_CHANNEL_MIDDLE - orange);
+}
+
+/* The variance in a channel of noise whose variance is 1 in each of the format's components. */
+CF_INLINE float
+cf_channel_variance (const CfFormat *format, int channel)
+{
+  return format->model != CF_MODEL_RGB ? 1 : channel == 1 ? 0.5f : 0.375f;
+}

@@ -1,0 +1,29 @@
+/* The temporal denoiser, which cudadenoise and cudadehaze share. filter.h gives the method. */
+#pragma once
+
+#include "image/denoise/correction.h"
+#include "image/denoise/noise.h"
+#include "runtime/operation.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  /* They have one format and size, and do not overlap. A dst of width 0 only measures. */
+  CfFrame src, dst;
+  bool writes_correction; /* to dst, as correction.h defines it, in place of the result */
+  float strength;         /* above 0 */
+  float noise;            /* in levels of 8 bits; 0 estimates it */
+  bool temporal;
+
+  /* Device memory of cf_denoise_state_size() bytes, and the count of the frames that it has seen.
+   * 0 starts afresh, whatever it holds. */
+  void *state;
+  guint64 frame;
+  CfNoiseReport *report; /* may be NULL */
+} CfDenoiseJob;
+
+gsize cf_denoise_state_size (const CfFrame *src);
+
+extern const CfOperation cf_denoise_operation;
+
+G_END_DECLS

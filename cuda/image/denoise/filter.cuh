@@ -1,0 +1,396 @@
+/* The filter on the GPU. A warp goes down a strip of the frame, a row of cells at a time, and keeps
+ * all that it needs in registers. Its first and last lanes are a margin, which the strips beside it
+ * own. Samples and means carry CF_INTEGER_BIAS, so that they are packed and unpacked by shuffling
+ * bytes, and a mean rounds itself. */
+#pragma once
+
+#include "image/denoise/filter.h"
+#include "image/denoise/samples.cuh"
+
+constexpr int CF_DENOISE_OWNED_LANES = 30;
+
+template <typename Samples>
+class CfDenoiseStrip
+{
+  static constexpr int CHANNELS = Samples::CHANNELS, WIDTH = Samples::WIDTH, CELLS = WIDTH / 2;
+  static constexpr unsigned ALL_LANES = 0xffffffff;
+  using Means = CfRun<uint16_t, WIDTH, true>;
+  using Gains = std::conditional_t<CELLS == 4, uint32_t, uint16_t>;
+
+  /* A row of cells as it is loaded. */
+  struct Input {
+    Samples samples[2];
+    Means means[CHANNELS][2];
+    uint32_t gains[CHANNELS];
+  };
+
+  /* Of the differences from the means, with the cells to either side. */
+  struct Differences {
+    float sum[CELLS], squares[CELLS];
+  };
+
+  struct Channel {
+    int index;
+    float variance; /* each lane has an entry of the table */
+    float least_gain, lasting;
+    Differences own, own_and_above;
+    float last_row[WIDTH];
+    float tile_sum, tile_low, tile_high, tile_residuals;
+  };
+
+  const CfDenoisePass &pass;
+  const CfDenoiseChannel &shape;
+  int wanted_x, x; /* the second lies within the channel */
+  typename Samples::Place place;
+  bool is_owner;
+  float has_left, has_right; /* 1 or 0 */
+  Channel channels[CHANNELS];
+  /* The row above the cells in hand, which still lacks its lower windows, and then their two. */
+  float result[3][CHANNELS][WIDTH];
+
+public:
+  /* With @first_channel come those that share its plane. */
+  __device__ __forceinline__ CfDenoiseStrip (
+      const CfDenoisePass &pass, int first_channel, int strip)
+      : pass (pass), shape (pass.channel[first_channel]),
+        wanted_x ((strip * CF_DENOISE_OWNED_LANES + (int) threadIdx.x - 1) * WIDTH),
+        x (min (max (wanted_x, 0), shape.columns - WIDTH)),
+        place (pass.src.format, in_memory_order (first_channel, 0), x, shape.width),
+        is_owner (x == wanted_x && threadIdx.x - 1 < CF_DENOISE_OWNED_LANES), has_left (x > 0),
+        has_right (x + WIDTH < shape.columns), channels (), result ()
+  {
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      int index = channels[c].index = in_memory_order (first_channel, c);
+
+      channels[c].variance = cf_denoise_variance (&pass, index, (int) threadIdx.x);
+      channels[c].least_gain = cf_denoise_least_gain (&pass, index);
+      channels[c].lasting = cf_denoise_lasting_share (&pass, index);
+    }
+  }
+
+  /* Rows of cells, from the first of a tile. */
+  __device__ __forceinline__ void run (int top, int bottom)
+  {
+    int rows = shape.rows / 2, first = max (top - 1, 0), last = min (bottom, rows - 1);
+    Input own = load (max (first - 1, 0)), below = load (first), ahead = load (first + 1);
+
+    prepare (own);
+    prepare (below);
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      Differences unused;
+
+      if (first > 0)
+        channels[c].own = compare (own, c);
+      pool (channels[c], compare (below, c), unused);
+    }
+#pragma unroll 1
+    for (int row = first; row <= last; row++) {
+      own = below;
+      below = ahead;
+      if (row < last)
+        ahead = load (min (row + 2, rows - 1));
+      prepare (below);
+#pragma unroll
+      for (int c = 0; c < CHANNELS; c++)
+        filter (c, row, own, below, row == first, row >= top && row < bottom);
+      if (row > top)
+        store (2 * row - 1, result[0]);
+      if (row >= top && row < bottom)
+        store (2 * row, result[1]);
+#pragma unroll
+      for (int n = 0; n < CHANNELS * WIDTH; n++)
+        result[0][n / WIDTH][n % WIDTH] = result[2][n / WIDTH][n % WIDTH];
+    }
+    if (bottom == rows)
+      store (2 * rows - 1, result[0]);
+  }
+
+private:
+  __device__ __forceinline__ int in_memory_order (int first_channel, int c) const
+  {
+    const CfComponent *component = pass.src.format.component;
+
+    if constexpr (CHANNELS == 2)
+      return component[1].offset < component[2].offset ? 1 + c : 2 - c;
+    else
+      return CHANNELS == 3 ? c : first_channel;
+  }
+
+  static __device__ __forceinline__ float from_left (float value)
+  {
+    return __shfl_up_sync (ALL_LANES, value, 1);
+  }
+
+  static __device__ __forceinline__ float from_right (float value)
+  {
+    return __shfl_down_sync (ALL_LANES, value, 1);
+  }
+
+  static __device__ __forceinline__ float get_mean (const Means &means, int i)
+  {
+    return __uint_as_float (
+        __byte_perm (means.word[i / 2], CF_INTEGER_BIAS_BITS, i % 2 ? 0x7432 : 0x7410));
+  }
+
+  /* The first sample, and the first cell, of the lane in a row of cells. */
+  __device__ __forceinline__ unsigned sample_index (int row) const
+  {
+    return 2 * row * shape.columns + x;
+  }
+
+  __device__ __forceinline__ unsigned cell_index (int row) const
+  {
+    return row * (shape.columns >> 1) + (x >> 1);
+  }
+
+  __device__ __forceinline__ unsigned tile_index (int tile_row) const
+  {
+    return tile_row * (shape.columns >> 3) + (x >> 3);
+  }
+
+  __device__ __forceinline__ Input load (int row) const
+  {
+    Input input;
+
+#pragma unroll
+    for (int r = 0; r < 2; r++)
+      input.samples[r].load (pass.src, place, min (2 * row + r, shape.height - 1));
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      const CfDenoiseHistory &before = pass.channel[channels[c].index].before;
+
+#pragma unroll
+      for (int r = 0; r < 2; r++)
+        input.means[c][r].load (
+            (const uint8_t *) (before.means + (sample_index (row) + r * shape.columns)), 0);
+      input.gains[c] = *(const Gains *) (before.gains + cell_index (row));
+    }
+    return input;
+  }
+
+  __device__ __forceinline__ void prepare (Input &input) const
+  {
+#pragma unroll
+    for (Samples &samples : input.samples)
+      samples.prepare (pass.src.format, place);
+  }
+
+  __device__ __forceinline__ void store (int y, const float (&values)[CHANNELS][WIDTH]) const
+  {
+    if (is_owner && place.columns > 0 && y < shape.height)
+      Samples::store (pass.src, pass.dst, place, y, values);
+  }
+
+  __device__ __forceinline__ void blur_across (const float (&from)[CELLS], float (&to)[CELLS]) const
+  {
+    float left = from_left (from[CELLS - 1]), right = from_right (from[0]);
+
+    to[0] = fmaf (left, has_left, fmaf (2, from[0], from[1]));
+#pragma unroll
+    for (int i = 1; i < CELLS - 1; i++)
+      to[i] = fmaf (2, from[i], from[i - 1]) + from[i + 1];
+    to[CELLS - 1] = fmaf (right, has_right, fmaf (2, from[CELLS - 1], from[CELLS - 2]));
+  }
+
+  __device__ __forceinline__ Differences compare (const Input &input, int c) const
+  {
+    Differences cells, blurred;
+
+#pragma unroll
+    for (int n = 0; n < 2 * WIDTH; n++) {
+      int cell = n / 4, r = n % 4 / 2, i = 2 * cell + n % 2;
+      float difference = input.samples[r].get (c, i) - get_mean (input.means[c][r], i);
+
+      cells.sum[cell] = n % 4 ? cells.sum[cell] + difference : difference;
+      cells.squares[cell] =
+          n % 4 ? fmaf (difference, difference, cells.squares[cell]) : difference * difference;
+    }
+    blur_across (cells.sum, blurred.sum);
+    blur_across (cells.squares, blurred.squares);
+    return blurred;
+  }
+
+  /* Gives the weighted sum of three rows, and moves down by one. */
+  static __device__ __forceinline__ void pool (
+      Channel &channel, const Differences &below, Differences &pooled, float has_below = 1)
+  {
+#pragma unroll
+    for (int i = 0; i < CELLS; i++) {
+      float sum = fmaf (below.sum[i], has_below, channel.own.sum[i]);
+      float squares = fmaf (below.squares[i], has_below, channel.own.squares[i]);
+
+      pooled.sum[i] = channel.own_and_above.sum[i] + sum;
+      pooled.squares[i] = channel.own_and_above.squares[i] + squares;
+      channel.own_and_above.sum[i] = sum;
+      channel.own_and_above.squares[i] = squares;
+    }
+    channel.own = below;
+  }
+
+  /* The tiles before, interpolated to the lane's cells. */
+  __device__ __forceinline__ void spread_tiles (
+      int index, int row, CfDenoiseTile (&around)[CELLS]) const
+  {
+    const CfDenoiseTile *tiles = pass.channel[index].before.tiles;
+    int below = (row + 2) >> 2;
+    CfDenoiseTile own = {};
+
+    if (pass.has_tiles)
+      own = cf_denoise_mix_tiles (tiles[tile_index (max (below - 1, 0))],
+          tiles[tile_index (min (below, (shape.rows >> 3) - 1))], cf_denoise_tile_weight (row));
+
+    CfDenoiseTile left = { from_left (own.flatness), from_left (own.weighted_mean) };
+    CfDenoiseTile right = { from_right (own.flatness), from_right (own.weighted_mean) };
+#pragma unroll
+    for (int i = 0; i < CELLS; i++) {
+      int cell = CELLS == 4 ? i : (x & 4) / 2 + i;
+
+      around[i] = cf_denoise_mix_tiles (
+          own, cell < 2 ? left : right, cell == 0 || cell == 3 ? 0.375f : 0.125f);
+    }
+  }
+
+  __device__ __forceinline__ void gather_tile (
+      Channel &channel, int row, const float (&means)[CELLS], const float (&residuals)[CELLS]) const
+  {
+    if ((row & 3) == 0) {
+      channel.tile_sum = channel.tile_residuals = channel.tile_high = 0;
+      channel.tile_low = CF_CHANNEL_MAX;
+    }
+#pragma unroll
+    for (int i = 0; i < CELLS; i++) {
+      channel.tile_sum += means[i];
+      channel.tile_low = cf_min (channel.tile_low, means[i]);
+      channel.tile_high = cf_max (channel.tile_high, means[i]);
+      channel.tile_residuals += residuals[i];
+    }
+    if ((row & 3) < 3)
+      return;
+    if constexpr (CELLS == 2) {
+      channel.tile_sum += from_right (channel.tile_sum);
+      channel.tile_low = cf_min (channel.tile_low, from_right (channel.tile_low));
+      channel.tile_high = cf_max (channel.tile_high, from_right (channel.tile_high));
+      channel.tile_residuals += from_right (channel.tile_residuals);
+    }
+    if (is_owner && (x & 7) == 0)
+      pass.channel[channel.index].after.tiles[tile_index (row >> 2)] =
+          cf_denoise_tile (channel.tile_sum, channel.tile_high - channel.tile_low,
+              channel.tile_residuals, pass.step);
+  }
+
+  /* Step 3 for the windows between two rows. */
+  __device__ __forceinline__ void shrink (const float (&top)[WIDTH], const float (&bottom)[WIDTH],
+      const float (&scales)[CELLS], float (&top_result)[WIDTH], float (&bottom_result)[WIDTH]) const
+  {
+    float sum[WIDTH + 1], step[WIDTH + 1], weight = pass.amount * (-1.0f / 16);
+    CfDenoiseWindow windows[WIDTH];
+
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+      sum[i + 1] = top[i] + bottom[i];
+      step[i + 1] = top[i] - bottom[i];
+    }
+    sum[0] = from_left (sum[WIDTH]);
+    step[0] = from_left (step[WIDTH]);
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+      windows[i] = cf_denoise_window (sum[i], step[i], sum[i + 1], step[i + 1], scales[i / 2]);
+
+    CfDenoiseWindow beyond = { from_right (windows[0].across), from_right (windows[0].left) };
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+      CfDenoiseWindow before = windows[i], after = i < WIDTH - 1 ? windows[i + 1] : beyond;
+      float both, apart;
+
+      if (i == 0) {
+        both = fmaf (-before.across, has_left, after.across);
+        apart = fmaf (before.right, has_left, after.left);
+      } else {
+        both = fmaf (after.across, i < WIDTH - 1 ? 1 : has_right, -before.across);
+        apart = fmaf (after.left, i < WIDTH - 1 ? 1 : has_right, before.right);
+      }
+      top_result[i] = fmaf (weight, both + apart, top_result[i]);
+      bottom_result[i] = fmaf (weight, both - apart, bottom_result[i]);
+    }
+  }
+
+  /* All three steps, for one channel of a row of cells. */
+  __device__ __forceinline__ void filter (
+      int c, int row, const Input &own, const Input &below, bool is_first, bool is_owned)
+  {
+    Channel &channel = channels[c];
+    const CfDenoiseChannel &settings = pass.channel[channel.index];
+    float kept = pass.kept - pass.amount, offset = pass.offset - kept * CF_INTEGER_BIAS;
+    float rows[2][WIDTH], cell_means[CELLS], residuals[CELLS], scales[CELLS];
+    CfDenoiseTile around[CELLS];
+    Differences pooled;
+    Means means[2];
+    uint32_t gains = 0;
+
+    spread_tiles (channel.index, row, around);
+    pool (channel, compare (below, c), pooled, 2 * row + 2 < shape.rows);
+#pragma unroll
+    for (int i = 0; i < CELLS; i++) {
+      float samples[4], mean[4];
+
+#pragma unroll
+      for (int n = 0; n < 4; n++)
+        samples[n] = own.samples[n / 2].get (c, 2 * i + n % 2);
+
+      float variance = __shfl_sync (ALL_LANES, channel.variance,
+          (int) (__float_as_uint (samples[0]) >> CF_DENOISE_TABLE_SHIFT));
+      float before = __uint_as_float (__byte_perm (own.gains[c], CF_INTEGER_BIAS_BITS, 0x7440 + i));
+      float gain = cf_denoise_gain (fmaf (before, 1.0f / 255, -CF_INTEGER_BIAS / 255),
+          pooled.sum[i], pooled.squares[i], variance, channel.least_gain);
+
+      gains = __byte_perm (gains, __float_as_uint (__fmaf_rz (gain, 255, CF_INTEGER_BIAS)),
+          0x3210 + ((4 - i) << 4 * i));
+#pragma unroll
+      for (int n = 0; n < 4; n++) {
+        float old = get_mean (own.means[c][n / 2], 2 * i + n % 2);
+
+        mean[n] = fmaf (gain, samples[n] - old, old);
+      }
+#pragma unroll
+      for (int r = 0; r < 2; r++)
+        means[r].word[i] =
+            __byte_perm (__float_as_uint (mean[2 * r]), __float_as_uint (mean[2 * r + 1]), 0x5410);
+      /* In this order, no sum is too large to be exact. */
+      cell_means[i] =
+          (mean[0] - 2 * CF_INTEGER_BIAS + mean[1] + (mean[2] - 2 * CF_INTEGER_BIAS) + mean[3]) *
+          0.25f;
+      residuals[i] = variance * (gain + channel.lasting);
+      scales[i] = cf_denoise_window_scale (residuals[i]);
+
+      float change = cf_denoise_flatten (
+                         around[i], cell_means[i], residuals[i], settings.blotch_limit, pass.step) -
+          CF_INTEGER_BIAS;
+#pragma unroll
+      for (int n = 0; n < 4; n++) {
+        float value = rows[n / 2][2 * i + n % 2] = mean[n] + change;
+
+        result[1 + n / 2][c][2 * i + n % 2] =
+            fmaf (value, pass.amount, fmaf (samples[n], kept, offset));
+      }
+    }
+
+    if (is_owned && is_owner) {
+#pragma unroll
+      for (int r = 0; r < 2; r++)
+        means[r].store (
+            (uint8_t *) (settings.after.means + (sample_index (row) + r * shape.columns)), 0);
+      *(Gains *) (settings.after.gains + cell_index (row)) = (Gains) gains;
+    }
+    if (!is_first)
+      shrink (channel.last_row, rows[0], scales, result[0][c], result[1][c]);
+    if (is_owned) {
+      shrink (rows[0], rows[1], scales, result[1][c], result[2][c]);
+      gather_tile (channel, row, cell_means, residuals);
+    }
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+      channel.last_row[i] = rows[1][i];
+  }
+};

@@ -1,0 +1,2 @@
+engine_sources += files('denoise.c', 'filter.c', 'noise.c')
+kernel_sources += files('denoise.cu')

@@ -1,0 +1,5 @@
+element_tests += {
+  'denoise': files('denoise.c'),
+}
+references += ['denoise']
+benchmarks += ['denoise']
