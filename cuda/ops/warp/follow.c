@@ -42,12 +42,40 @@ undistort (const CfWarpMap *map, CfWarpPoint *point)
 
 /* To the plane of the view: tangents, or a panorama's angles. */
 static bool
-to_view_plane (const CfView *view, CfWarpPoint *point)
+ray_to_view_plane (const CfWarpMap *map, CfRay ray, CfWarpPoint *point)
 {
-  const CfWarpMap *map = &view->map;
   const CfRayMatrix *turn = &map->turn;
   const CfRayMatrix back = { { turn->x.x, turn->y.x, turn->z.x },
     { turn->x.y, turn->y.y, turn->z.y }, { turn->x.z, turn->y.z, turn->z.z } };
+
+  ray = cf_ray_transform (&back, ray.x, ray.y, ray.z);
+  if (map->projection == CF_PROJECTION_PANORAMA) {
+    *point = cf_ray_to_sphere (ray);
+    return true;
+  }
+  *point = (CfWarpPoint){ ray.x / ray.z, ray.y / ray.z };
+  return ray.z > 0;
+}
+
+static bool
+plane_to_output (const CfView *view, CfWarpPoint *point)
+{
+  CfRay ray = cf_ray_transform (&view->from_view, point->x, point->y, 1);
+
+  *point = (CfWarpPoint){ ray.x / ray.z, ray.y / ray.z };
+  return ray.z > 0;
+}
+
+bool
+cf_view_project (const CfView *view, CfRay ray, CfWarpPoint *point)
+{
+  return ray_to_view_plane (&view->map, ray, point) && plane_to_output (view, point);
+}
+
+static bool
+to_view_plane (const CfView *view, CfWarpPoint *point)
+{
+  const CfWarpMap *map = &view->map;
   CfRay ray = cf_ray_transform (&view->from_pixels, point->x, point->y, 1);
   CfWarpPoint ideal = { ray.x / ray.z, ray.y / ray.z };
 
@@ -61,13 +89,7 @@ to_view_plane (const CfView *view, CfWarpPoint *point)
   } else {
     return false;
   }
-  ray = cf_ray_transform (&back, ray.x, ray.y, ray.z);
-  if (map->projection == CF_PROJECTION_PANORAMA) {
-    *point = cf_ray_to_sphere (ray);
-    return true;
-  }
-  *point = (CfWarpPoint){ ray.x / ray.z, ray.y / ray.z };
-  return ray.z > 0;
+  return ray_to_view_plane (map, ray, point);
 }
 
 static bool
@@ -109,11 +131,7 @@ enclose_region (const CfView *view, const Box *region, const Box *frame, Box *bo
       continue;
     if (unwraps)
       point.x = centre.x + remainderf (point.x - centre.x, CF_RADIANS_PER_TURN);
-
-    CfRay ray = cf_ray_transform (&view->from_view, point.x, point.y, 1);
-
-    point = (CfWarpPoint){ ray.x / ray.z, ray.y / ray.z };
-    if (ray.z > 0) {
+    if (plane_to_output (view, &point)) {
       enclose (box, point);
       is_in_view = is_in_view || holds (frame, point);
     }

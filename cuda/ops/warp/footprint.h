@@ -191,10 +191,10 @@ cf_chosen_tap (const CfWarpJob *job, CfTaps taps, CfTapChoice choice, int i, int
 
 /* As cf_sample(), but a footprint may have too many taps to read, or be on a full sphere, where
  * past a pole lies the opposite longitude. Scattered taps leave faint noise where regular ones
- * would alias. */
-CF_INLINE CfTexel
-cf_warp_gather (
-    const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kind, CfTaps across, CfTaps down)
+ * would alias. Several callers can share the work, each as one @part of @parts. */
+CF_INLINE CfTexelSum
+cf_warp_gather (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kind, CfTaps across,
+    CfTaps down, int part, int parts)
 {
   enum {
     COLUMNS = 4
@@ -205,7 +205,7 @@ cf_warp_gather (
   CfTapChoice columns = cf_choose_taps (across, CF_WARP_MOST_TAPS / rows.count);
   CfTexelSum sum = { { 0 }, 0, 0 };
 
-  for (int left = 0; left < columns.count; left += COLUMNS) {
+  for (int left = part * COLUMNS; left < columns.count; left += parts * COLUMNS) {
     float weights[COLUMNS];
     int xs[COLUMNS], y;
 
@@ -236,7 +236,7 @@ cf_warp_gather (
       }
     }
   }
-  return cf_sum_mean (&sum, group, kind);
+  return sum;
 }
 
 CF_INLINE CfTexel
@@ -260,7 +260,10 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
       cf_max (x_ratio, y_ratio) <= CF_WARP_FULL_RATIO)
     return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_ratio, y_ratio);
 #endif
-  return cf_warp_gather (job, group, kind, across, down);
+
+  CfTexelSum sum = cf_warp_gather (job, group, kind, across, down, 0, 1);
+
+  return cf_sum_mean (&sum, group, kind);
 }
 
 /* Writes the texel at @x and @y. */

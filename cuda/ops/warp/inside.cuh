@@ -1,5 +1,5 @@
-/* Drawing a tile that is inside the picture: no edge to mind, and every filter reads the source
- * where it lies. */
+/* Drawing the texels of a regular tile that are clear of the picture's edge, whose filters read the
+ * source where it lies. */
 #pragma once
 
 #include "image/resample/cuda/affine-filters.cuh"
@@ -164,39 +164,149 @@ cf_filter_inside (
   return sum.template mean<false> (group, cf_reciprocal (total));
 }
 
-/* Calls draw (column, row) for a thread's share of a tile. A warp has 8 by 4 texels at a time. */
-template <typename Draw>
+/* A sampler gives a texel from its spot. It may read SPARE columns past its filter. */
+struct CfNearestSampler {
+  static constexpr int SPARE = 0;
+
+  template <typename Layout>
+  static __device__ __forceinline__ uint32_t sample (
+      const CfTexelGroup &group, CfInterpolation filter, CfSpot spot)
+  {
+    typename Layout::Word texel[1];
+
+    Layout::load (
+        group, Layout::locate (group, (int) (spot.x.at + 0.5f), (int) (spot.y.at + 0.5f)), texel);
+    return texel[0];
+  }
+};
+
+/* As CfFixedFilter, but each texel has its own width. */
+template <int Taps, bool Widened>
+struct CfFixedSampler {
+  static constexpr int SPARE = 0;
+
+  struct Axis {
+    float reach, narrowing, fraction;
+    unsigned first;
+
+    __device__ __forceinline__ explicit Axis (CfSlope slope)
+    {
+      reach = Widened ? fmaxf (cf_slope_ratio (slope), 1) : Taps / 2;
+      narrowing = Widened && Taps > 3 ? cf_reciprocal (reach) : 1;
+      first = cf_split_index (slope.at - reach + 1, fraction);
+    }
+  };
+
+  template <typename Layout>
+  static __device__ __forceinline__ uint32_t sample (
+      const CfTexelGroup &group, CfInterpolation filter, CfSpot spot)
+  {
+    Axis x (spot.x), y (spot.y);
+    const uint8_t *from = Layout::locate (group, x.first, y.first);
+    typename Layout::Word taps[Taps][Taps];
+
+#pragma unroll
+    for (int j = 0; j < Taps; j++, from += (unsigned) group.src.stride)
+      Layout::load (group, from, taps[j]);
+    return Layout::apply ([&] (auto sum) {
+      return CfFixedFilter<Taps, Widened>::template apply<decltype (sum)> (
+          group, (const uint8_t *) taps, sizeof taps[0], x.fraction, y.fraction, x, y);
+    });
+  }
+};
+
+struct CfAnySampler {
+  static constexpr int SPARE = CF_WARP_SPARE_COLUMNS;
+
+  template <typename Layout>
+  static __device__ __forceinline__ uint32_t sample (
+      const CfTexelGroup &group, CfInterpolation filter, CfSpot spot)
+  {
+    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_ratio (spot.x), group.src.width);
+    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_ratio (spot.y), group.src.height);
+
+    return Layout::apply (
+        [&] (auto sum) { return cf_filter_inside<Layout> (group, filter, across, down, sum); });
+  }
+};
+
+/* The texels of a tile that are near the picture's edge. In a list they keep all lanes busy. */
+struct CfEdgeTexels {
+  unsigned count;
+  uint16_t index[CF_WARP_SIDE * CF_WARP_SIDE];
+};
+
+template <typename Layout, typename Sampler>
 static __device__ __forceinline__ void
-cf_for_each_texel (const CfWarpTile &tile, Draw draw)
+cf_draw_sampled_tile (
+    const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &tile, CfEdgeTexels &edge)
 {
-  constexpr int PATCHES_ACROSS = CF_WARP_SIDE / CF_WARP_WIDTH;
+  bool is_inside = cf_tile_is (&tile, CF_TILE_INSIDE);
 
 #pragma unroll 1
-  for (unsigned i = threadIdx.x; i < CF_WARP_SIDE * CF_WARP_SIDE; i += CF_TILE_THREADS) {
-    int column = i / 32 % PATCHES_ACROSS * CF_WARP_WIDTH + i % CF_WARP_WIDTH;
-    int row = i / 32 / PATCHES_ACROSS * CF_WARP_HEIGHT + i % 32 / CF_WARP_WIDTH;
-
+  for (int row = threadIdx.x / CF_WARP_WIDTH; row < tile.rows.count;
+       row += CF_TILE_THREADS / CF_WARP_WIDTH) {
     asm volatile("" ::: "memory"); /* as above */
-    if (column < tile.columns.count && row < tile.rows.count)
-      draw (column, row);
+    CfRowFit u = cf_row_fit (&tile, &tile.x, row), v = cf_row_fit (&tile, &tile.y, row);
+    uint8_t *line =
+        cf_texel_address (&group, &group.dst, tile.columns.first, tile.rows.first + row);
+
+#pragma unroll 1
+    for (int column = threadIdx.x % CF_WARP_WIDTH; column < tile.columns.count;
+         column += CF_WARP_WIDTH) {
+      CfSpot spot = { cf_row_slope (&tile, &u, column), cf_row_slope (&tile, &v, column) };
+      uint8_t *to = line + column * Layout::step (group);
+
+      if (!is_inside) {
+        CfCoverage coverage = cf_tile_classify (
+            &job, &group, cf_tile_ratio (&tile), Sampler::SPARE, &spot.x.at, spot.y.at);
+
+        if (coverage == CF_COVERAGE_NONE)
+          Layout::store (to, (uint32_t) group.background);
+        else if (coverage == CF_COVERAGE_PARTIAL)
+          edge.index[atomicAdd (&edge.count, 1)] = row * CF_WARP_SIDE + column;
+        if (coverage != CF_COVERAGE_FULL)
+          continue;
+      }
+      Layout::store (to, Sampler::template sample<Layout> (group, job.interpolation, spot));
+    }
   }
 }
 
 template <typename Layout>
 static __device__ __forceinline__ void
-cf_draw_wide_tile (const CfTexelGroup &group, const CfWarpTile &tile, CfInterpolation filter)
+cf_draw_regular_tile (
+    const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &tile, CfEdgeTexels &edge)
 {
-  cf_for_each_texel (tile, [&] (int column, int row) {
-    CfSpot spot = cf_tile_spot (&tile, column, row);
-    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_ratio (spot.x), group.src.width);
-    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_ratio (spot.y), group.src.height);
+  float ratio = cf_tile_ratio (&tile);
+  bool is_bilinear = job.interpolation == CF_INTERPOLATION_BILINEAR;
 
+  if (is_bilinear && ratio <= CF_WARP_PLAIN_RATIO && cf_tile_is (&tile, CF_TILE_INSIDE))
+    cf_draw_plain_tile<Layout> (group, tile);
+  else if (is_bilinear && ratio <= 1.5f)
+    cf_draw_sampled_tile<Layout, CfFixedSampler<3, true>> (job, group, tile, edge);
+  else if (is_bilinear && ratio <= 2)
+    cf_draw_sampled_tile<Layout, CfFixedSampler<4, true>> (job, group, tile, edge);
+  else if (job.interpolation == CF_INTERPOLATION_BICUBIC && ratio <= CF_WARP_PLAIN_RATIO)
+    cf_draw_sampled_tile<Layout, CfFixedSampler<4, false>> (job, group, tile, edge);
+  else if (job.interpolation == CF_INTERPOLATION_NEAREST)
+    cf_draw_sampled_tile<Layout, CfNearestSampler> (job, group, tile, edge);
+  else
+    cf_draw_sampled_tile<Layout, CfAnySampler> (job, group, tile, edge);
+}
+
+template <typename Layout>
+static __device__ __forceinline__ void
+cf_draw_empty_tile (const CfTexelGroup &group, const CfWarpTile &tile)
+{
+  int column = threadIdx.x % CF_WARP_SIDE;
+
+#pragma unroll 1
+  for (int row = threadIdx.x / CF_WARP_SIDE; row < tile.rows.count && column < tile.columns.count;
+       row += CF_TILE_THREADS / CF_WARP_SIDE)
     Layout::store (
         cf_texel_address (&group, &group.dst, tile.columns.first + column, tile.rows.first + row),
-        Layout::apply ([&] (auto sum) {
-          return cf_filter_inside<Layout> (group, filter, across, down, sum);
-        }));
-  });
+        (uint32_t) group.background);
 }
 
 /* Calls @function with the group's layout. Returns false if it has none. */

@@ -48,6 +48,7 @@ typedef struct {
   int width, height; /* of the picture */
   float period;      /* an equirectangular picture's pixels in a full turn, or 0 */
   bool wraps, has_poles;
+  CfWarpPoint poles[2]; /* where they are in the output, or not a number */
 } CfWarpMap;
 
 CF_INLINE float

@@ -1,2 +1,2 @@
 engine_sources += files('follow.c', 'settings.c', 'view.c', 'warp.c', 'warper.c', 'wide-row.c')
-kernel_sources += files('warp.cu')
+kernel_sources += files('poles.cu', 'warp.cu')

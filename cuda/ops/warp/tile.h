@@ -2,6 +2,7 @@
  * texel whatever the lens, and show which tiles need nothing but a plain filter. */
 #pragma once
 
+#include "image/resample/outline.h"
 #include "ops/warp/footprint.h"
 
 #define CF_WARP_SIDE 32
@@ -14,10 +15,10 @@
 
 /* A tile has the traits that both of its coordinates have. */
 typedef enum {
-  CF_TILE_SEEN = 1 << 0,   /* it may show some of the picture */
-  CF_TILE_SMOOTH = 1 << 1, /* the polynomials fit; if not, each texel is traced */
-  CF_TILE_PLAIN = 1 << 2,  /* smooth, and bilinear with no widening */
-  CF_TILE_INSIDE = 1 << 3, /* smooth, and its filters read all their taps, clear of the edge */
+  CF_TILE_SEEN = 1 << 0,    /* it may show some of the picture */
+  CF_TILE_SMOOTH = 1 << 1,  /* the polynomials fit; if not, each texel is traced */
+  CF_TILE_REGULAR = 1 << 2, /* smooth, and its filters read all their taps */
+  CF_TILE_INSIDE = 1 << 3,  /* regular, and clear of the edge */
 } CfTileTraits;
 
 typedef struct __attribute__ ((aligned (16))) {
@@ -28,6 +29,7 @@ typedef struct __attribute__ ((aligned (16))) {
 typedef struct {
   CfCubic across[4]; /* for each power of the way down */
   unsigned traits;
+  float ratio; /* the most that it changes from one texel to the next */
 } CfTileFit;
 
 /* Where a tile lies along one axis, in texels. */
@@ -104,16 +106,6 @@ cf_cubic_slope (CfCubic c, float x)
 }
 
 CF_INLINE CfCubic
-cf_fit_column (const CfTileFit *fit, float x)
-{
-  CfCubic column;
-
-  for (int j = 0; j < 4; j++)
-    column.term[j] = cf_cubic_at (fit->across[j], x);
-  return column;
-}
-
-CF_INLINE CfCubic
 cf_fit_row (const CfTileFit *fit, float y)
 {
   const CfCubic *c = fit->across;
@@ -124,6 +116,26 @@ cf_fit_row (const CfTileFit *fit, float y)
   return row;
 }
 
+/* How far from the picture's edge a texel's filter and cover are both clear of it, in texels. */
+CF_INLINE float
+cf_inner_margin (CfInterpolation filter, float ratio)
+{
+  return (float) MAX ((int) filter, 1) * cf_max (ratio, 1) + 1;
+}
+
+/* And how far outside it a texel shows only the background. */
+CF_INLINE float
+cf_outer_margin (float ratio)
+{
+  return 2 * ratio + 1;
+}
+
+CF_INLINE bool
+cf_warp_has_edge (const CfWarpMap *map, bool is_y)
+{
+  return is_y ? !map->has_poles : map->period == 0;
+}
+
 /* For an index that stays within @spread of @middle, and changes by at most @ratio a texel. */
 CF_INLINE unsigned
 cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle, float spread,
@@ -131,17 +143,14 @@ cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle,
 {
   int length = is_y ? group->src.height : group->src.width;
   float depth = cf_min (middle, (float) (length - 1) - middle);
-  bool has_edge = is_y ? !job->map.has_poles : job->map.period == 0;
-  bool is_plain = job->interpolation == CF_INTERPOLATION_BILINEAR && ratio <= CF_WARP_PLAIN_RATIO;
-  float reach = (float) job->interpolation * cf_max (ratio, 1) + CF_WARP_SPARE_COLUMNS + 1;
+  float reach = cf_inner_margin (job->interpolation, ratio) + CF_WARP_SPARE_COLUMNS;
 
-  if (has_edge && depth + spread + 2 * ratio + 1 < 0)
+  if (cf_warp_has_edge (&job->map, is_y) && depth + spread < -cf_outer_margin (ratio))
     return CF_TILE_SMOOTH;
   /* The quick ways count bytes in 32 bits. */
-  if (job->interpolation == CF_INTERPOLATION_NEAREST || ratio > CF_WARP_FULL_RATIO || length < 4 ||
-      group->src.stride * group->src.height > G_MAXINT)
+  if (ratio > CF_WARP_FULL_RATIO || length < 4 || group->src.stride * group->src.height > G_MAXINT)
     return CF_TILE_SEEN | CF_TILE_SMOOTH;
-  return CF_TILE_SEEN | CF_TILE_SMOOTH | is_plain * CF_TILE_PLAIN |
+  return CF_TILE_SEEN | CF_TILE_SMOOTH | CF_TILE_REGULAR |
       (depth - spread >= reach) * CF_TILE_INSIDE;
 }
 
@@ -183,6 +192,7 @@ cf_tile_fit (const CfWarpJob *job, const CfTexelGroup *group, CfTileSpan columns
   float tolerance = ratio * cf_min (columns.half, rows.half) / 2000 +
       2e-6f * (float) MAX (map->width, map->height);
 
+  fit.ratio = ratio;
   fit.traits = CF_TILE_SEEN;
   if (error <= tolerance)
     fit.traits = cf_smooth_traits (job, group, middle, spread, ratio, is_y);
@@ -195,23 +205,80 @@ cf_tile_is (const CfWarpTile *tile, unsigned traits)
   return (tile->x.traits & tile->y.traits & traits) == traits;
 }
 
-CF_INLINE CfSlope
-cf_fit_slope (const CfWarpTile *tile, const CfTileFit *fit, int x, int y)
+CF_INLINE float
+cf_tile_ratio (const CfWarpTile *tile)
 {
-  float across = cf_tile_span_at (&tile->columns, x), down = cf_tile_span_at (&tile->rows, y);
-  CfCubic row = cf_fit_row (fit, down);
-  CfSlope slope = { cf_cubic_at (row, across),
-    cf_cubic_slope (row, across) * tile->columns.per_texel,
-    cf_cubic_slope (cf_fit_column (fit, across), down) * tile->rows.per_texel };
+  return cf_max (tile->x.ratio, tile->y.ratio);
+}
+
+/* One index along a row of the tile, and its change to the next row. */
+typedef struct {
+  CfCubic at, down;
+} CfRowFit;
+
+CF_INLINE CfRowFit
+cf_row_fit (const CfWarpTile *tile, const CfTileFit *fit, int y)
+{
+  const CfCubic *c = fit->across;
+  float down = cf_tile_span_at (&tile->rows, y), step = tile->rows.per_texel;
+  CfRowFit row = { cf_fit_row (fit, down) };
+
+  for (int i = 0; i < 4; i++)
+    row.down.term[i] = c[1].term[i] * step + c[2].term[i] * (2 * down * step) +
+        c[3].term[i] * (3 * down * down * step);
+  return row;
+}
+
+CF_INLINE CfSlope
+cf_row_slope (const CfWarpTile *tile, const CfRowFit *row, int x)
+{
+  float across = cf_tile_span_at (&tile->columns, x);
+  CfSlope slope = { cf_cubic_at (row->at, across),
+    cf_cubic_slope (row->at, across) * tile->columns.per_texel, cf_cubic_at (row->down, across) };
 
   return slope;
+}
+
+/* How far an index lies inside the picture. */
+CF_INLINE float
+cf_index_depth (float index, int length)
+{
+  return cf_min (index, (float) (length - 1) - index);
+}
+
+/* As cf_warp_wrap(), for an index of the source's texels, and with no branch. */
+CF_INLINE float
+cf_index_wrap (const CfWarpMap *map, const CfTexelGroup *group, float index)
+{
+  float period = map->period * (group->x_shift ? 0.5f : 1);
+  float turns =
+      (index - 0.5f * (float) (group->src.width - 1)) * cf_reciprocal (cf_max (period, 1));
+
+  return index - period * rintf (turns);
+}
+
+/* For a texel of a regular tile of that @ratio, at the indices @x and @y. It is full if a filter
+ * that reads @spare more columns is clear of the edge. Brings @x round to the picture. */
+CF_INLINE CfCoverage
+cf_tile_classify (
+    const CfWarpJob *job, const CfTexelGroup *group, float ratio, int spare, float *x, float y)
+{
+  float inner = cf_inner_margin (job->interpolation, ratio), outer = -cf_outer_margin (ratio);
+  float across = cf_index_depth (*x = cf_index_wrap (&job->map, group, *x), group->src.width);
+  float down = cf_index_depth (y, group->src.height);
+  int is_full = (across >= inner + (float) spare) & (down >= inner);
+  int has_sides = cf_warp_has_edge (&job->map, false), has_top = cf_warp_has_edge (&job->map, true);
+  int is_none = (has_sides & (across < outer)) | (has_top & (down < outer));
+
+  return (CfCoverage) (CF_COVERAGE_PARTIAL + is_full - is_none);
 }
 
 /* Of a smooth tile. @x and @y count from its corner. */
 CF_INLINE CfSpot
 cf_tile_spot (const CfWarpTile *tile, int x, int y)
 {
-  CfSpot spot = { cf_fit_slope (tile, &tile->x, x, y), cf_fit_slope (tile, &tile->y, x, y) };
+  CfRowFit u = cf_row_fit (tile, &tile->x, y), v = cf_row_fit (tile, &tile->y, y);
+  CfSpot spot = { cf_row_slope (tile, &u, x), cf_row_slope (tile, &v, x) };
 
   return spot;
 }

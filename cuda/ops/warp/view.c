@@ -356,6 +356,12 @@ cf_view_new (const CfWarpSettings *settings, CfShape picture, CfShape output)
     map->has_poles =
         fabs (G_PI * lens.fy - picture.height) < 1 && fabs (2 * lens.cy - picture.height) < 1;
   }
+  for (int i = 0; i < 2; i++) {
+    /* A level panorama spreads a pole over a whole row. */
+    if (!map->has_poles || fabs (turn.m[1][1]) > 1 - 1e-9 ||
+        !cf_view_project (&view, (CfRay){ 0, i ? 1 : -1, 0 }, &map->poles[i]))
+      map->poles[i] = (CfWarpPoint){ NAN, NAN };
+  }
   if (settings->projection == CF_PROJECTION_PANORAMA
           ? is_sphere && is_identity (turn) && !has_homography
           : settings->lens == CF_LENS_PINHOLE && !has_distortion (settings))
@@ -385,6 +391,7 @@ cf_warp_map_between_parts (
       to_floats (multiply (from_floats (map->to_view), from_scale_and_shift (to_output)));
   part.to_pixels = to_floats (
       multiply (invert (from_scale_and_shift (to_picture)), from_floats (map->to_pixels)));
+  part.poles[0] = part.poles[1] = (CfWarpPoint){ NAN, NAN };
   part.width = width;
   part.height = height;
   part.period = (float) (map->period / to_picture.x.per_x);

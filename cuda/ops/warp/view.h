@@ -40,6 +40,8 @@ CfWarpMap cf_warp_map_between_parts (
 
 /* Where a point of the output comes from. False if the lens does not see it. */
 bool cf_view_trace_back (const CfView *view, CfWarpPoint *point);
+/* Where a ray of the lens lands in the output, if in front of it. */
+bool cf_view_project (const CfView *view, CfRay ray, CfWarpPoint *point);
 /* The box around the place where a rectangle of the picture lands. Empty if it is out of view. */
 CfRect cf_view_follow (const CfView *view, CfRect region);
 

@@ -199,8 +199,11 @@ CF_INLINE void
 draw_row (const Task *task, const CfWarpTile *tile, int y)
 {
   const CfTexelGroup *group = task->group;
-  bool is_plain = cf_tile_is (tile, CF_TILE_PLAIN) && group->sample_bytes == 1;
-  bool is_inside = cf_tile_is (tile, CF_TILE_INSIDE);
+  bool is_plain = cf_tile_is (tile, CF_TILE_REGULAR) && group->sample_bytes == 1 &&
+      task->job->interpolation == CF_INTERPOLATION_BILINEAR &&
+      cf_tile_ratio (tile) <= CF_WARP_PLAIN_RATIO;
+  bool is_inside =
+      cf_tile_is (tile, CF_TILE_INSIDE) && task->job->interpolation != CF_INTERPOLATION_NEAREST;
   uint32_t left = 0;
 
   if (!cf_tile_is (tile, CF_TILE_SEEN))

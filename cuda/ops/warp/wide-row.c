@@ -23,11 +23,12 @@ CF_INLINE void
 find_taps_as (const CfWarpTile *restrict tile, const CfTileFit *restrict fit, int row, int length,
     uint32_t step, Taps *restrict taps, CfInterpolation filter)
 {
+  CfRowFit along = cf_row_fit (tile, fit, row);
   float centre[SIDE], narrowing[SIDE];
   int first[SIDE], last[SIDE], count = 0, last_column = tile->columns.count - 1;
 
   for (int x = 0; x < SIDE; x++) {
-    CfSlope slope = cf_fit_slope (tile, fit, MIN (x, last_column), row);
+    CfSlope slope = cf_row_slope (tile, &along, MIN (x, last_column));
     CfTaps own = cf_taps (filter, slope.at, cf_slope_ratio (slope), length);
 
     first[x] = own.first;

@@ -105,6 +105,21 @@ GST_START_TEST (every_format_matches_the_reference)
 }
 GST_END_TEST
 
+/* Wide enough for a GPU to share a texel among threads. */
+GST_START_TEST (the_poles_match_the_reference)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_RGBA,
+    GST_VIDEO_FORMAT_I420_10LE };
+  WarpSettings settings = { WARP_EQUIRECTANGULAR, .panorama = __i__ == 2, .pan = 10,
+    .tilt = __i__ == 1 ? -88 : 80, .fov = __i__ == 2 ? 360 : 50, .filter = 1 + __i__ % 2 };
+  GstVideoInfo info = cf_test_info (formats[__i__], __i__ == 2 ? 400 : 1000, 500);
+  g_autoptr (GstHarness) harness = start (&settings, 150, 75);
+  g_autoptr (Picture) input = noise (&info, 1);
+
+  expect_reference (harness, &settings, input, CF_TEST_LAYOUT_DEFAULT);
+}
+GST_END_TEST
+
 /* Where a GPU meets them as they are. */
 GST_START_TEST (unaligned_rows_match_the_reference)
 {
@@ -338,6 +353,7 @@ warp_suite (void)
 
   tcase_add_loop_test (pixels, every_lens_matches_the_reference, 0, 2 * G_N_ELEMENTS (cases));
   tcase_add_loop_test (pixels, every_format_matches_the_reference, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (pixels, the_poles_match_the_reference, 0, 3);
   tcase_add_loop_test (pixels, unaligned_rows_match_the_reference, 0, 4);
   tcase_add_loop_test (pixels, any_size_and_view_matches_the_reference, 0, 60);
   tcase_add_loop_test (pixels, the_widest_frame_matches_the_reference, 0, 2);

@@ -208,8 +208,8 @@ affine_band (const void *data, int begin, int end, int worker)
       continue;
     if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
       if (patch)
-        affine_through_patch (
-            affine, tile, (CfTileWords){ { patch, patch + patch_size }, affine->patch_width }, texels);
+        affine_through_patch (affine, tile,
+            (CfTileWords){ { patch, patch + patch_size }, affine->patch_width }, texels);
       else
         CF_WITH_TEXEL_KIND (group, affine_from_source, affine, tile, texels);
     }

@@ -8,7 +8,8 @@
 void cf_resample_move_cpu (const CfTexelGroup *group, CfWorkers *workers);
 void cf_resample_scale_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
-void cf_resample_affine_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
+void cf_resample_affine_cpu (
+    const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 
 /* Picks from two vectors by index. @Indices is a vector of integers of their shape. */
 #ifdef __clang__
@@ -94,7 +95,8 @@ typedef struct {
   ptrdiff_t pitch;
 } CfTileWords;
 
-/* A shortcut for an affine map's commonest tiles. Fills a whole square of @texels, or returns false. */
+/* A shortcut for an affine map's commonest tiles. Fills a whole square of @texels, or returns
+ * false. */
 bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
 
 /* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */

@@ -1,5 +1,5 @@
-/* The filters of an affine map. Each gives a texel from its first tap in a patch, and the fractions of its
- * position. */
+/* The filters of an affine map. Each gives a texel from its first tap in a patch, and the fractions
+ * of its position. */
 #pragma once
 
 #include "image/resample/cuda/affine-sums.cuh"
@@ -48,8 +48,9 @@ cf_lanczos_weights (float phase, float gain, float (&weights)[6])
 }
 
 /* From a filter's centre to a tap, in the filter's units. */
+template <typename Axis>
 static __device__ __forceinline__ float
-cf_tap_distance (const CfFilterAxis &axis, float phase, int tap)
+cf_tap_distance (const Axis &axis, float phase, int tap)
 {
   return fmaf (phase, -axis.narrowing, ((float) (tap + 2) - axis.reach) * axis.narrowing);
 }
@@ -63,11 +64,20 @@ struct CfFixedFilter {
   static __device__ __forceinline__ uint32_t apply (
       const CfTexelGroup &group, const uint8_t *corner, int pitch, CfPhase x, CfPhase y)
   {
+    return apply<Sum> (group, corner, pitch, x, y, group.across, group.down);
+  }
+
+  /* An Axis has the reach and the narrowing of a CfFilterAxis. */
+  template <typename Sum, typename Axis>
+  static __device__ __forceinline__ uint32_t apply (const CfTexelGroup &group,
+      const uint8_t *corner, int pitch, CfPhase x, CfPhase y, const Axis &x_axis,
+      const Axis &y_axis)
+  {
     float across[Taps], down[Taps];
     Sum sum;
 
     if constexpr (Widened) {
-      float total = widen (group.across, x.value, across) * widen (group.down, y.value, down);
+      float total = widen (x_axis, x.value, across) * widen (y_axis, y.value, down);
       float gain = Sum::GAIN * cf_reciprocal (total);
 
 #pragma unroll
@@ -83,8 +93,9 @@ struct CfFixedFilter {
 
 private:
   /* Returns their total. */
+  template <typename Axis>
   static __device__ __forceinline__ float widen (
-      const CfFilterAxis &axis, float phase, float (&weights)[Taps])
+      const Axis &axis, float phase, float (&weights)[Taps])
   {
     if constexpr (Taps == 3) {
       /* In texels, where only the last can lie outside the triangle. */

@@ -1,9 +1,9 @@
-/* How an affine map is cut into tiles. The host works out all that takes doubles, which are slow on most
- * GPUs, so that a block finds its patch in a few instructions. */
+/* How an affine map is cut into tiles. The host works out all that takes doubles, which are slow on
+ * most GPUs, so that a block finds its patch in a few instructions. */
 #pragma once
 
-#include "image/resample/cuda/patch.cuh"
 #include "image/resample/cuda/affine-filters.cuh"
+#include "image/resample/cuda/patch.cuh"
 
 /* Its patch always fits if the filter is a CfFixedFilter. Single bytes may take twice this. */
 constexpr int CF_TILE_SIDE = 32;

@@ -117,7 +117,8 @@ store_stage (
 
 template <typename Filter, typename Texel>
 static __device__ __forceinline__ void
-affine_tile (const CfOutline &outline, const CfTexelGroup &group, const CfAffineTiling &tiling, int row)
+affine_tile (
+    const CfOutline &outline, const CfTexelGroup &group, const CfAffineTiling &tiling, int row)
 {
   using Word = typename Texel::Word;
   extern __shared__ __align__ (16) uint8_t shared[];
@@ -194,7 +195,8 @@ launch (const CfResampleJob &job, unsigned groups, CfStream *stream, GError **er
     if (Filter::TAPS)
       group.across.taps = group.down.taps = Filter::TAPS;
 
-    const CfAffineTiling &tiling = tilings.of[batch.job.n_groups] = CfAffineTiling (group, job.outline);
+    const CfAffineTiling &tiling = tilings.of[batch.job.n_groups] =
+        CfAffineTiling (group, job.outline);
 
     batch.add_tiles (group, tiling.side, tiling.side);
     shared_bytes = MAX (shared_bytes, (size_t) tiling.shared_bytes);
@@ -237,7 +239,7 @@ cf_resample_affine_cuda (
     return launch<CfAnyFilter> (job, taken, stream, error);
   if (filter == CF_INTERPOLATION_BILINEAR && is_widened)
     return ratio <= 1.5 ? launch<CfFixedFilter<3, true>> (job, taken, stream, error)
-                       : launch<CfFixedFilter<4, true>> (job, taken, stream, error);
+                        : launch<CfFixedFilter<4, true>> (job, taken, stream, error);
   if (is_widened)
     return launch<CfAnyFilter> (job, taken, stream, error);
   if (filter == CF_INTERPOLATION_BILINEAR)

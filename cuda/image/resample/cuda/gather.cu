@@ -1,7 +1,7 @@
 /* Whatever the other kernels leave: each texel is filtered straight from the source. */
 #include "image/reduce.cuh"
-#include "image/resample/gather.h"
 #include "image/resample/cuda/kernels.cuh"
+#include "image/resample/gather.h"
 
 constexpr int THREADS = 128;
 /* Whole warps share a texel that has this many taps in a row. */
