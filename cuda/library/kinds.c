@@ -3,6 +3,7 @@
 #include "ops/blend/blender.h"
 #include "ops/color/color-filter.h"
 #include "ops/dehaze/dehazer.h"
+#include "ops/denoise/denoiser.h"
 #include "ops/rotate/rotator.h"
 #include "ops/warp/warper.h"
 
@@ -10,6 +11,7 @@ static const CfFilterClass *const classes[] = {
   &cf_blender_class,
   &cf_color_filter_class,
   &cf_dehazer_class,
+  &cf_denoiser_class,
   &cf_rotator_class,
   &cf_warper_class,
 };
