@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include "failure.h"
-#include "media/kind.h"
-#include "options.h"
+#include "photos/names.h"
+#include "photos/photo.h"
+#include "video/container.h"
 
 #define SUFFIX "-dehazed"
+#define COMPARISON_SUFFIX "-before-after.png"
 
 static void
 task_free (gpointer data)
@@ -15,6 +17,7 @@ task_free (gpointer data)
 
   address_free (task->address);
   g_free (task->output);
+  g_free (task->comparison);
   g_clear_error (&task->error);
   g_free (task);
 }
@@ -39,25 +42,25 @@ is_same_file (const char *a, const char *b)
 }
 
 static gboolean
-output_is_folder (void)
+output_is_folder (const Options *options)
 {
-  return options.inputs[1] || g_str_has_suffix (options.output, "/") ||
-      g_file_test (options.output, G_FILE_TEST_IS_DIR);
+  return options->inputs[1] || g_str_has_suffix (options->output, "/") ||
+      g_file_test (options->output, G_FILE_TEST_IS_DIR);
 }
 
-char *
-batch_plan_name_output (const Address *address, const char *extension)
+static char *
+name_output (const Options *options, const Address *address, const char *extension)
 {
-  if (options.output && !output_is_folder ())
-    return g_strdup (options.output);
+  if (options->output && !output_is_folder (options))
+    return g_strdup (options->output);
 
   g_autofree char *base = address_basename (address);
   const char *stem = base ? base : address->name;
   int length = base ? (int) (path_extension (base) - base) : (int) strlen (stem);
   g_autofree char *name = g_strdup_printf ("%.*s" SUFFIX "%s", length, stem, extension);
 
-  if (options.output)
-    return g_build_filename (options.output, name, NULL);
+  if (options->output)
+    return g_build_filename (options->output, name, NULL);
   if (address->type != ADDRESS_PATH)
     return g_steal_pointer (&name);
   return g_strdup_printf (
@@ -70,17 +73,14 @@ compare_names (gconstpointer a, gconstpointer b)
   return strcmp (*(char *const *) a, *(char *const *) b);
 }
 
-/* Hidden files are the system's, such as the "._IMG_1.JPG" that macOS leaves on a card. */
 static GPtrArray *
 list_folder (const char *path, GError **error)
 {
   g_autoptr (GDir) folder = g_dir_open (path, 0, error);
   GPtrArray *names = g_ptr_array_new_with_free_func (g_free);
 
-  for (const char *name; folder && (name = g_dir_read_name (folder));) {
-    if (name[0] != '.')
-      g_ptr_array_add (names, g_strdup (name));
-  }
+  for (const char *name; folder && (name = g_dir_read_name (folder));)
+    g_ptr_array_add (names, g_strdup (name));
   g_ptr_array_sort (names, compare_names);
   return names;
 }
@@ -97,13 +97,15 @@ add_folder (BatchPlan *plan, const char *input, const char *output, const char *
     g_autofree char *from = g_build_filename (input, names->pdata[i], NULL);
     g_autofree char *to = g_build_filename (output, names->pdata[i], NULL);
     gboolean is_folder = g_file_test (from, G_FILE_TEST_IS_DIR);
+    gboolean is_hidden = g_str_has_prefix (names->pdata[i], ".");
 
     if (is_folder && is_same_file (from, output_root))
       continue;
-    /* A link to a folder may lead in a circle. */
-    if (is_folder && !g_file_test (from, G_FILE_TEST_IS_SYMLINK))
+    /* Hidden files are the system's, such as the "._IMG_1.JPG" that macOS leaves on a card. A link
+     * to a folder may lead in a circle. */
+    if (is_folder && !is_hidden && !g_file_test (from, G_FILE_TEST_IS_SYMLINK))
       add_folder (plan, from, to, output_root);
-    else if (!is_folder && kind_is_media (from))
+    else if (!is_folder && !is_hidden && (name_is_of_photo (from) || container_is_clip_name (from)))
       add_task (plan, address_new (from), g_steal_pointer (&to), TRUE);
     else
       plan->other_files++;
@@ -111,14 +113,14 @@ add_folder (BatchPlan *plan, const char *input, const char *output, const char *
 }
 
 static char *
-name_output_folder (const char *input)
+name_output_folder (const Options *options, const char *input)
 {
   g_autofree char *whole = g_canonicalize_filename (input, NULL);
   g_autofree char *name = g_path_get_basename (whole);
   g_autofree char *given = g_path_get_basename (input);
 
-  if (options.output)
-    return g_build_filename (options.output, options.inputs[1] ? name : NULL, NULL);
+  if (options->output)
+    return g_build_filename (options->output, options->inputs[1] ? name : NULL, NULL);
   if (!g_str_equal (given, name))
     return g_strconcat (whole, SUFFIX, NULL);
   return g_strdup_printf ("%.*s%s" SUFFIX, (int) (g_strrstr (input, name) - input), input, name);
@@ -144,8 +146,9 @@ protect (BatchPlan *plan, const char *input)
     g_hash_table_add (plan->inputs, identity);
 }
 
-gboolean
-batch_plan_claim (BatchPlan *plan, const char *path, GError **error)
+/* Takes a name for a file to be written. Fails if it is an input, or is taken. */
+static gboolean
+claim (BatchPlan *plan, const char *path, GError **error)
 {
   g_autofree char *existing = file_identity (path);
 
@@ -155,34 +158,77 @@ batch_plan_claim (BatchPlan *plan, const char *path, GError **error)
       fail (error, "Its result, %s, would replace that of another input", path);
 }
 
+/* Takes the name of the result with @ending in place of its extension, or else after it: the two
+ * halves of a Live Photo differ only there. */
+static char *
+claim_with_ending (BatchPlan *plan, const char *output, const char *ending, GError **error)
+{
+  g_autofree char *stem = g_strndup (output, path_extension (output) - output);
+
+  if (g_str_equal (ending, COMPARISON_SUFFIX) && g_str_has_suffix (stem, SUFFIX))
+    stem[strlen (stem) - strlen (SUFFIX)] = '\0';
+
+  g_autofree char *plain = g_strconcat (stem, ending, NULL);
+  g_autofree char *longer = g_strconcat (stem, path_extension (output), ending, NULL);
+
+  return claim (plan, plain, NULL)  ? g_steal_pointer (&plain)
+      : claim (plan, longer, error) ? g_steal_pointer (&longer)
+                                    : NULL;
+}
+
+static gboolean
+claim_further_names (BatchPlan *plan, Task *task, GError **error)
+{
+  if ((task->becomes_jpeg = photo_lacks_encoder (task->output))) {
+    g_autofree char *wanted = task->output;
+
+    if (!(task->output = claim_with_ending (plan, wanted, ".jpg", error)))
+      return FALSE;
+  }
+  if (plan->options->before_after)
+    task->comparison = claim_with_ending (plan, task->output, COMPARISON_SUFFIX, error);
+  return !plan->options->before_after || task->comparison;
+}
+
+gboolean
+batch_plan_name_results (BatchPlan *plan, Task *task, const char *extension, GError **error)
+{
+  task->output = name_output (plan->options, task->address, extension);
+  return claim (plan, task->output, error) && claim_further_names (plan, task, error);
+}
+
 static void
 claim_outputs (BatchPlan *plan)
 {
   Task **tasks = (Task **) plan->tasks->pdata;
 
-  if (options.logo)
-    protect (plan, options.logo);
+  if (plan->options->logo)
+    protect (plan, plan->options->logo);
   for (guint i = 0; i < plan->tasks->len; i++)
     protect (plan, tasks[i]->address->location);
   for (guint i = 0; i < plan->tasks->len; i++) {
     if (tasks[i]->output)
-      batch_plan_claim (plan, tasks[i]->output, &tasks[i]->error);
+      claim (plan, tasks[i]->output, &tasks[i]->error);
+  }
+  for (guint i = 0; i < plan->tasks->len; i++) {
+    if (tasks[i]->output && !tasks[i]->error)
+      claim_further_names (plan, tasks[i], &tasks[i]->error);
   }
 }
 
 gboolean
-batch_plan_init (BatchPlan *plan, GError **error)
+batch_plan_init (BatchPlan *plan, const Options *options, GError **error)
 {
-  *plan = (BatchPlan){ g_ptr_array_new_with_free_func (task_free) };
+  *plan = (BatchPlan){ options, g_ptr_array_new_with_free_func (task_free) };
   plan->inputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   plan->outputs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
-  for (char **input = options.inputs; *input; input++) {
+  for (char **input = options->inputs; *input; input++) {
     g_autoptr (Address) address = address_new (*input);
     const char *path = address->location;
 
     if (address->type == ADDRESS_PATH && g_file_test (path, G_FILE_TEST_IS_DIR)) {
-      g_autofree char *output = name_output_folder (path);
+      g_autofree char *output = name_output_folder (options, path);
 
       if (is_same_file (path, output))
         return fail (error, "The results would replace the files in %s: name another folder", path);
@@ -190,7 +236,7 @@ batch_plan_init (BatchPlan *plan, GError **error)
       add_folder (plan, path, output, output);
     } else {
       char *output = address->type == ADDRESS_PATH
-          ? batch_plan_name_output (address, path_extension (path))
+          ? name_output (options, address, path_extension (path))
           : NULL;
 
       add_task (plan, g_steal_pointer (&address), output, FALSE);

@@ -1,154 +1,83 @@
 #include "files/batch.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
+#include <sys/wait.h>
 
 #include "console.h"
-#include "failure.h"
-#include "files/batch-plan.h"
-#include "files/job.h"
-#include "options.h"
+#include "files/draft.h"
+#include "files/task.h"
+#include "files/worker.h"
+#include "photos/names.h"
+#include "photos/photo.h"
 #include "stop.h"
 
-/* A photo's codec runs on one thread, and each photo under way holds several copies of itself. */
-#define MOST_PHOTOS_AT_ONCE 8
+/* A photo's codec runs on one thread. */
+#define MOST_PHOTOS_AT_ONCE 16
+
+/* A worker tells its parent of each task through these. */
+typedef struct {
+  gboolean is_running;
+  Outcome outcome;
+  char cause[1000];
+} Record;
 
 typedef struct {
+  Options options;
+  BatchPlan plan;
+  guint total;
+  Record *records;
+  guint first, end; /* the tasks for the next worker */
+
   GMutex lock;
   Progress progress;
-  guint total, written, skipped, failed;
-  BatchPlan *plan;
+  guint counts[OUTCOME_FAILED + 1];
 } Batch;
 
-static gboolean
-exists (const char *path)
+static Task *
+task_of (const Batch *batch, const Record *record)
 {
-  struct stat status;
-
-  return lstat (path, &status) == 0;
+  return batch->plan.tasks->pdata[record - batch->records];
 }
 
-static gboolean
-check_free (const char *path, GError **error)
+static void
+count_outcomes (Batch *batch)
 {
-  if (!exists (path))
-    return TRUE;
-  if (!g_file_test (path, G_FILE_TEST_IS_REGULAR))
-    return fail (error, "%s exists, and is not a file", path);
-  return options.overwrite || fail (error, "%s exists; --overwrite replaces it", path);
+  memset (batch->counts, 0, sizeof batch->counts);
+  for (guint i = 0; i < batch->total; i++)
+    batch->counts[batch->records[i].outcome]++;
 }
 
-static char *
-name_remote_output (const Address *address, const Source *source)
+static void
+record_failure (const Batch *batch, Record *record, const char *cause)
 {
-  g_autofree char *base = address_basename (address);
-  const Kind *kind = source->is_live || !source->kind ? kind_from_name ("any.mkv") : source->kind;
-  g_autofree char *extension = base && kind_from_name (base) == kind
-      ? g_strdup (path_extension (base))
-      : g_strdup_printf (".%.*s", (int) strcspn (kind->extensions, ","), kind->extensions);
-
-  return batch_plan_name_output (address, extension);
-}
-
-static char *
-name_comparison (const char *output)
-{
-  g_autofree char *stem = g_strndup (output, path_extension (output) - output);
-
-  if (g_str_has_suffix (stem, "-dehazed"))
-    stem[strlen (stem) - strlen ("-dehazed")] = '\0';
-  return g_strconcat (stem, "-before-after.png", NULL);
-}
-
-/* With its input's extension, a result has its input's kind, even if that name is wrong for it. */
-static const Kind *
-choose_kind (const Task *task, const Source *source, GError **error)
-{
-  const char *extension = path_extension (task->output);
-  gboolean is_same = task->address->type == ADDRESS_PATH &&
-      g_ascii_strcasecmp (extension, path_extension (task->address->location)) == 0;
-  const Kind *kind = is_same ? source->kind : kind_from_name (task->output);
-
-  if (!kind && is_same)
-    fail (error, "Its kind of file cannot be written: name another with -o, such as clear.mkv");
-  else if (!kind)
-    fail (error, "No kind of file that can be written ends in \"%s\"; a folder's name ends in /",
-        extension);
-  else if ((kind->muxer == NULL) != source_is_photo (source))
-    fail (error, kind->muxer ? "A photo cannot become a clip" : "A clip cannot become a photo");
-  else
-    return kind;
-  return NULL;
-}
-
-/* A result is no more public than its input. */
-static mode_t
-choose_mode (const Address *address)
-{
-  struct stat status;
-
-  return address->type == ADDRESS_PATH && stat (address->location, &status) == 0
-      ? (status.st_mode & 0666) | 0600
-      : 0666;
-}
-
-static gboolean
-claim (Batch *batch, const char *path, GError **error)
-{
-  g_mutex_lock (&batch->lock);
-  gboolean claimed = batch_plan_claim (batch->plan, path, error);
-  g_mutex_unlock (&batch->lock);
-  return claimed;
-}
-
-static gboolean
-dehaze (Batch *batch, Task *task, GError **error)
-{
-  g_autoptr (Source) source = source_open (task->address, error);
-
-  if (!source)
-    return FALSE;
-  if (!task->output) {
-    task->output = name_remote_output (task->address, source);
-    if (!claim (batch, task->output, error))
-      return FALSE;
-  }
-
-  g_autofree char *comparison = options.before_after ? name_comparison (task->output) : NULL;
-  Job job = { source, task->address->label, choose_kind (task, source, error), task->output,
-    comparison, choose_mode (task->address) };
-
-  return job.kind && check_free (job.path, error) &&
-      (!comparison || (claim (batch, comparison, error) && check_free (comparison, error))) &&
-      (source_is_photo (source) ? photo_write : clip_write) (&job, error);
+  console_warn ("Cannot dehaze %s: %s", task_of (batch, record)->address->label, cause);
+  g_strlcpy (record->cause, cause, sizeof record->cause);
+  record->outcome = OUTCOME_FAILED;
 }
 
 static void
 run_task (gpointer data, gpointer user_data)
 {
-  Task *task = data;
+  Record *record = data;
   Batch *batch = user_data;
-  guint *count;
+  g_autoptr (GError) error = NULL;
 
   if (stop_is_requested ())
     return;
-  if (!task->error && task->is_in_folder && !options.overwrite && exists (task->output)) {
-    count = &batch->skipped;
-  } else if (!task->error && dehaze (batch, task, &task->error)) {
-    count = &batch->written;
-  } else if (task->error) {
-    console_warn ("Cannot dehaze %s: %s", task->address->label, task->error->message);
-    count = &batch->failed;
-  } else {
-    return;
-  }
+  record->is_running = TRUE;
+  record->outcome = task_run (&batch->plan, task_of (batch, record), &error);
+  if (error)
+    record_failure (batch, record, error->message);
+  record->is_running = FALSE;
 
   g_mutex_lock (&batch->lock);
-  (*count)++;
-  if (batch->total > 1 && count != &batch->skipped) {
-    guint done = batch->written + batch->failed;
+  batch->counts[record->outcome]++;
+  if (batch->total > 1 && record->outcome != OUTCOME_SKIPPED) {
+    guint done = batch->counts[OUTCOME_WRITTEN] + batch->counts[OUTCOME_FAILED];
 
-    progress_show (&batch->progress, done, (double) done / (batch->total - batch->skipped));
+    progress_show (
+        &batch->progress, done, (double) done / (batch->total - batch->counts[OUTCOME_SKIPPED]));
   }
   g_mutex_unlock (&batch->lock);
 }
@@ -156,65 +85,159 @@ run_task (gpointer data, gpointer user_data)
 static gboolean
 is_named_as_photo (const Task *task)
 {
-  const Kind *kind = kind_from_name (task->address->location);
-
-  return task->output && kind && !kind->muxer;
+  return task->address->type == ADDRESS_PATH && name_is_of_photo (task->address->location);
 }
 
 /* Clips go one at a time, since their codecs use every core. */
 static void
-run_tasks (Batch *batch, const GPtrArray *tasks)
+run_tasks (Batch *batch)
 {
-  g_autoptr (GPtrArray) clips = g_ptr_array_new ();
-  GThreadPool *photos = g_thread_pool_new (
-      run_task, batch, MIN (g_get_num_processors (), MOST_PHOTOS_AT_ONCE), TRUE, NULL);
+  g_autoptr (GPtrArray) in_turn = g_ptr_array_new ();
+  guint threads =
+      MIN (MIN (g_get_num_processors (), MOST_PHOTOS_AT_ONCE), batch->end - batch->first);
+  GThreadPool *photos =
+      threads > 1 ? g_thread_pool_new (run_task, batch, threads, TRUE, NULL) : NULL;
 
-  for (guint i = 0; i < tasks->len; i++) {
-    if (is_named_as_photo (tasks->pdata[i]))
-      g_thread_pool_push (photos, tasks->pdata[i], NULL);
-    else
-      g_ptr_array_add (clips, tasks->pdata[i]);
+  for (Record *record = batch->records + batch->first; record < batch->records + batch->end;
+       record++) {
+    if (record->outcome == OUTCOME_NONE && photos && is_named_as_photo (task_of (batch, record)))
+      g_thread_pool_push (photos, record, NULL);
+    else if (record->outcome == OUTCOME_NONE)
+      g_ptr_array_add (in_turn, record);
   }
-  g_thread_pool_free (photos, FALSE, TRUE);
-  g_ptr_array_foreach (clips, run_task, batch);
+  if (photos)
+    g_thread_pool_free (photos, FALSE, TRUE);
+  g_ptr_array_foreach (in_turn, run_task, batch);
+}
+
+static int
+work (gpointer data)
+{
+  Batch *batch = data;
+  Options *options = &batch->options;
+  g_autoptr (GError) error = NULL;
+  CfPicture logo = { 0 };
+
+  if (device_configure ((const char *const *) options->context, &error) &&
+      (!options->logo || photo_load_logo (options->logo, &logo, &error))) {
+    options->effects.logo = options->logo ? &logo : NULL;
+    count_outcomes (batch);
+    run_tasks (batch);
+    options->effects.logo = NULL;
+  } else {
+    console_warn ("%s", error->message);
+  }
+  g_free (logo.data[0]);
+  device_close_all ();
+  return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int
+run_worker (Batch *batch, guint first, guint end)
+{
+  batch->first = first;
+  batch->end = end;
+  return worker_run (work, batch);
+}
+
+/* Whether its worker died under it. This clears away what it has left. */
+static gboolean
+was_cut_off (const Batch *batch, Record *record)
+{
+  const char *output = task_of (batch, record)->output;
+
+  if (!record->is_running)
+    return FALSE;
+  if (output)
+    draft_remove_if_abandoned (output);
+  record->is_running = FALSE;
+  return TRUE;
 }
 
 static void
-print_summary (const Batch *batch, const BatchPlan *plan)
+record_crash (const Batch *batch, Record *record, int status)
 {
-  console_say (
-      "%u dehazed, %u skipped as done already, %u failed, %u left alone as neither photo nor clip",
-      batch->written, batch->skipped, batch->failed, plan->other_files);
-  for (guint i = 0; i < plan->tasks->len; i++) {
-    const Task *task = plan->tasks->pdata[i];
+  g_autofree char *cause = g_strdup_printf ("It crashed, or ran out of memory (%s)",
+      WIFSIGNALED (status) ? g_strsignal (WTERMSIG (status)) : "an early exit");
 
-    if (task->error)
-      console_say ("Failed: %s: %s", task->address->label, task->error->message);
+  record_failure (batch, record, cause);
+}
+
+/* After a crash, each file that was under way gets a worker to itself, which shows whose it was.
+ * Returns whether the last worker ended well. */
+static gboolean
+run_in_workers (Batch *batch)
+{
+  for (;;) {
+    int status = run_worker (batch, 0, batch->total);
+    g_autoptr (GArray) suspects = g_array_new (FALSE, FALSE, sizeof (guint));
+
+    for (guint i = 0; i < batch->total; i++) {
+      if (was_cut_off (batch, &batch->records[i]))
+        g_array_append_val (suspects, i);
+    }
+    if (suspects->len == 0 || stop_is_requested ())
+      return status == 0;
+    for (guint n = 0; n < suspects->len; n++) {
+      guint i = g_array_index (suspects, guint, n);
+
+      if (suspects->len > 1)
+        status = run_worker (batch, i, i + 1);
+      if (suspects->len == 1 || was_cut_off (batch, &batch->records[i]))
+        record_crash (batch, &batch->records[i], status);
+    }
   }
+}
+
+static void
+print_summary (const Batch *batch)
+{
+  console_say ("%u dehazed, %u skipped as done already, %u failed, %u left alone as hidden, or "
+               "neither photo nor clip",
+      batch->counts[OUTCOME_WRITTEN], batch->counts[OUTCOME_SKIPPED], batch->counts[OUTCOME_FAILED],
+      batch->plan.other_files);
+  for (const Record *record = batch->records; record < batch->records + batch->total; record++) {
+    if (record->outcome == OUTCOME_FAILED)
+      console_say ("Failed: %s: %s", task_of (batch, record)->address->label, record->cause);
+  }
+}
+
+static int
+run_plan (Batch *batch)
+{
+  batch->end = batch->total = batch->plan.tasks->len;
+  batch->records = worker_share ((batch->total + 1) * sizeof (Record));
+  batch->progress = progress_start ("All files", "files");
+
+  /* A lone clip or camera has no other file to spare. */
+  gboolean has_ended_well = batch->total == 1 && !is_named_as_photo (batch->plan.tasks->pdata[0])
+      ? work (batch) == EXIT_SUCCESS
+      : run_in_workers (batch);
+
+  count_outcomes (batch);
+  if (batch->plan.has_folder || batch->total > 1)
+    print_summary (batch);
+  if (batch->counts[OUTCOME_NONE] > 0 && (has_ended_well || stop_is_requested ()))
+    console_warn ("Interrupted. Nothing unfinished was kept");
+  else if (batch->total == 0)
+    console_warn ("No photo or clip was found");
+  return has_ended_well && batch->total > 0 &&
+          batch->counts[OUTCOME_WRITTEN] + batch->counts[OUTCOME_SKIPPED] == batch->total
+      ? EXIT_SUCCESS
+      : EXIT_FAILURE;
 }
 
 int
 batch_run (void)
 {
   g_autoptr (GError) error = NULL;
-  g_auto (BatchPlan) plan = { 0 };
+  Batch batch = { options };
+  int status = EXIT_FAILURE;
 
-  if (!batch_plan_init (&plan, &error)) {
+  if (batch_plan_init (&batch.plan, &batch.options, &error))
+    status = run_plan (&batch);
+  else
     console_warn ("%s", error->message);
-    return EXIT_FAILURE;
-  }
-
-  Batch batch = {
-    .progress = progress_start ("All files", "files"), .total = plan.tasks->len, .plan = &plan
-  };
-
-  run_tasks (&batch, plan.tasks);
-  if (plan.has_folder || batch.total > 1)
-    print_summary (&batch, &plan);
-  if (batch.written + batch.skipped + batch.failed < batch.total)
-    console_warn ("Interrupted. Nothing unfinished was kept");
-  else if (batch.total == 0)
-    console_warn ("No photo or clip was found");
-  return batch.total > 0 && batch.written + batch.skipped == batch.total ? EXIT_SUCCESS
-                                                                         : EXIT_FAILURE;
+  batch_plan_clear (&batch.plan);
+  return status;
 }

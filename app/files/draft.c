@@ -28,9 +28,11 @@ is_locked (int fd)
   return flock (fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-static void
-remove_if_abandoned (const char *path)
+void
+draft_remove_if_abandoned (const char *final_path)
 {
+  g_autofree char *folder = g_path_get_dirname (final_path);
+  g_autofree char *path = hidden_path (folder, final_path);
   int fd = open (path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 
   if (fd >= 0) {
@@ -56,7 +58,7 @@ draft_open (const FileJob *job, const char *final_path, GError **error)
     fail (error, "Cannot make the folder %s: %s", folder, g_strerror (errno));
     return NULL;
   }
-  remove_if_abandoned (path);
+  draft_remove_if_abandoned (final_path);
 
   int fd = open (path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, job->origin.mode);
   if (fd < 0 || is_locked (fd)) {

@@ -19,6 +19,9 @@ void draft_free (Draft *draft);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Draft, draft_free)
 
+/* Deletes what a killed run has left of that file. */
+void draft_remove_if_abandoned (const char *final_path);
+
 gboolean draft_write (Draft *draft, GBytes *bytes, GError **error);
 
 /* Nothing may be written after this. It replaces a file of that name only with --overwrite. */

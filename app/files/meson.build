@@ -1,1 +1,2 @@
-app_sources += files('batch-plan.c', 'batch.c', 'draft.c', 'origin.c', 'photo.c')
+app_sources += files('batch-plan.c', 'batch.c', 'clip-audit.c', 'clip-comparison.c', 'clip.c', 'draft.c', 'input-file.c',
+  'origin.c', 'task.c', 'worker.c')

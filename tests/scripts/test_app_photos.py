@@ -1,21 +1,15 @@
-"""gst-dehaze on photos: they keep their format, their bits and their metadata."""
+"""gst-dehaze on photos: they keep their format and their bits, or are converted or refused."""
 
 import array
-import json
+import functools
 import shutil
 import struct
 
-from app_bench import FOG, AppBench
+from app_bench import FOG, QuietHandler
+from photo_bench import PhotoBench, jpeg_segment, png, png_chunks, tiff, tiff_tags
 
-from workbench import HEIGHT, WIDTH, distance, main
+from workbench import WIDTH, distance, main
 
-TAGS = {
-    "EXIF:DateTimeOriginal": "2021:11:05 07:30:00",
-    "EXIF:Model": "Fogcam 2",
-    "EXIF:GPSLatitude": 46.5,
-    "EXIF:GPSLatitudeRef": "N",
-    "XMP:Title": "Brume à l'aube",
-}
 # What makes the landscape into the stored picture for each EXIF orientation, and what undoes that.
 TURNS = {
     2: ("hflip", "hflip"),
@@ -29,48 +23,20 @@ TURNS = {
 ALPHA_RAMP = "format=gbrap,geq=r='r(X,Y)':g='g(X,Y)':b='b(X,Y)':a='255-X/4'"
 
 
-def colour_profile():
-    """The least that is one: a header and a description."""
-    text = b"desc\0\0\0\0" + struct.pack(">I", 8) + b"Fog RGB\0" + bytes(range(200))
-    tags = struct.pack(">I4sII", 1, b"desc", 144, len(text))
-    header = struct.pack(
-        ">I4xI4s4s4s12x4s28x3I", 144 + len(text), 0x02100000, b"mntr", b"RGB ", b"XYZ ", b"acsp", 63190, 65536, 54061
-    )
-    return header.ljust(128, b"\0") + tags + text
-
-
 def cmyk_jpeg():
     """8x8 and flat: each of the four inks has one block with no coefficients."""
 
-    def segment(marker, body):
-        return bytes([0xFF, marker]) + struct.pack(">H", len(body) + 2) + body
-
     one_code = b"\1" + bytes(15) + b"\0"
     return b"".join([
-        b"\xff\xd8", segment(0xEE, b"Adobe\0\x64\0\0\0\0\0"), segment(0xDB, b"\0" + b"\1" * 64),
-        segment(0xC0, b"\x08\0\x08\0\x08\x04" + b"".join(bytes([ink, 0x11, 0]) for ink in b"CMYK")),
-        segment(0xC4, b"\0" + one_code + b"\x10" + one_code),
-        segment(0xDA, b"\x04C\0M\0Y\0K\0\0\x3f\0"), b"\0\xff\xd9",
+        b"\xff\xd8", jpeg_segment(0xEE, b"Adobe\0\x64\0\0\0\0\0"), jpeg_segment(0xDB, b"\0" + b"\1" * 64),
+        jpeg_segment(0xC0, b"\x08\0\x08\0\x08\x04" + b"".join(bytes([ink, 0x11, 0]) for ink in b"CMYK")),
+        jpeg_segment(0xC4, b"\0" + one_code + b"\x10" + one_code),
+        jpeg_segment(0xDA, b"\x04C\0M\0Y\0K\0\0\x3f\0"), b"\0\xff\xd9",
     ])  # fmt: skip
 
 
-class Photos(AppBench):
-    def make(self, photos):
-        (self.folder / "in").mkdir(exist_ok=True)
-        self.ffmpeg("-i landscape.png" + "".join(f" {options} in/{name}" for name, options in photos.items()))
-
-    def require_exif(self):
-        if "EXIF: yes" not in self.version:
-            self.skipTest("gst-dehaze was built without Exiv2")
-        if not shutil.which("exiftool"):
-            self.skipTest("there is no exiftool")
-
-    def tags(self, *names):
-        return json.loads(self.output_of("exiftool", "-json", "-n", "-G", "-binary", *names))
-
+class Photos(PhotoBench):
     def assert_kept(self, photos):
-        if "EXIF: yes" not in self.version:
-            photos = {name: options for name, options in photos.items() if ".tif" not in name}
         self.make(photos)
         self.dehaze("in", "-o", "out")
         for name in photos:
@@ -127,91 +93,153 @@ class Photos(AppBench):
         self.dehaze("landscape.png", "--strength=0", "-o", "converted.jpg")
         self.assertLess(distance(self.pixels("converted.jpg"), self.pixels("landscape.png")), 1.5)
 
-    def test_metadata_and_colour_profile(self):
-        self.require_exif()
-        names = ["a.jpg", "a.png", "a.tif", "a.webp"]
-        self.make(dict.fromkeys(names, ""))
-        (self.folder / "fog.icc").write_bytes(colour_profile())
-        settings = [f"-{tag}={value}" for tag, value in TAGS.items()]
-        self.output_of("exiftool", "-overwrite_original", *settings, "-ICC_Profile<=fog.icc", "in")
-        self.dehaze("in", "-o", "out")
-        self.dehaze("in/a.tif", "-o", "out/from-tiff.jpg")
-        self.dehaze("in/a.jpg", "-o", "out/from-jpeg.tif")
-        results = self.tags("-all", "-ICC_Profile", "out")
-        self.assertEqual(len(results), 6)
-        profile = self.tags("-ICC_Profile", "in/a.jpg")[0]["ICC_Profile:ICC_Profile"]
-        for tags in results:
-            with self.subTest(tags["SourceFile"]):
-                self.assertEqual({tag: tags.get(tag) for tag in TAGS}, TAGS)
-                self.assertEqual(tags.get("ICC_Profile:ICC_Profile"), profile)
-                self.assert_dehazed(self.frames(tags["SourceFile"]))
-
     def test_orientation(self):
-        self.require_exif()
         self.make({f"{number}.png": f"-vf {turns[0]}" for number, turns in TURNS.items()})
-        self.output_of("exiftool", "-overwrite_original", "-n", "-Orientation<BaseName", "in")
+        self.exiftool("-overwrite_original", "-Orientation<BaseName", "in")
         self.dehaze("in", "-o", "kept")
         self.dehaze("in", "-o", "upright", "--size", f"{WIDTH}x{WIDTH}")
         self.dehaze("landscape.png")
         self.assertEqual(sorted(tags["EXIF:Orientation"] for tags in self.tags("kept")), list(TURNS))
         self.assertEqual({tags["EXIF:Orientation"] for tags in self.tags("upright")}, {1})
         # Without their tags, FFmpeg shows them as they are stored.
-        self.output_of("exiftool", "-overwrite_original", "-all=", "kept")
+        self.exiftool("-overwrite_original", "-all=", "kept")
         expected = self.pixels("landscape-dehazed.png")
         for number, turns in TURNS.items():
             self.assertEqual(self.pixels(f"kept/{number}.png", turns[1]), expected, number)
             self.assertEqual(self.pixels(f"upright/{number}.png"), expected, number)
 
-    def test_phone_photo_with_attachments(self):
-        self.make({"a.jpg": "-q:v 2", "preview.jpg": "-s 80x44"})
-        photo, preview = ((self.folder / "in" / name).read_bytes() for name in ["a.jpg", "preview.jpg"])
-        (self.folder / "a.jpg").write_bytes(photo + preview + b"\0\0\0\x18ftypmp42" + bytes(range(256)) * 40)
-        self.dehaze("a.jpg")
-        self.assertEqual(self.size("a-dehazed.jpg"), (WIDTH, HEIGHT))
-
     def test_refusals(self):
-        self.make({"wide.jpg": "-s 17000x16", "whole.jpg": "-q:v 2"})
+        kinds = ["jpg", "png", "tif", "webp", "bmp", "ppm"]
+        self.make({"wide.jpg": "-s 17000x16"} | {f"whole.{kind}": "" for kind in kinds})
         self.ffmpeg(f"{FOG} -frames:v 5 -f mjpeg sequence.jpg")
-        (self.folder / "cmyk.jpg").write_bytes(cmyk_jpeg())
-        for name, source in [("half.jpg", "in/whole.jpg"), ("half.png", "landscape.png")]:
-            data = (self.folder / source).read_bytes()
-            (self.folder / name).write_bytes(data[: len(data) // 2])
-        for name in ["IMG_1.HEIC", "IMG_2.NEF"]:
-            shutil.copy(self.folder / "landscape.png", self.folder / name)
+        self.ffmpeg(f"{FOG} -vf hue=h=n*40 -frames:v 3 -c:v libwebp_anim moving.webp")
+        for kind in kinds:
+            data = self.read(f"in/whole.{kind}")
+            self.write(f"half.{kind}", data[: len(data) // 2])
+        shutil.copy(self.folder / "landscape.png", self.folder / "IMG_2.NEF")
+        page = 0, [[(1, 2, 3)]]
+        self.write("pages.tif", tiff([page, page]))
+        self.write("signed.tif", tiff([page], tags={339: (3, [2, 2, 2])}))
+        self.write("lab.tif", tiff([page], tags={262: (3, [8])}))
+        self.write("raw.tif", tiff([page], tags={50706: (1, [1, 4, 0, 0])}))
         reasons = {
             "in/wide.jpg": "17000x16, and the limit is 16384",
-            "cmyk.jpg": "in CMYK",
             "sequence.jpg": "sequence of pictures",
-            "half.jpg": "Cannot decode",
-            "half.png": "Cannot decode",
-            "IMG_1.HEIC": "HEIF",
+            "moving.webp": "animated",
             "IMG_2.NEF": "raw file",
-        }
+            "raw.tif": "raw file",
+            "pages.tif": "several pages",
+            "signed.tif": "signed",
+            "lab.tif": "Lab",
+        } | {f"half.{kind}": "Cannot decode" for kind in kinds}
         for name, reason in reasons.items():
             with self.subTest(name):
                 self.refuse(f"Cannot dehaze {name}: .*{reason}", name)
+        self.refuse("A photo cannot become a clip", "landscape.png", "-o", "a.mp4")
 
-    def test_tiffs(self):
-        self.require_exif()
-        self.ffmpeg("-i landscape.png -dpi 300 print.tif")
-        self.dehaze("print.tif")
-        self.assertEqual(self.tags("print-dehazed.tif")[0]["EXIF:XResolution"], 300)
-        for tag, reason in [
-            ("Compression=7", "as JPEG"),
-            ("TileWidth=64", "tiles"),
-            ("PhotometricInterpretation=5", "CMYK"),
-        ]:
-            self.output_of("exiftool", "-n", f"-{tag}", "-o", f"{tag}.tif", "print.tif")
-            self.refuse(reason, f"{tag}.tif")
+    def test_conversions(self):
+        self.make({"deep.png": f'-vf "{ALPHA_RAMP}" -pix_fmt rgba64be'})
+        losses = {
+            "tif": set(),
+            "jpg": {"alpha", "16-bit depth"},
+            "webp": {"16-bit depth"},
+            "bmp": {"16-bit depth"},
+            "ppm": {"alpha"},
+            "pgm": {"alpha", "color"},
+        }
+        for kind, lost in losses.items():
+            with self.subTest(kind):
+                self.assertEqual(self.left_out("in/deep.png", "--strength=0", "-o", f"a.{kind}"), lost)
+                # On the left it is opaque.
+                before, after = (self.pixels(name, "crop=4:ih:0:0", "gray") for name in ["in/deep.png", f"a.{kind}"])
+                self.assertLess(distance(before, after), 3)
+        self.write("clear.png", png([[(0, 0, 0, 0)] * 8] * 8))
+        self.dehaze("clear.png", "-o", "white.jpg")
+        self.assertEqual(set(self.pixels("white.jpg")), {255})
 
-        self.ffmpeg("-i landscape.png pages.tif")
-        data = bytearray((self.folder / "pages.tif").read_bytes())
-        (first,) = struct.unpack_from("<I", data, 4)
-        link = first + 2 + 12 * struct.unpack_from("<H", data, first)[0]
-        second = data[first : link + 4]
-        struct.pack_into("<I", data, link, len(data))
-        (self.folder / "pages.tif").write_bytes(data + second)
-        self.refuse("several pages", "pages.tif")
+    def test_colors_that_the_result_cannot_describe_become_srgb(self):
+        """A linear 18% is 117 with a gamma of 2.2, and BT.2020's green is beyond that of sRGB."""
+        self.write("linear.png", png([[(11796,) * 3] * 8] * 8, 16, gAMA=struct.pack(">I", 100000)))
+        self.dehaze("linear.png", "--strength=0", "-o", "linear.bmp")
+        self.assertEqual(set(self.pixels("linear.bmp")), {117})
+        self.write("wide.png", png([[(120, 180, 120)] * 8] * 8, cICP=bytes([9, 13, 0, 1])))
+        self.assertEqual(self.left_out("wide.png", "--strength=0", "-o", "wide.bmp"), {"HDR or wide gamut"})
+        self.assertLess(self.pixels("wide.bmp")[0], 90)
+        self.assertEqual(self.left_out("wide.png", "--strength=0", "-o", "same.png"), set())
+        self.assertEqual(png_chunks(self.read("same.png"))["cICP"], bytes([9, 13, 0, 1]))
+        self.assertEqual(self.pixels("same.png"), self.pixels("wide.png"))
+
+    def test_cmyk(self):
+        rgb = self.pixels("landscape.png")
+        inks = []
+        for pixel in zip(rgb[0::3], rgb[1::3], rgb[2::3], strict=True):
+            left = (255 + max(pixel)) // 2
+            inks.append((*(255 - round(255 * light / left) for light in pixel), 255 - left))
+        self.write("a.tif", tiff([(0, [inks[at : at + WIDTH] for at in range(0, len(inks), WIDTH)])], colors="cmyk"))
+        self.assertEqual(self.left_out("a.tif", "--strength=0", "-o", "a.jpg"), set())
+        self.write("flat.jpg", cmyk_jpeg())
+        self.dehaze("a.tif", "a.jpg", "flat.jpg")
+        self.assertEqual(self.left_out("a.jpg", "-o", "rgb.png"), {"CMYK"})
+        self.assertEqual(tiff_tags(self.read("a-dehazed.tif"))[262], [5])
+        self.assertEqual(
+            [tags["File:ColorComponents"] for tags in self.tags("a-dehazed.jpg", "flat-dehazed.jpg")], [4, 4]
+        )
+        for name in ["a-dehazed.tif", "a-dehazed.jpg", "rgb.png"]:
+            self.assert_dehazed(self.frames(name))
+
+    def test_overviews_and_georeferencing(self):
+        rows = [[(x * y,) for x in range(16)] for y in range(16)]
+        geo = {
+            33550: (12, [0.5, 0.5, 0]),
+            33922: (12, [0, 0, 0, 5e5, 4e6, 0]),
+            34735: (3, [1, 1, 0, 1, 3072, 0, 1, 32611]),
+        }
+        self.write("map.tif", tiff([(0, rows), (1, [[(9,)] * 8] * 8)], colors="gray", order=">", tags=geo))
+        self.assertEqual(self.left_out("map.tif", "-o", "same.tif"), {"overviews"})
+        tags = tiff_tags(self.read("same.tif"))
+        self.assertEqual({tag: tags[tag] for tag in geo}, {tag: values for tag, (_, values) in geo.items()})
+        self.assertIn("georeferencing", self.left_out("map.tif", "--size=8x8", "-o", "small.tif"))
+        self.assertNotIn(33550, tiff_tags(self.read("small.tif")))
+
+    def test_heic_and_avif(self):
+        if "HEIC and AVIF: yes" not in self.version:
+            self.skipTest("gst-dehaze was built without libheif")
+        self.require_program("heif-enc")
+        self.make({"a.jpg": "-q:v 2", "deep.png": f'-vf "{ALPHA_RAMP}" -pix_fmt rgba64be'})
+        self.exiftool("-overwrite_original", "-Model=Fogcam", "-XMP:Title=Fog", "in/a.jpg")
+        hdr = "--colour_primaries 9 --transfer_characteristic 18 -p chroma=444"
+        inputs = {"a.HEIC": "-t 64 in/a.jpg", "a.avif": "in/a.jpg", "deep.heic": f"{hdr} in/deep.png"}
+        for name, line in inputs.items():
+            self.output_of("heif-enc", "-q", "80", *line.split(), "-o", name)
+        self.assertEqual(self.left_out(*inputs, "-o", "out"), {"thumbnail"})
+        self.dehaze(*inputs, "--strength=0", "-o", "same")
+        wanted = [
+            "-Model",
+            "-Title",
+            "-MajorBrand",
+            "-ImageSize",
+            "-ChromaFormat",
+            "-BitDepthLuma",
+            "-AuxiliaryImageType",
+        ]
+        for name in inputs:
+            with self.subTest(name):
+                result = name.replace(".", "-dehazed.")
+                before, after = ({**tags, "SourceFile": ""} for tags in self.tags(*wanted, name, f"out/{result}"))
+                self.assertEqual(after, before)
+                for path in [name, f"out/{result}", f"same/{result}"]:
+                    self.output_of("heif-convert", path, f"{path}.png")
+                self.assertLess(distance(self.pixels(f"same/{result}.png"), self.pixels(f"{name}.png")), 1.5)
+                if "deep" not in name:
+                    self.assert_dehazed(self.frames(f"out/{result}.png"))
+        self.assertIn(b"nclx\0\x09\0\x12", self.read("out/deep-dehazed.heic"))
+
+    def test_url(self):
+        self.make({"a.jpg": "-q:v 2"})
+        self.write("in/snapshot", self.read("landscape.png"))
+        url = self.serve_http(functools.partial(QuietHandler, directory=self.folder / "in"))
+        self.dehaze(f"{url}/a.jpg", f"{url}/snapshot")
+        self.assert_dehazed(self.frames("a-dehazed.jpg") + self.frames("snapshot-dehazed.png"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,128 @@
+#include "photos/convert.h"
+
+#include <math.h>
+
+#include "photos/image.h"
+
+#define FIRST_TRANSPOSING_ORIENTATION 5
+
+int
+photo_orientation (const Photo *photo)
+{
+  return photo->ignores_exif_orientation ? 1 : metadata_exif_orientation (&photo->metadata);
+}
+
+gboolean
+photo_read_image (Photo *photo, const PhotoKind *kind, GError **error)
+{
+  return (!photo->kind || !photo->kind->read_pixels || photo->kind->read_pixels (photo, error)) &&
+      image_fit_colors (photo, kind, error);
+}
+
+/* A quarter turn of 4:2:2 would cost half of its color. */
+static gboolean
+can_use_planes (const Photo *photo, const PhotoKind *kind, const EffectSettings *settings)
+{
+  return kind == photo->kind && photo->planes.format &&
+      (photo->planes.format != CF_FORMAT_Y42B ||
+          (photo_orientation (photo) < FIRST_TRANSPOSING_ORIENTATION && settings->angle == 0));
+}
+
+static void
+describe_pixels (const Metadata *metadata, CfPicture *picture)
+{
+  const double finest_ratio = 1000;
+
+  if (metadata_needs_code_points (metadata)) {
+    picture->color.primaries = metadata->primaries;
+    picture->color.transfer = metadata->transfer;
+  }
+  if (metadata->density[0] > 0) {
+    picture->aspect_n =
+        CLAMP (round (finest_ratio * metadata->density[1] / metadata->density[0]), 1, G_MAXUINT16);
+    picture->aspect_d = finest_ratio;
+  }
+}
+
+static void
+update_metadata (Photo *photo, const PhotoKind *kind, const CfPicture *in, const CfPicture *out,
+    const PixelChange *change)
+{
+  Metadata *metadata = &photo->metadata;
+
+  if (kind != photo->kind)
+    g_array_set_size (metadata->blocks, 0);
+  if (kind->omits_tags) {
+    g_clear_pointer (&metadata->exif, g_bytes_unref);
+    g_clear_pointer (&metadata->xmp, g_bytes_unref);
+    g_clear_pointer (&metadata->resources, g_bytes_unref);
+  }
+  if (metadata_needs_code_points (metadata) && !kind->holds_code_points)
+    metadata->primaries = metadata->transfer = 0;
+  if (in->aspect_n != in->aspect_d && out->aspect_d > 0 && change->has_moved)
+    metadata->density[1] = metadata->density[0] * out->aspect_n / out->aspect_d;
+  metadata_update (metadata, change);
+}
+
+GBytes *
+photo_convert (Photo *photo, const PhotoKind *kind, const EffectSettings *settings, int quality,
+    GError **error)
+{
+  static const Direction directions[] = { 0, DIRECTION_IDENTITY, DIRECTION_HORIZ, DIRECTION_180,
+    DIRECTION_VERT, DIRECTION_UL_LR, DIRECTION_90R, DIRECTION_UR_LL, DIRECTION_90L };
+  int orientation = photo_orientation (photo);
+  gboolean changes_layout = effect_settings_change_layout (settings);
+  gboolean turns_back = kind == photo->kind && !changes_layout;
+  gboolean has_planes = can_use_planes (photo, kind, settings);
+  g_autoptr (Image) decoded = NULL;
+  CfPicture in;
+
+  if (has_planes ? !jpeg_read_planes (photo, error)
+                 : !photo_read_image (photo, kind, error) ||
+              !(decoded = image_to_picture (photo, &in, error)))
+    return NULL;
+  if (has_planes)
+    in = photo->planes;
+  describe_pixels (&photo->metadata, &in);
+
+  /* The codecs set the pace, so opening a GPU does not pay. */
+  g_autoptr (Effects) effects =
+      effects_new (device_for_work (0), settings, directions[orientation], turns_back, error);
+
+  if (!effects)
+    return NULL;
+
+  gboolean becomes_srgb = metadata_needs_code_points (&photo->metadata) && !kind->holds_code_points;
+  gboolean is_in_place = !changes_layout && !becomes_srgb && (turns_back || orientation == 1);
+  g_autofree gpointer memory = NULL;
+  CfPicture out = in;
+
+  if (!is_in_place &&
+      (!effects_describe_result (effects, &in, &out, error) ||
+          !(memory = planes_allocate (&out, error))))
+    return NULL;
+  if (becomes_srgb) {
+    out.color.primaries = SRGB_PRIMARIES;
+    out.color.transfer = SRGB_TRANSFER;
+  }
+  if (!effects_process (effects, &in, &out, CF_NO_TIME, error))
+    return NULL;
+  g_clear_pointer (&effects, effects_free);
+  if (!is_in_place) {
+    g_clear_object (&decoded);
+    g_clear_pointer (&photo->planes_memory, g_free);
+  }
+
+  PixelChange change = { out.width, out.height, !turns_back || photo->is_turned,
+    out.width != in.width || out.height != in.height || settings->angle != 0 || settings->warp ||
+        (orientation != 1 && !turns_back) };
+
+  update_metadata (photo, kind, &in, &out, &change);
+  photo->width = out.width;
+  photo->height = out.height;
+  if (has_planes)
+    photo->planes = out;
+  else if (!image_from_picture (photo, &out, error) || !image_fit_channels (photo, kind, error))
+    return NULL;
+  return kind->write (photo, quality, error);
+}
