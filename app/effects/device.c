@@ -87,7 +87,7 @@ device_close_all (void)
   if (preferred.is_gpu) {
     CfContextInfo info = cf_context_get_info (preferred.library);
 
-    g_debug ("Bus: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", info.uploads,
+    g_log ("gst-dehaze", G_LOG_LEVEL_DEBUG, "Bus: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", info.uploads,
         info.downloads);
   }
   g_clear_pointer (&preferred.library, cf_context_close);
