@@ -34,7 +34,7 @@ void
 frame_traits_add (FrameTraits *traits, const AVFrame *frame)
 {
   if (!traits->has_begun) {
-    *traits = (FrameTraits){ 0, frame_direct_format (frame), frame->color_trc, frame->color_primaries,
+    *traits = (FrameTraits){ 0, frame_format_of (frame, frame_direct_format (frame)), frame->color_trc, frame->color_primaries,
       frame->colorspace, frame->sample_aspect_ratio, FRAME_IS_INTERLACED (frame), TRUE };
   }
   for (int i = 0; i < frame->nb_side_data; i++) {
@@ -189,15 +189,15 @@ aspect_or_square (AVRational aspect)
 static void
 compare_pixels (GPtrArray *losses, const FrameTraits *before, const FrameTraits *after)
 {
-  const AVPixFmtDescriptor *from = av_pix_fmt_desc_get (before->format);
-  const AVPixFmtDescriptor *to = av_pix_fmt_desc_get (after->format);
+  const AVPixFmtDescriptor *from = av_pix_fmt_desc_get (before->stored.format);
+  const AVPixFmtDescriptor *to = av_pix_fmt_desc_get (after->stored.format);
   gboolean was_hdr = transfer_is_hdr (before->transfer);
 
-  if (format_depth (after->format) < format_depth (before->format))
-    add_loss (losses, "%d bits a sample", format_depth (before->format));
-  if (format_has_alpha (before->format) && !format_has_alpha (after->format))
+  if (format_depth (after->stored.format) < format_depth (before->stored.format))
+    add_loss (losses, "%d bits a sample", format_depth (before->stored.format));
+  if (format_has_alpha (before->stored.format) && !format_has_alpha (after->stored.format))
     add_loss (losses, "alpha");
-  if (format_is_yuv (before->format) &&
+  if (format_is_yuv (before->stored.format) &&
       (to->log2_chroma_w > from->log2_chroma_w || to->log2_chroma_h > from->log2_chroma_h))
     add_loss (losses, "the chroma resolution of %s", from->name);
   if (was_hdr && after->transfer != before->transfer) {
@@ -205,7 +205,7 @@ compare_pixels (GPtrArray *losses, const FrameTraits *before, const FrameTraits 
   } else if ((before->transfer != AVCOL_TRC_UNSPECIFIED && after->transfer != before->transfer) ||
       (before->primaries != AVCOL_PRI_UNSPECIFIED && after->primaries != before->primaries) ||
       (before->matrix != AVCOL_SPC_UNSPECIFIED && after->matrix == AVCOL_SPC_UNSPECIFIED &&
-          format_is_yuv (before->format) && format_is_yuv (after->format))) {
+          format_is_yuv (before->stored.format) && format_is_yuv (after->stored.format))) {
     add_loss (losses, "colour tags");
   }
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "video/context.h"
+#include "video/converter.h"
 #include "video/input.h"
 
 /* What only the frames tell. */
 typedef struct {
   guint64 side_data; /* a bit for each AVFrameSideDataType that some frame has */
-  enum AVPixelFormat format;
+  FrameFormat stored;
   enum AVColorTransferCharacteristic transfer;
   enum AVColorPrimaries primaries;
   enum AVColorSpace matrix;

@@ -11,6 +11,7 @@
 #include "video/decoder.h"
 #include "video/filter.h"
 #include "video/muxer.h"
+#include "video/pixels.h"
 
 typedef struct {
   const FileJob *job;
@@ -119,7 +120,7 @@ start_encoder (Clip *clip, const AVFrame *first, GError **error)
   EncoderSettings settings = { choose_codec (clip), input->time_base, input->frame_rate,
     clip->job->options->quality,
     .wants_global_header = (av_guess_format (muxer, NULL, NULL)->flags & AVFMT_GLOBALHEADER) != 0,
-    .source = input->video, .stored_format = clip->traits.format,
+    .source = input->video, .stored = clip->traits.stored,
     .must_keep_pixels = clip->format == input->format,
     .container_has_color = av_match_name (muxer, "mp4,mov,matroska,webm,mxf"),
     .container_has_range = av_match_name (muxer, "mp4,matroska,webm,mxf") };
@@ -260,7 +261,7 @@ report_faults (const Clip *clip)
   gint64 retimed = faults.retimed_frames + muxer_count_retimed (clip->muxer);
 
   /* A broadcast is recorded from any byte to any byte. */
-  if (clip->input->container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
+  if (faults.ends_abruptly || clip->input->container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
     faults.ends_abruptly |= damage > clip->damage_before_end;
     damage = clip->damage_before_end;
   }
@@ -272,6 +273,9 @@ report_faults (const Clip *clip)
     console_warn ("%s: %" G_GINT64_FORMAT " times are moved, to keep them in order", clip->label, retimed);
   if (filter_has_deinterlaced (clip->filter))
     console_warn ("%s: it is deinterlaced, since its layout changes", clip->label);
+  /* The result is decoded to 12 bits again, so reading it back does not show this. */
+  if (clip->filtering.allow_10_bits && format_depth (clip->traits.stored.format) > 10)
+    console_warn ("%s: FFmpeg encodes ProRes from 10 bits a sample, and not from 12", clip->label);
   return faults.lost_frames + damage;
 }
 

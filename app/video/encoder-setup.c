@@ -69,7 +69,7 @@ has_color_tags (enum AVCodecID id)
 static enum AVPixelFormat
 wanted_format (const EncoderSettings *settings)
 {
-  enum AVPixelFormat stored = settings->is_live ? AV_PIX_FMT_YUV420P : settings->stored_format;
+  enum AVPixelFormat stored = settings->is_live ? AV_PIX_FMT_YUV420P : settings->stored.format;
   gboolean is_for_players = settings->codec == AV_CODEC_ID_H264 || settings->codec == AV_CODEC_ID_VP9;
 
   /* Video from another codec must play everywhere. */
@@ -115,6 +115,10 @@ choose_frames (
   gboolean says_range =
       has_color_tags (codec->id) || codec->id == AV_CODEC_ID_VP9 || settings->container_has_range;
 
+  if (settings->source && format_is_yuv (settings->stored.format) && format_is_yuv (format.format)) {
+    format.matrix = settings->stored.matrix;
+    format.range = settings->stored.range;
+  }
   if (settings->width > 0) {
     format.width = settings->width;
     format.height = MAX (av_rescale (frame->height, format.width, frame->width), 2);
@@ -233,7 +237,7 @@ static gboolean
 check_pixels (
     const EncoderSetup *setup, const EncoderSettings *settings, const AVCodec *codec, GError **error)
 {
-  enum AVPixelFormat stored = settings->stored_format, format = setup->format.format;
+  enum AVPixelFormat stored = settings->stored.format, format = setup->format.format;
 
   return !settings->must_keep_pixels || codec->id == AV_CODEC_ID_GIF ||
       ((format_depth (format) >= format_depth (stored) || codec->id == AV_CODEC_ID_PRORES) &&

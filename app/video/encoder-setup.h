@@ -1,7 +1,6 @@
 /* Chooses one of FFmpeg's encoders, its pixel format and its settings. */
 #pragma once
 
-#include "video/converter.h"
 #include "video/encoder.h"
 
 typedef struct {

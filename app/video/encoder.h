@@ -2,6 +2,7 @@
 #pragma once
 
 #include "video/context.h"
+#include "video/converter.h"
 
 typedef struct {
   enum AVCodecID codec;
@@ -17,7 +18,7 @@ typedef struct {
 
   /* For a clip. */
   const AVStream *source;
-  enum AVPixelFormat stored_format; /* the source's, or 0 for 8-bit 4:2:0 */
+  FrameFormat stored; /* the source's, which frames may have left to be filtered */
   gboolean must_keep_pixels;        /* their depth and alpha */
   gboolean container_has_color, container_has_range;
 } EncoderSettings;

@@ -153,11 +153,11 @@ class Traits(ClipBench):
 
     def test_crop_of_matroska(self):
         def crop(data):
-            # The display's size, which is now a fault, has room for two crops.
+            # Two crops take the place of the display's size.
             display = re.search(b"\x54\xb0\x82..\x54\xba\x82..", data, re.DOTALL)[0]
             return data.replace(display, b"\x54\xbb\x82\0\x50\x54\xcc\x82\0\x10")
 
-        self.ffmpeg(f"{FOG} -frames:v 2 -vf pad=iw+16:ih+80:16:80,setsar=2 {X264} -write_crc32 0 a.mkv")
+        self.ffmpeg(f"{FOG} -frames:v 2 -vf pad=iw+16:ih+80:16:80 -aspect 331:257 {X264} -write_crc32 0 a.mkv")
         self.edit("a.mkv", crop)
         self.copy("a.mkv")
         self.assertEqual(self.size("out-a.mkv"), (WIDTH, HEIGHT))
