@@ -70,7 +70,8 @@ open_device (Device *device, GError **error)
   CfContextInfo info = cf_context_get_info (device->library);
 
   device->is_gpu = info.cuda_device_id >= 0;
-  console_say ("Dehazing on the %s backend (%s)", device->is_gpu ? "cuda" : "cpu", info.device_name);
+  console_say (
+      "Dehazing on the %s backend (%s)", device->is_gpu ? "cuda" : "cpu", info.device_name);
   return TRUE;
 }
 
@@ -87,7 +88,8 @@ device_close_all (void)
   if (preferred.is_gpu) {
     CfContextInfo info = cf_context_get_info (preferred.library);
 
-    g_log ("gst-dehaze", G_LOG_LEVEL_DEBUG, "Bus: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", info.uploads,
+    g_log ("gst-dehaze", G_LOG_LEVEL_DEBUG,
+        "Bus: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", info.uploads,
         info.downloads);
   }
   g_clear_pointer (&preferred.library, cf_context_close);
@@ -101,7 +103,8 @@ static gboolean
 gpu_is_slow_to_open (void)
 {
   return g_file_test ("/dev/nvidiactl", G_FILE_TEST_EXISTS) ||
-      g_file_test ("/dev/dxg", G_FILE_TEST_EXISTS) || g_file_test ("/dev/nvmap", G_FILE_TEST_EXISTS);
+      g_file_test ("/dev/dxg", G_FILE_TEST_EXISTS) ||
+      g_file_test ("/dev/nvmap", G_FILE_TEST_EXISTS);
 }
 
 Device *

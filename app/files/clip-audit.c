@@ -18,7 +18,8 @@ static const char technical_tags[] =
     "deviceconformancetemplate,operational_pattern_ul,uid,generation_uid,product_uid,company_name,"
     "product_name,product_version,product_version_num,toolkit_version_num,application_platform,"
     "material_package_umid,file_package_umid,modification_date,variant_bitrate";
-static const char *const technical_prefixes[] = { "BPS", "NUMBER_OF_", "_STATISTICS_", "DURATION-" };
+static const char *const technical_prefixes[] = { "BPS", "NUMBER_OF_", "_STATISTICS_",
+  "DURATION-" };
 
 /* An encoder's name and settings. */
 static gboolean
@@ -34,8 +35,9 @@ void
 frame_traits_add (FrameTraits *traits, const AVFrame *frame)
 {
   if (!traits->has_begun) {
-    *traits = (FrameTraits){ 0, frame_format_of (frame, frame_direct_format (frame)), frame->color_trc, frame->color_primaries,
-      frame->colorspace, frame->sample_aspect_ratio, FRAME_IS_INTERLACED (frame), TRUE };
+    *traits = (FrameTraits){ 0, frame_format_of (frame, frame_direct_format (frame)),
+      frame->color_trc, frame->color_primaries, frame->colorspace, frame->sample_aspect_ratio,
+      FRAME_IS_INTERLACED (frame), TRUE };
   }
   for (int i = 0; i < frame->nb_side_data; i++) {
     if (frame->side_data[i]->type < 64 && !is_encoder_banner (frame->side_data[i]))
@@ -85,7 +87,8 @@ static void G_GNUC_PRINTF (2, 3) add_loss (GPtrArray *losses, const char *format
 static gboolean
 holds_tag (const AVDictionary *tags, const AVDictionaryEntry *wanted)
 {
-  for (const AVDictionaryEntry *tag = NULL; (tag = av_dict_get (tags, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+  for (const AVDictionaryEntry *tag = NULL;
+       (tag = av_dict_get (tags, "", tag, AV_DICT_IGNORE_SUFFIX));) {
     if (g_ascii_strcasecmp (tag->key, wanted->key) == 0 || g_str_equal (tag->value, wanted->value))
       return TRUE;
   }
@@ -99,13 +102,15 @@ is_technical (const AVDictionaryEntry *tag)
     if (g_str_has_prefix (tag->key, technical_prefixes[i]))
       return TRUE;
   }
-  return av_match_name (tag->key, technical_tags) || !*tag->value || g_str_equal (tag->value, "und");
+  return av_match_name (tag->key, technical_tags) || !*tag->value ||
+      g_str_equal (tag->value, "und");
 }
 
 static void
 compare_tags (GPtrArray *losses, const AVDictionary *tags, const AVFormatContext *result)
 {
-  for (const AVDictionaryEntry *tag = NULL; (tag = av_dict_get (tags, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+  for (const AVDictionaryEntry *tag = NULL;
+       (tag = av_dict_get (tags, "", tag, AV_DICT_IGNORE_SUFFIX));) {
     gboolean is_kept = is_technical (tag) || holds_tag (result->metadata, tag);
 
     for (guint i = 0; i < result->nb_streams && !is_kept; i++)
@@ -166,7 +171,8 @@ compare_side_data (GPtrArray *losses, const Input *input, const FrameTraits *bef
     const Input *result, const FrameTraits *after)
 {
   /* Captions may begin after the first frame. */
-  gboolean has_captions = av_match_name (avcodec_get_name (result->video->codecpar->codec_id), "h264,hevc,mpeg2video");
+  gboolean has_captions =
+      av_match_name (avcodec_get_name (result->video->codecpar->codec_id), "h264,hevc,mpeg2video");
   guint64 in_frames = before->side_data & ~(has_captions ? BIT (AV_FRAME_DATA_A53_CC) : 0);
 
   for (int type = 0; type < 64; type++) {
@@ -175,7 +181,8 @@ compare_side_data (GPtrArray *losses, const Input *input, const FrameTraits *bef
 
     for (int i = 0; i < 2; i++) {
       if (names[i] && !needs_no_copy (names[i]) && !holds_side_data (result, after, names[i]))
-        add_loss (losses, "%s", g_str_has_prefix (names[i], "DOVI") ? "Dolby Vision Metadata" : names[i]);
+        add_loss (
+            losses, "%s", g_str_has_prefix (names[i], "DOVI") ? "Dolby Vision Metadata" : names[i]);
     }
   }
 }
@@ -213,7 +220,8 @@ compare_pixels (GPtrArray *losses, const FrameTraits *before, const FrameTraits 
 static void
 compare_layouts (GPtrArray *losses, const FrameTraits *before, const FrameTraits *after)
 {
-  if (fabs (aspect_or_square (before->pixel_aspect) / aspect_or_square (after->pixel_aspect) - 1) > 0.01)
+  if (fabs (aspect_or_square (before->pixel_aspect) / aspect_or_square (after->pixel_aspect) - 1) >
+      0.01)
     add_loss (losses, "the pixel aspect ratio");
   if (before->is_interlaced && !after->is_interlaced)
     add_loss (losses, "the tag for interlacing");

@@ -61,8 +61,10 @@ choose_container (Clip *clip, GError **error)
 
   if (!(clip->format = is_same ? clip->input->format : container_from_name (job->path))) {
     return is_same
-        ? fail (error, "Its kind of file cannot be written: name another with -o, such as clear.mkv")
-        : fail (error, "No kind of clip that can be written ends in \"%s\"; a folder's name ends in /",
+        ? fail (
+              error, "Its kind of file cannot be written: name another with -o, such as clear.mkv")
+        : fail (error,
+              "No kind of clip that can be written ends in \"%s\"; a folder's name ends in /",
               extension);
   }
   return av_guess_format (clip->format->muxer, NULL, NULL) ||
@@ -101,7 +103,8 @@ start_filter (Clip *clip, const AVFrame *first, GError **error)
   /* Of the containers, only MP4's family can say it in every version of FFmpeg. */
   gboolean can_say_turn = container_is_mp4_family (clip->format) &&
       stream_get_side_data (video, AV_PKT_DATA_DISPLAYMATRIX, NULL);
-  gboolean keep_orientation = !effect_settings_change_layout (effects) && (can_say_turn || !direction);
+  gboolean keep_orientation =
+      !effect_settings_change_layout (effects) && (can_say_turn || !direction);
 
   /* Fields are not worth losing only to have the sky at the top. */
   if (keep_orientation && FRAME_IS_INTERLACED (first))
@@ -177,7 +180,8 @@ encode_frame (Clip *clip, const AVFrame *frame, GError **error)
 static gboolean
 filter_frame (Clip *clip, const AVFrame *frame, GError **error)
 {
-  if ((!clip->filter && !start_filter (clip, frame, error)) || !filter_send (clip->filter, frame, error))
+  if ((!clip->filter && !start_filter (clip, frame, error)) ||
+      !filter_send (clip->filter, frame, error))
     return FALSE;
   for (;;) {
     g_autoptr (AVFrame) result = filter_receive (clip->filter, error);
@@ -261,7 +265,8 @@ report_faults (const Clip *clip)
   gint64 retimed = faults.retimed_frames + muxer_count_retimed (clip->muxer);
 
   /* A broadcast is recorded from any byte to any byte. */
-  if (faults.ends_abruptly || clip->input->container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
+  if (faults.ends_abruptly ||
+      clip->input->container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
     faults.ends_abruptly |= damage > clip->damage_before_end;
     damage = clip->damage_before_end;
   }
@@ -270,7 +275,8 @@ report_faults (const Clip *clip)
   if (faults.leaps > 0)
     console_warn ("%s: its clock leaps, and is closed up (%d in all)", clip->label, faults.leaps);
   if (retimed > 0)
-    console_warn ("%s: %" G_GINT64_FORMAT " times are moved, to keep them in order", clip->label, retimed);
+    console_warn (
+        "%s: %" G_GINT64_FORMAT " times are moved, to keep them in order", clip->label, retimed);
   if (filter_has_deinterlaced (clip->filter))
     console_warn ("%s: it is deinterlaced, since its layout changes", clip->label);
   /* The result is decoded to 12 bits again, so reading it back does not show this. */
@@ -305,16 +311,20 @@ clip_write_file (const FileJob *job, Connection *connection, GError **error)
   g_auto (Clip) clip = { job, job->address->label };
   gint64 started = g_get_monotonic_time ();
 
-  if (!open_clip (&clip, connection, error) || !dehaze_packets (&clip, error) || !finish_file (&clip, error))
+  if (!open_clip (&clip, connection, error) || !dehaze_packets (&clip, error) ||
+      !finish_file (&clip, error))
     return FALSE;
 
   gint64 unread = report_faults (&clip);
 
   console_say ("Wrote %s: %" G_GINT64_FORMAT " frames at %.1f a second", job->path, clip.frames,
       (double) clip.frames * G_USEC_PER_SEC / (g_get_monotonic_time () - started));
-  if (clip.compared && !clip_write_comparison (job, clip.context, clip.input->video, clip.compared, error))
+  if (clip.compared &&
+      !clip_write_comparison (job, clip.context, clip.input->video, clip.compared, error))
     return FALSE;
   return unread == 0 ||
-      fail (error, "It is damaged: %" G_GINT64_FORMAT " of its frames could not be read whole. The rest are in %s",
+      fail (error,
+          "It is damaged: %" G_GINT64_FORMAT
+          " of its frames could not be read whole. The rest are in %s",
           unread, job->path);
 }

@@ -6,7 +6,8 @@
 #include "video/hdr.h"
 #include "video/pixels.h"
 
-/* x264 can change a limit only if it has started with one. This is the most of H.264's level 4.1. */
+/* x264 can change a limit only if it has started with one. This is the most of H.264's level 4.1.
+ */
 #define USUAL_LIVE_LIMIT 50000000
 #define LIVE_BUFFER_SECONDS 2
 
@@ -70,10 +71,12 @@ static enum AVPixelFormat
 wanted_format (const EncoderSettings *settings)
 {
   enum AVPixelFormat stored = settings->is_live ? AV_PIX_FMT_YUV420P : settings->stored.format;
-  gboolean is_for_players = settings->codec == AV_CODEC_ID_H264 || settings->codec == AV_CODEC_ID_VP9;
+  gboolean is_for_players =
+      settings->codec == AV_CODEC_ID_H264 || settings->codec == AV_CODEC_ID_VP9;
 
   /* Video from another codec must play everywhere. */
-  if (is_for_players && (!settings->source || settings->codec != settings->source->codecpar->codec_id))
+  if (is_for_players &&
+      (!settings->source || settings->codec != settings->source->codecpar->codec_id))
     return format_depth (stored) > 8 ? AV_PIX_FMT_YUV420P10LE : AV_PIX_FMT_YUV420P;
   /* NVDEC's layouts. */
   return stored == AV_PIX_FMT_NV12  ? AV_PIX_FMT_YUV420P
@@ -94,7 +97,8 @@ choose_format (const EncoderSettings *settings, const AVCodec *codec, const AVFr
     return AV_PIX_FMT_PAL8;
   if (codec->id == AV_CODEC_ID_MJPEG) {
     return format_nearest (
-        av_pix_fmt_desc_get (wanted)->nb_components < 3 ? AV_PIX_FMT_YUV420P : wanted, jpeg_formats);
+        av_pix_fmt_desc_get (wanted)->nb_components < 3 ? AV_PIX_FMT_YUV420P : wanted,
+        jpeg_formats);
   }
   /* These halve only even sizes. */
   if (is_x26x (codec) && !settings->is_live && (frame->width | frame->height) & 1 &&
@@ -107,15 +111,16 @@ choose_format (const EncoderSettings *settings, const AVCodec *codec, const AVFr
 }
 
 static void
-choose_frames (
-    EncoderSetup *setup, const EncoderSettings *settings, const AVCodec *codec, const AVFrame *frame)
+choose_frames (EncoderSetup *setup, const EncoderSettings *settings, const AVCodec *codec,
+    const AVFrame *frame)
 {
   FrameFormat format = frame_format_of (frame, choose_format (settings, codec, frame));
   gboolean says_color = has_color_tags (codec->id) || settings->container_has_color;
   gboolean says_range =
       has_color_tags (codec->id) || codec->id == AV_CODEC_ID_VP9 || settings->container_has_range;
 
-  if (settings->source && format_is_yuv (settings->stored.format) && format_is_yuv (format.format)) {
+  if (settings->source && format_is_yuv (settings->stored.format) &&
+      format_is_yuv (format.format)) {
     format.matrix = settings->stored.matrix;
     format.range = settings->stored.range;
   }
@@ -129,7 +134,8 @@ choose_frames (
   }
 
   setup->tone_maps = transfer_is_hdr (frame->color_trc) &&
-      (!says_color || format_depth (format.format) < MIN (format_depth (frame_pixel_format (frame)), 10));
+      (!says_color ||
+          format_depth (format.format) < MIN (format_depth (frame_pixel_format (frame)), 10));
   if (setup->tone_maps)
     format.matrix = says_color || format.height > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
   if (format_is_yuv (format.format) && !says_range)
@@ -218,7 +224,8 @@ add_hdr_options (const AVCodec *codec, const Hdr *hdr, AVDictionary **options)
 }
 
 static gboolean
-check_nvenc (const EncoderSetup *setup, const EncoderSettings *settings, const Hdr *hdr, GError **error)
+check_nvenc (
+    const EncoderSetup *setup, const EncoderSettings *settings, const Hdr *hdr, GError **error)
 {
   enum AVPixelFormat wanted = wanted_format (settings);
 
@@ -234,8 +241,8 @@ check_nvenc (const EncoderSetup *setup, const EncoderSettings *settings, const H
 
 /* ProRes 4444 is decoded to 12 bits, whatever went in, and FFmpeg encodes it from 10. */
 static gboolean
-check_pixels (
-    const EncoderSetup *setup, const EncoderSettings *settings, const AVCodec *codec, GError **error)
+check_pixels (const EncoderSetup *setup, const EncoderSettings *settings, const AVCodec *codec,
+    GError **error)
 {
   enum AVPixelFormat stored = settings->stored.format, format = setup->format.format;
 
@@ -249,11 +256,12 @@ check_pixels (
 /* A GPU takes long to refuse an encoder, so it is not asked again for each clip or reconnection.
  * One that is only busy gives another error. */
 static gboolean
-open_nvenc (AVCodecContext *codec, enum AVPixelFormat format, AVDictionary **options, GError **error)
+open_nvenc (
+    AVCodecContext *codec, enum AVPixelFormat format, AVDictionary **options, GError **error)
 {
   static GData *refusals;
-  g_autofree char *request = g_strdup_printf (
-      "%s %dx%d %d %d", codec->codec->name, codec->width, codec->height, format, codec->field_order);
+  g_autofree char *request = g_strdup_printf ("%s %dx%d %d %d", codec->codec->name, codec->width,
+      codec->height, format, codec->field_order);
   const char *refusal = g_datalist_get_data (&refusals, request);
 
   if (refusal)
@@ -316,7 +324,8 @@ encoder_setup_init (EncoderSetup *setup, VideoContext *context, const EncoderSet
   const AVCodec *codec;
 
   for (const Recipe *recipe = recipes; recipe < recipes + G_N_ELEMENTS (recipes); recipe++) {
-    if (recipe->codec != settings->codec || !(codec = avcodec_find_encoder_by_name (recipe->name)) ||
+    if (recipe->codec != settings->codec ||
+        !(codec = avcodec_find_encoder_by_name (recipe->name)) ||
         (is_nvenc (codec) && !video_context_codecs (context)))
       continue;
     g_clear_error (&cause);

@@ -18,8 +18,8 @@ typedef struct {
 
   /* For a clip. */
   const AVStream *source;
-  FrameFormat stored; /* the source's, which frames may have left to be filtered */
-  gboolean must_keep_pixels;        /* their depth and alpha */
+  FrameFormat stored;        /* the source's, which frames may have left to be filtered */
+  gboolean must_keep_pixels; /* their depth and alpha */
   gboolean container_has_color, container_has_range;
 } EncoderSettings;
 

@@ -24,7 +24,9 @@ FRAMES = 30
 def run(*command, **environment):
     """Returns what it prints, its CPU seconds, and the seconds that pass."""
     before, start = os.times(), time.monotonic()
-    done = subprocess.run(command, env=os.environ | environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=os.environ | environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
     after = os.times()
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
@@ -39,7 +41,11 @@ def count_crossings(app, clip):
     run("ffmpeg", "-i", clip, *short, "-c", "copy", "nvdec.mkv", *short, "-c:v", "ffvhuff", "software.mkv")
     paths = [
         ("NVDEC to NVENC", ["nvdec.mkv", "-o", "out.mkv"], with_nvenc),
-        ("NVDEC, rotated and scaled, to NVENC", ["nvdec.mkv", "-o", "out.mkv", "--angle=3", "--size=960x540"], with_nvenc),
+        (
+            "NVDEC, rotated and scaled, to NVENC",
+            ["nvdec.mkv", "-o", "out.mkv", "--angle=3", "--size=960x540"],
+            with_nvenc,
+        ),
         ("NVDEC to software", ["nvdec.mkv", "-o", "out.mjpeg"], {}),
         ("NVDEC to --log", ["nvdec.mkv", "--log=haze.csv"], {}),
         ("Software to NVENC", ["software.mkv", "-o", "out.ts"], with_nvenc),
@@ -47,20 +53,39 @@ def count_crossings(app, clip):
     ]
     print("| Path | Uploads a frame | Downloads a frame |\n|---|---|---|")
     for name, arguments, environment in paths:
-        printed, *_ = run(app, "--backend=cuda", "--overwrite", *arguments, G_MESSAGES_DEBUG="gst-dehaze", **environment)
+        printed, *_ = run(
+            app, "--backend=cuda", "--overwrite", *arguments, G_MESSAGES_DEBUG="gst-dehaze", **environment
+        )
         up, down = (int(count) / FRAMES for count in re.findall(r"Bus: (\d+) uploads, (\d+) downloads", printed)[0])
         print(f"| {name} | {up:g} | {down:g} |", flush=True)
 
 
 def time_cameras(app, clip, counts):
-    print("\n| Cameras | `--log`: CPU s | s | Warnings | `ffmpeg`, NVDEC alone: CPU s | s | Ratio |\n" + "|---" * 7 + "|")
+    print(
+        "\n| Cameras | `--log`: CPU s | s | Warnings | `ffmpeg`, NVDEC alone: CPU s | s | Ratio |\n" + "|---" * 7 + "|"
+    )
     for count in counts:
         printed, ours, our_seconds = run(app, "--backend=cuda", "--log=haze.csv", *[clip] * count)
-        decode = ["-re", "-hwaccel", "cuda", "-hwaccel_device", "gpu", "-hwaccel_output_format", "cuda", "-threads", "1"]
+        decode = [
+            "-re",
+            "-hwaccel",
+            "cuda",
+            "-hwaccel_device",
+            "gpu",
+            "-hwaccel_output_format",
+            "cuda",
+            "-threads",
+            "1",
+        ]
         outputs = [word for index in range(count) for word in ["-map", f"{index}:v", "-f", "null", "-"]]
-        _, theirs, seconds = run("ffmpeg", "-v", "error", "-init_hw_device", "cuda=gpu", *[*decode, "-i", clip] * count, *outputs)
+        _, theirs, seconds = run(
+            "ffmpeg", "-v", "error", "-init_hw_device", "cuda=gpu", *[*decode, "-i", clip] * count, *outputs
+        )
         warnings = len(re.findall("left out|leaves frames out|NVDEC refused", printed))
-        print(f"| {count} | {ours:.1f} | {our_seconds:.1f} | {warnings} | {theirs:.1f} | {seconds:.1f} | {ours / theirs:.2f} |", flush=True)
+        print(
+            f"| {count} | {ours:.1f} | {our_seconds:.1f} | {warnings} | {theirs:.1f} | {seconds:.1f} | {ours / theirs:.2f} |",
+            flush=True,
+        )
 
 
 def main():

@@ -1,6 +1,6 @@
 /* libnvidia-encode.so.1 for machines with no NVENC. FFmpeg's own h264_nvenc calls it, and x264 does
- * the encoding. It takes NV12 and YV12, from its own buffers or from real CUDA memory. When a session
- * ends, it prints what it was asked for. */
+ * the encoding. It takes NV12 and YV12, from its own buffers or from real CUDA memory. When a
+ * session ends, it prints what it was asked for. */
 
 #include <dlfcn.h>
 #include <stdint.h>
@@ -202,8 +202,9 @@ lock_host_surface (void *session, NV_ENC_LOCK_INPUT_BUFFER *request)
 static NVENCSTATUS
 register_cuda_surface (void *session, NV_ENC_REGISTER_RESOURCE *request)
 {
-  request->registeredResource = new_surface ((Surface){ NULL, (uintptr_t) request->resourceToRegister,
-      request->pitch, request->height, request->bufferFormat });
+  request->registeredResource =
+      new_surface ((Surface){ NULL, (uintptr_t) request->resourceToRegister, request->pitch,
+          request->height, request->bufferFormat });
   return NV_ENC_SUCCESS;
 }
 
@@ -280,7 +281,8 @@ encode (void *handle, NV_ENC_PIC_PARAMS *request)
 
   x264_picture_init (&picture);
   picture.i_pts = request->inputTimeStamp;
-  picture.i_type = request->encodePicFlags & NV_ENC_PIC_FLAG_FORCEIDR ? X264_TYPE_IDR : X264_TYPE_AUTO;
+  picture.i_type =
+      request->encodePicFlags & NV_ENC_PIC_FLAG_FORCEIDR ? X264_TYPE_IDR : X264_TYPE_AUTO;
   if (surface->format == NV_ENC_BUFFER_FORMAT_NV12) {
     picture.img = (x264_image_t){ X264_CSP_NV12, 2, { pitch, pitch }, { surface->host, chroma } };
   } else {
@@ -308,7 +310,8 @@ lock_bitstream (void *session, NV_ENC_LOCK_BITSTREAM *request)
   return request->bitstreamSizeInBytes > 0 ? NV_ENC_SUCCESS : NV_ENC_ERR_LOCK_BUSY;
 }
 
-/* An FFmpeg that was built with later headers lays the structs out otherwise, and so must refuse. */
+/* An FFmpeg that was built with later headers lays the structs out otherwise, and so must refuse.
+ */
 NVENCSTATUS
 NvEncodeAPIGetMaxSupportedVersion (uint32_t *version)
 {

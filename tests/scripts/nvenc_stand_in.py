@@ -33,5 +33,7 @@ def build(folder: Path, program: Path) -> None:
     source = Path(__file__).with_name("nvenc-encoder.c")
     subprocess.run([*compiler, folder / "libnvidia-encode.so.1", source, "-ldl", *flags.stdout.split()], check=True)
     if not has_gpu():
-        rest = "".join(f"int {name} (void) {{ return 0; }}\n" for name in cuda_functions(program) if f"{name} " not in CUDA)
+        rest = "".join(
+            f"int {name} (void) {{ return 0; }}\n" for name in cuda_functions(program) if f"{name} " not in CUDA
+        )
         subprocess.run([*compiler, folder / "libcuda.so.1", "-xc", "-"], input=CUDA + rest, text=True, check=True)

@@ -247,7 +247,9 @@ class MixedTraits(ClipBench):
                 self.assertNotIn("cannot keep", self.copy(name))
                 before, after = (self.probe(path, "-count_frames") for path in (name, f"out-{name}"))
                 for old, new in zip(before["streams"], after["streams"], strict=True):
-                    self.assertEqual(*({key: track.get(key) for key in self.KEPT if key in old} for track in (new, old)))
+                    self.assertEqual(
+                        *({key: track.get(key) for key in self.KEPT if key in old} for track in (new, old))
+                    )
                 self.assertEqual(*(probe["format"].get("tags", {}).get("title") for probe in (after, before)))
                 self.assertEqual(self.times(f"out-{name}"), self.times(name))
                 self.assert_same_picture(name, f"out-{name}")
