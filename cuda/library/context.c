@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* cudaStreamLegacy. To the engine, NULL is no stream at all. */
+#define DEFAULT_STREAM ((CfStream *) 1)
+
 typedef struct {
   guintptr start;
   gsize size;
@@ -123,6 +126,14 @@ cf_context_reaches (CfContext *context, gconstpointer data)
       g_tree_lookup (context->allocations, &(Allocation){ (guintptr) data, 1 }) != NULL;
   g_mutex_unlock (&context->lock);
   return is_ours;
+}
+
+CfStream *
+cf_context_find_stream (const CfContext *context, gboolean is_on_device, void *given)
+{
+  if (!is_on_device || !context->device->is_remote)
+    return NULL;
+  return given ? given : DEFAULT_STREAM;
 }
 
 void *

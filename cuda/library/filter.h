@@ -1,6 +1,7 @@
 /* The library's filter, as its own files see it. */
 #pragma once
 
+#include "image/copy.h"
 #include "library/private.h"
 
 G_BEGIN_DECLS
@@ -32,5 +33,20 @@ struct CfFilter {
 
 /* Reads reports in turn, waiting for each, until at most @left are pending. */
 gboolean cf_filter_read_reports (CfFilter *filter, guint left, GError **error);
+
+/* A call's work stands between these two. Without a @stream, it goes on the filter's own. The
+ * second
+ * @waits for the work, and takes its error. */
+gboolean cf_filter_enter_stream (CfFilter *filter, CfWork *work, CfStream *stream);
+CfStatus cf_filter_leave_stream (CfFilter *filter, CfWork *work, gboolean waits);
+/* Has later work on @then wait for what @first holds, unless either is NULL. */
+gboolean cf_work_order (CfWork *work, CfStream *first, CfStream *then);
+
+gboolean cf_filter_cross_bus (
+    CfFilter *filter, CfWork *work, CfBusDirection direction, const CfFrameCopy *copy);
+/* Moves @src, which is on the host, to @place or else to scratch memory. The host's pixels are in
+ * use until @done. */
+gboolean cf_filter_upload (
+    CfFilter *filter, CfWork *work, CfFrame *src, const CfFrame *place, CfFence **done);
 
 G_END_DECLS

@@ -5,6 +5,7 @@
 #include "ops/dehaze/dehazer.h"
 #include "ops/denoise/denoiser.h"
 #include "ops/rotate/rotator.h"
+#include "ops/tensor/tensor-filter.h"
 #include "ops/warp/warper.h"
 
 static const CfFilterClass *const classes[] = {
@@ -13,6 +14,7 @@ static const CfFilterClass *const classes[] = {
   &cf_dehazer_class,
   &cf_denoiser_class,
   &cf_rotator_class,
+  &cf_tensor_class,
   &cf_warper_class,
 };
 

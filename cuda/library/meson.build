@@ -1,4 +1,5 @@
-library_sources = files('context.c', 'errors.c', 'filter.c', 'kinds.c', 'picture.c', 'process.c')
+library_sources = files('context.c', 'errors.c', 'filter.c', 'kinds.c', 'picture.c', 'process.c',
+  'queue.c', 'tensor.c')
 
 library_archive = static_library('cflibrary', library_sources,
   c_args: '-DVERSION="@0@"'.format(meson.project_version()),

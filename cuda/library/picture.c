@@ -7,8 +7,6 @@
 #define MATRIX_BT601 6
 #define PRIMARIES_BT709 1
 #define STANDARD_DEFINITION_ROWS 576
-/* cudaStreamLegacy. To the engine, NULL is no stream at all. */
-#define DEFAULT_STREAM ((CfStream *) 1)
 
 /* These tables go by the code points of H.273. */
 static const float luma_weights[][2] = {
@@ -162,8 +160,7 @@ cf_picture_check (const CfPicture *picture, const char *name, CfContext *context
   if (!context)
     return TRUE;
   checked->is_reachable = picture->is_on_device || !context->device->is_remote;
-  if (picture->is_on_device && context->device->is_remote)
-    checked->stream = picture->stream ? picture->stream : DEFAULT_STREAM;
+  checked->stream = cf_context_find_stream (context, picture->is_on_device, picture->stream);
   return find_planes (picture, name, context, &checked->frame, error);
 }
 

@@ -27,6 +27,8 @@ struct CfContext {
 CfContext *cf_context_ref (CfContext *context);
 /* Whether a picture that claims to be on the device may lie at @data. */
 gboolean cf_context_reaches (CfContext *context, gconstpointer data);
+/* The stream of a caller's picture or tensor, or NULL if that is not on a GPU. */
+CfStream *cf_context_find_stream (const CfContext *context, gboolean is_on_device, void *given);
 
 /* These two keep the message for cf_error_message(). The first takes @error; NULL gives CF_OK. */
 CfStatus cf_status_take (GError *error);

@@ -1,74 +1,7 @@
 /* A picture's way through one of the library's filters. */
 #include "filter/conversion.h"
 #include "image/convert.h"
-#include "image/copy.h"
 #include "library/filter.h"
-
-#include <string.h>
-
-/* cudaStreamPerThread, which is another stream in each thread. */
-#define PER_THREAD_STREAM ((CfStream *) 2)
-
-/* Streams. */
-
-static gboolean
-order_streams (CfWork *work, CfStream *first, CfStream *then)
-{
-  if (!first || !then || first == then)
-    return TRUE;
-
-  g_autoptr (CfFence) fence =
-      cf_fence_record (work->workspace->device, first, CF_EVENT_QUICK, &work->error);
-  return fence && cf_fence_order (fence, then, &work->error);
-}
-
-static gboolean
-enter_stream (CfFilter *filter, CfWork *work, CfStream *stream)
-{
-  gboolean is_other_thread = filter->last_thread != g_thread_self ();
-
-  work->stream = stream ? stream : filter->own_stream;
-  filter->last_thread = g_thread_self ();
-  if (stream == PER_THREAD_STREAM && is_other_thread)
-    return cf_fence_wait (filter->last_work, &work->error);
-  return cf_fence_order (filter->last_work, work->stream, &work->error);
-}
-
-/* Returns the work's status. */
-static CfStatus
-leave_stream (CfFilter *filter, CfWork *work, gboolean waits)
-{
-  CfDevice *device = filter->workspace.device;
-
-  if (!work->error && device->is_remote) {
-    g_autoptr (CfFence) done = cf_fence_record (device, work->stream, CF_EVENT_QUICK, &work->error);
-
-    if (done)
-      cf_fence_replace (&filter->last_work, done);
-    if (done && waits)
-      cf_fence_wait (done, &work->error);
-  }
-  if (work->error) {
-    /* What was queued before a failure has no fence, and must not outlive its memory. */
-    device->ops->finish (device, work->stream, NULL);
-    cf_workspace_forget (&filter->workspace);
-  }
-  return cf_status_take (work->error);
-}
-
-/* Copies. */
-
-static gboolean
-cross_bus (CfFilter *filter, CfWork *work, CfBusDirection direction, const CfFrameCopy *copy)
-{
-  gsize moved = 0;
-
-  if (!cf_frame_copy_queue (copy, filter->workspace.device, work->stream, &moved, &work->error))
-    return FALSE;
-  filter->context->pictures_moved[direction]++;
-  filter->context->bytes_moved[direction] += moved;
-  return TRUE;
-}
 
 CfStatus
 cf_filter_set_second (CfFilter *filter, const CfPicture *picture)
@@ -90,21 +23,19 @@ cf_filter_set_second (CfFilter *filter, const CfPicture *picture)
 
   CfFrameCopy copy = { given.frame, given.frame, CF_REGION_ALL, TRUE };
 
-  if (enter_stream (filter, &work, given.stream) &&
+  if (cf_filter_enter_stream (filter, &work, given.stream) &&
       cf_work_scratch_frame (&work, CF_SLOT_SECOND, &copy.to)) {
     if (given.is_reachable)
       cf_work_copy (&work, &copy.from, &copy.to);
     else
-      cross_bus (filter, &work, CF_UPLOADS, &copy);
+      cf_filter_cross_bus (filter, &work, CF_UPLOADS, &copy);
   }
 
-  CfStatus status = leave_stream (filter, &work, !given.is_reachable);
+  CfStatus status = cf_filter_leave_stream (filter, &work, !given.is_reachable);
   filter->second = (CfSecondInput){ status == CF_OK ? ++filter->seconds_given : 0, copy.to,
     { 0, 0, picture->width, picture->height }, cf_shape_pixel_aspect (given.shape) };
   return status;
 }
-
-/* Checks. */
 
 static gboolean
 has_same_planes (const CfFrame *a, const CfFrame *b)
@@ -162,22 +93,6 @@ follow_description (CfFilter *filter, CfCheckedPicture *last, const CfCheckedPic
   *last = *now;
 }
 
-/* The work. */
-
-/* Gives @src, which is on the host, a place that operations reach. */
-static gboolean
-upload (CfFilter *filter, CfWork *work, CfFrame *src, const CfFrame *place)
-{
-  CfFrameCopy copy = { place ? *place : *src, *src, CF_REGION_ALL, .owns_padding = !place };
-
-  if ((!place && !cf_work_scratch_frame (work, CF_SLOT_INPUT, &copy.to)) ||
-      !cross_bus (filter, work, CF_UPLOADS, &copy))
-    return FALSE;
-  for (int p = 0; p < CF_MAX_PLANES; p++)
-    src->plane[p] = copy.to.plane[p];
-  return TRUE;
-}
-
 static gboolean
 queue_work (CfFilter *filter, CfWork *work, const CfCheckedPicture *src,
     const CfCheckedPicture *dst, CfFence **uploaded)
@@ -192,9 +107,8 @@ queue_work (CfFilter *filter, CfWork *work, const CfCheckedPicture *src,
   const CfFrame *output = stays ? NULL : &own_output;
 
   if (!src->is_reachable &&
-      (!upload (filter, work, &input, stays && dst->is_reachable ? &dst->frame : NULL) ||
-          !(*uploaded = cf_fence_record (
-                filter->workspace.device, work->stream, CF_EVENT_QUICK, &work->error))))
+      !cf_filter_upload (
+          filter, work, &input, stays && dst->is_reachable ? &dst->frame : NULL, uploaded))
     return FALSE;
   if (output && !dst->is_reachable && !cf_work_scratch_frame (work, CF_SLOT_OUTPUT, &own_output))
     return FALSE;
@@ -204,7 +118,7 @@ queue_work (CfFilter *filter, CfWork *work, const CfCheckedPicture *src,
       !cf_work_end (work, output))
     return FALSE;
   return dst->is_reachable || (is_in_place && !writes) ||
-      cross_bus (filter, work, CF_DOWNLOADS,
+      cf_filter_cross_bus (filter, work, CF_DOWNLOADS,
           &(CfFrameCopy){ dst->frame, output ? *output : input, CF_REGION_ALL });
 }
 
@@ -254,14 +168,14 @@ cf_filter_process (CfFilter *filter, const CfPicture *src, const CfPicture *dst,
     return CF_OK;
 
   g_autoptr (CfFence) uploaded = NULL;
-  if (enter_stream (filter, &work, output.stream ? output.stream : input.stream) &&
-      order_streams (&work, input.stream, work.stream) &&
+  if (cf_filter_enter_stream (filter, &work, output.stream ? output.stream : input.stream) &&
+      cf_work_order (&work, input.stream, work.stream) &&
       queue_work (filter, &work, &input, &output, &uploaded) &&
-      order_streams (&work, work.stream, input.stream))
+      cf_work_order (&work, work.stream, input.stream))
     cf_fence_wait (uploaded, &work.error);
 
   gboolean waits = dst && !output.is_reachable;
-  CfStatus status = leave_stream (filter, &work, waits);
+  CfStatus status = cf_filter_leave_stream (filter, &work, waits);
   GError *error = NULL;
 
   if (status != CF_OK || !work.report)

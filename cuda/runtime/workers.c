@@ -1,5 +1,6 @@
 #include "runtime/workers.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* Memory bandwidth, not cores, limits a frame beyond this. */
@@ -70,6 +71,35 @@ serve (gpointer data)
   }
   g_mutex_unlock (&lock);
   return NULL;
+}
+
+static void
+lock_for_fork (void)
+{
+  g_mutex_lock (&lock);
+}
+
+static void
+unlock_after_fork (void)
+{
+  g_mutex_unlock (&lock);
+}
+
+/* A child has none of the threads, so it must neither count on them nor join them. */
+static void
+forget_threads (void)
+{
+  if (current_pool) {
+    g_free (g_ptr_array_steal (current_pool->threads, NULL));
+    g_queue_init (&current_pool->open_tasks);
+  }
+  g_mutex_unlock (&lock);
+}
+
+__attribute__ ((constructor)) static void
+prepare_for_forks (void)
+{
+  pthread_atfork (lock_for_fork, unlock_after_fork, forget_threads);
 }
 
 /* Call with the lock. */

@@ -4,15 +4,6 @@
 
 #include <math.h>
 
-#define assert_refused(call, text) \
-  G_STMT_START \
-  { \
-    fail_unless_equals_int ((call), CF_STATUS_INPUT); \
-    fail_unless ( \
-        strstr (cf_error_message (), text), "\"%s\" lacks \"%s\"", cf_error_message (), text); \
-  } \
-  G_STMT_END
-
 #define status_of(pointer) ((pointer) ? CF_OK : CF_STATUS_INPUT)
 
 static const char *const kinds[] = { "blend", "color", "dehaze", "rotate", "warp" };
@@ -40,12 +31,12 @@ GST_START_TEST (settings_are_the_elements_properties)
     cf_test_ok (cf_filter_set_numbers (filter, info->name, &info->most, 1));
     cf_test_ok (cf_filter_set (filter, info->name, text));
     fail_unless_equals_float (cf_test_filter_get (filter, info->name), info->initial);
-    assert_refused (cf_filter_set_numbers (
-                        filter, info->name, &(double){ nextafter (info->most, INFINITY) }, 1),
+    cf_test_refused (cf_filter_set_numbers (
+                         filter, info->name, &(double){ nextafter (info->most, INFINITY) }, 1),
         info->name);
-    assert_refused (cf_filter_set_numbers (filter, info->name, &(double){ NAN }, 1), info->name);
-    assert_refused (cf_filter_set (filter, info->name, "0 apples"), info->name);
-    assert_refused (cf_filter_set (filter, info->name, ""), info->name);
+    cf_test_refused (cf_filter_set_numbers (filter, info->name, &(double){ NAN }, 1), info->name);
+    cf_test_refused (cf_filter_set (filter, info->name, "0 apples"), info->name);
+    cf_test_refused (cf_filter_set (filter, info->name, ""), info->name);
     fail_unless_equals_float (cf_test_filter_get (filter, info->name), info->initial);
   }
   fail_unless (count > 5);
@@ -64,13 +55,13 @@ GST_START_TEST (settings_are_read_as_people_write_them)
   fail_unless_equals_float (cf_test_filter_get (rotate, "background"), 0xff102030);
   fail_unless_equals_float (cf_test_filter_get (rotate, "angle"), -15);
   fail_unless_equals_float (cf_test_filter_get (rotate, "fit"), 3);
-  assert_refused (cf_filter_set (rotate, "fit", "fill"), "one of keep, expand, contain, cover");
-  assert_refused (cf_filter_set (rotate, "angle", "1,5"), "angle");
-  assert_refused (cf_filter_set (rotate, "crop-top", "1.5"), "whole number from 0 to 16384");
-  assert_refused (cf_filter_set (rotate, "angel", "1"), "no setting named \"angel\"");
+  cf_test_refused (cf_filter_set (rotate, "fit", "fill"), "one of keep, expand, contain, cover");
+  cf_test_refused (cf_filter_set (rotate, "angle", "1,5"), "angle");
+  cf_test_refused (cf_filter_set (rotate, "crop-top", "1.5"), "whole number from 0 to 16384");
+  cf_test_refused (cf_filter_set (rotate, "angel", "1"), "no setting named \"angel\"");
 
   cf_test_ok (cf_filter_set (warp, "distortion", "< -0.3, 0.1, 0,0 >"));
-  assert_refused (
+  cf_test_refused (
       cf_filter_set (warp, "distortion", "<1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16>"), "at most 14");
   fail_unless_equals_int (cf_filter_get (warp, "distortion", list, 2), 4);
   fail_unless (list[0] == -0.3 && list[1] == 0.1 && list[2] == 0);
@@ -91,7 +82,7 @@ GST_START_TEST (bad_pictures_are_named)
 #define assert_refused_as_dst(change, text) \
   bad = apart; \
   bad.change; \
-  assert_refused (cf_filter_process (filter, &good, &bad, 0), text)
+  cf_test_refused (cf_filter_process (filter, &good, &bad, 0), text)
 
   assert_refused_as_dst (format = 0, "dst.format");
   assert_refused_as_dst (format = 1000, "dst.format");
@@ -113,13 +104,13 @@ GST_START_TEST (bad_pictures_are_named)
 
   bad = good;
   bad.is_interlaced = true;
-  assert_refused (cf_filter_process (filter, &bad, &bad, 0), "src is interlaced");
-  assert_refused (cf_filter_process (filter, &good, NULL, 0), "measures nothing");
-  assert_refused (cf_filter_process (rotate, &good, &good, 0), "in place");
-  assert_refused (cf_filter_set_second (rotate, &good), "no second picture");
-  assert_refused (cf_filter_set_second (dehaze, &good), "GRAY8");
+  cf_test_refused (cf_filter_process (filter, &bad, &bad, 0), "src is interlaced");
+  cf_test_refused (cf_filter_process (filter, &good, NULL, 0), "measures nothing");
+  cf_test_refused (cf_filter_process (rotate, &good, &good, 0), "in place");
+  cf_test_refused (cf_filter_set_second (rotate, &good), "no second picture");
+  cf_test_refused (cf_filter_set_second (dehaze, &good), "GRAY8");
   cf_test_ok (cf_filter_set (rotate, "crop-left", "4"));
-  assert_refused (cf_filter_process (rotate, &good, &apart, 0), "crop-left=4");
+  cf_test_refused (cf_filter_process (rotate, &good, &apart, 0), "crop-left=4");
   cf_test_ok (cf_filter_process (filter, &good, &apart, 0));
 }
 GST_END_TEST
@@ -129,20 +120,20 @@ GST_START_TEST (other_bad_arguments_are_named)
   g_autoptr (CfContext) context = cf_test_context_open ();
   g_autoptr (CfFilter) filter = cf_filter_open (context, "dehaze");
 
-  assert_refused (status_of (cf_context_open ((const char *[]){ "backend=gpu", NULL }, NULL)),
+  cf_test_refused (status_of (cf_context_open ((const char *[]){ "backend=gpu", NULL }, NULL)),
       "one of auto, cuda, cpu");
-  assert_refused (
+  cf_test_refused (
       status_of (cf_context_open ((const char *[]){ "backend", NULL }, NULL)), "NAME=VALUE");
-  assert_refused (status_of (cf_context_open ((const char *[]){ "", NULL }, NULL)), "NAME=VALUE");
-  assert_refused (status_of (cf_filter_open (context, "sharpen")), "sharpen");
-  assert_refused (status_of (cf_filter_open (NULL, "dehaze")), "context is NULL");
-  assert_refused (status_of (cf_describe_setting ("sharpen", 0)), "sharpen");
-  assert_refused (status_of (cf_describe_setting ("context", -1)), "number -1");
-  assert_refused (status_of (cf_picture_lay_out (&(CfPicture){ CF_FORMAT_RGB }, NULL)), "0x0");
-  assert_refused (cf_filter_process (filter, NULL, NULL, 0), "src is NULL");
-  assert_refused (cf_filter_set (NULL, "strength", "1"), "filter is NULL");
-  assert_refused (cf_filter_set_numbers (filter, "strength", NULL, 1), "numbers is NULL");
-  assert_refused (cf_filter_get (filter, "fog", NULL, 0), "\"fog\"");
+  cf_test_refused (status_of (cf_context_open ((const char *[]){ "", NULL }, NULL)), "NAME=VALUE");
+  cf_test_refused (status_of (cf_filter_open (context, "sharpen")), "sharpen");
+  cf_test_refused (status_of (cf_filter_open (NULL, "dehaze")), "context is NULL");
+  cf_test_refused (status_of (cf_describe_setting ("sharpen", 0)), "sharpen");
+  cf_test_refused (status_of (cf_describe_setting ("context", -1)), "number -1");
+  cf_test_refused (status_of (cf_picture_lay_out (&(CfPicture){ CF_FORMAT_RGB }, NULL)), "0x0");
+  cf_test_refused (cf_filter_process (filter, NULL, NULL, 0), "src is NULL");
+  cf_test_refused (cf_filter_set (NULL, "strength", "1"), "filter is NULL");
+  cf_test_refused (cf_filter_set_numbers (filter, "strength", NULL, 1), "numbers is NULL");
+  cf_test_refused (cf_filter_get (filter, "fog", NULL, 0), "\"fog\"");
 }
 GST_END_TEST
 

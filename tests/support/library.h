@@ -7,6 +7,14 @@
 #include <gst/check/gstcheck.h>
 
 #define cf_test_ok(call) fail_unless ((call) == CF_OK, "%s: %s", #call, cf_error_message ())
+#define cf_test_refused(call, text) \
+  G_STMT_START \
+  { \
+    fail_unless_equals_int ((call), CF_STATUS_INPUT); \
+    fail_unless ( \
+        strstr (cf_error_message (), text), "\"%s\" lacks \"%s\"", cf_error_message (), text); \
+  } \
+  G_STMT_END
 
 CfContext *cf_test_context_open (void);
 /* @settings are as in a launch line, such as "strength=0.5 view=split". */

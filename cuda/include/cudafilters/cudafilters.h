@@ -171,7 +171,8 @@ void cf_stream_close (CfContext *context, void *stream);
 typedef struct CfFilter CfFilter;
 
 /* @kind is "dehaze", "denoise", "rotate" (which also flips, crops and scales), "warp" (lenses),
- * "blend" or "color" (which only converts, until it has settings). The caller closes the result. */
+ * "blend", "color" (which only converts, until it has settings) or "tensor". The caller closes the
+ * result. */
 CfFilter *cf_filter_open (CfContext *context, const char *kind);
 /* Waits for the filter's work. NULL is allowed. */
 void cf_filter_close (CfFilter *filter);
@@ -215,6 +216,38 @@ const char *cf_filter_take_warning (CfFilter *filter);
 
 /* The next picture does not follow the last, as after a seek. Settings and the alarm stay. */
 void cf_filter_flush (CfFilter *filter);
+
+/* Tensors. These calls take a filter of the kind "tensor". */
+
+typedef enum {
+  CF_SAMPLE_UINT8 = 1, /* whole numbers stand for 0 to 1 over their range */
+  CF_SAMPLE_UINT16,
+  CF_SAMPLE_FLOAT16,
+  CF_SAMPLE_FLOAT32,
+  CF_SAMPLE_FLOAT64,
+} CfSampleType;
+
+/* Describes the caller's array of pictures. It lies where its context works: on the device for a
+ * GPU, and then a call only queues work. */
+typedef struct {
+  CfSampleType type;
+  void *data;
+  int shape[4];        /* pictures, channels, rows, columns */
+  ptrdiff_t stride[4]; /* in bytes, of either sign */
+  bool is_on_device;
+  void *stream;
+} CfTensor;
+
+/* Fills each picture of @tensor, which has the channels R, G and B, from one of @pictures: scaled
+ * with antialiasing, in SDR, and as the settings letterbox, background, mean and std say. Alpha is
+ * ignored. Unless @matrices is NULL, it gets six numbers for each: the 2x3 matrix from the tensor's
+ * pixels to the picture's, in which the first pixel reaches from 0 to 1. */
+CfStatus cf_filter_to_tensor (
+    CfFilter *filter, const CfPicture *pictures, const CfTensor *tensor, double *matrices);
+
+/* Copies to another type and other strides, which brings any array to a CfPicture's layout and
+ * back. The two share no memory. Of up to four channels, those that only @dst has are set to 1. */
+CfStatus cf_filter_copy_tensor (CfFilter *filter, const CfTensor *src, const CfTensor *dst);
 
 #ifdef __cplusplus
 }
