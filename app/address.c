@@ -1,23 +1,28 @@
 #include "address.h"
 
-#include <gst/gst.h>
-
-#include "failure.h"
-
+/* In bytes, of which a file's name has 255. */
 #define LONGEST_NAME 100
+#define LONGEST_GIVEN_NAME 240
+
+/* Many scripts need marks and joiners to spell a word. */
+static gboolean
+continues_name (gunichar letter)
+{
+  return letter == '.' || g_unichar_ismark (letter) || letter == 0x200c || letter == 0x200d;
+}
 
 /* Letters, digits, '.' and '_', with one '-' for each run of anything else. */
 static char *
-make_name (const char *text)
+make_name (const char *text, gsize longest)
 {
   g_autofree char *valid = g_utf8_make_valid (text, -1);
   GString *name = g_string_new (NULL);
   gboolean gap = FALSE;
 
-  for (const char *c = valid; *c && name->len < LONGEST_NAME; c = g_utf8_next_char (c)) {
+  for (const char *c = valid; *c && name->len < longest; c = g_utf8_next_char (c)) {
     gunichar letter = g_utf8_get_char (c);
 
-    if (g_unichar_isalnum (letter) || letter == '_' || (letter == '.' && name->len > 0)) {
+    if (g_unichar_isalnum (letter) || letter == '_' || (continues_name (letter) && name->len > 0)) {
       if (gap)
         g_string_append_c (name, '-');
       g_string_append_unichar (name, letter);
@@ -87,7 +92,7 @@ set_url (Address *address, const char *url)
   address->type = ADDRESS_NETWORK;
   address->location = g_strconcat (scheme, escaped, at ? at : authority, NULL);
   address->label = g_strconcat (scheme, part, NULL);
-  address->name = make_name (part);
+  address->name = make_name (part, LONGEST_NAME);
 }
 
 static void
@@ -103,7 +108,7 @@ set_path (Address *address, const char *path)
   address->type = is_device ? ADDRESS_V4L2 : ADDRESS_PATH;
   address->location = g_strdup (path);
   address->label = may_be_url ? public_part (path) : g_strdup (path);
-  address->name = make_name (may_be_url ? address->label : base);
+  address->name = make_name (may_be_url ? address->label : base, LONGEST_NAME);
 }
 
 Address *
@@ -117,7 +122,7 @@ address_new (const char *text)
   if (!is_url) {
     set_path (address, text);
   } else if (g_str_equal (scheme, "file") || g_str_equal (scheme, "v4l2")) {
-    g_autofree char *path = gst_uri_get_location (text);
+    g_autofree char *path = g_uri_unescape_string (strstr (text, "://") + strlen ("://"), NULL);
 
     set_path (address, path ? path : text);
   } else {
@@ -136,35 +141,11 @@ address_free (Address *address)
 }
 
 gboolean
-address_read_list (const char *path, GPtrArray *addresses, GError **error)
+address_is_name (const char *text)
 {
-  g_autofree char *text = NULL;
+  g_autofree char *name = make_name (text, LONGEST_GIVEN_NAME);
 
-  if (!g_file_get_contents (path, &text, NULL, error))
-    return FALSE;
-
-  /* Windows starts a text with this mark. */
-  g_auto (GStrv) lines = g_strsplit (text + (g_str_has_prefix (text, "\ufeff") ? 3 : 0), "\n", -1);
-
-  for (int i = 0; lines[i]; i++) {
-    g_auto (GStrv) fields = g_strsplit_set (g_strstrip (lines[i]), " \t", 2);
-
-    if (!fields[0] || fields[0][0] == '#')
-      continue;
-
-    g_autofree char *name = make_name (fields[0]);
-    if (!fields[1] || !g_str_equal (name, fields[0])) {
-      return fail (error,
-          "%s, line %d: a camera is NAME URL, with letters, digits, '.', '_' and '-' in NAME", path,
-          i + 1);
-    }
-
-    Address *address = address_new (g_strstrip (fields[1]));
-    g_free (address->name);
-    address->name = g_steal_pointer (&name);
-    g_ptr_array_add (addresses, address);
-  }
-  return TRUE;
+  return g_str_equal (name, text);
 }
 
 char *

@@ -21,8 +21,8 @@ void address_free (Address *address);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Address, address_free)
 
-/* Appends the cameras in a file of lines "NAME URL". */
-gboolean address_read_list (const char *path, GPtrArray *addresses, GError **error);
+/* Whether it is fit to be a camera's name. */
+gboolean address_is_name (const char *text);
 
 /* The last part of the path, or NULL if a URL has none. */
 char *address_basename (const Address *address);

@@ -1,12 +1,13 @@
 #include "options.h"
 
-#include <libavutil/avutil.h>
+#include <gst/gst.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "cameras/http.h"
 #include "cameras/server.h"
 #include "failure.h"
-#include "media/metadata.h"
+#include "photos/photo.h"
 
 #define WATCHING "--show, --record, --serve, --publish, --http, --log or --alarm"
 #define HOUR (60 * 60)
@@ -200,9 +201,10 @@ on_version (const char *option, const char *text, gpointer data, GError **error)
 {
   g_autofree char *gstreamer = gst_version_string ();
 
-  g_print ("gst-dehaze " VERSION "\n%s, FFmpeg %s\nEXIF: %s\n--serve: %s\n", gstreamer,
-      av_version_info (), metadata_is_built ? "yes" : "no, built without Exiv2",
-      server_is_built ? "yes" : "no, built without gst-rtsp-server");
+  g_print ("gst-dehaze " VERSION "\n%s, FFmpeg %s\n%s\n--serve: %s\n--http: %s\n", gstreamer,
+      av_version_info (), photo_describe_build (),
+      server_is_built ? "yes" : "no, built without gst-rtsp-server",
+      http_is_built ? "yes" : "no, built without libmicrohttpd and JSON-GLib");
   exit (EXIT_SUCCESS);
 }
 
@@ -242,7 +244,7 @@ new_parser (Options *into)
     { "relight", 0, 0, G_OPTION_ARG_CALLBACK, on_property,
       "How much of the haze's light is given back, from 0 to 1", "SHARE" },
     { "denoise", 0, 0, G_OPTION_ARG_CALLBACK, on_property,
-      "How much of the amplified noise is removed, from 0 to 2 (1)", "FACTOR" },
+      "Take out noise before it is amplified, from 0 to 2 (1)", "FACTOR" },
     { "set", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, on_set,
       "Set any property of cudadehaze", "NAME=VALUE" },
     { "warp", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, on_set,
@@ -338,37 +340,6 @@ check_program (GError **error)
   return TRUE;
 }
 
-static void
-fill_for_media (void)
-{
-  g_autoptr (GstElement) dehaze =
-      gst_object_ref_sink (gst_element_factory_make ("cudadehaze", NULL));
-  char **lists[] = { options.effects.dehaze, options.context };
-
-  options.compare = options.effects.compare;
-  options.angle = options.effects.angle;
-  options.box_width = options.effects.box_width;
-  options.box_height = options.effects.box_height;
-  options.port = options.rtsp_port;
-  options.properties = gst_structure_new_empty ("properties");
-  for (int i = 0; i < 2; i++) {
-    for (char **setting = lists[i]; setting && *setting; setting++) {
-      g_auto (GStrv) parts = g_strsplit (*setting, "=", 2);
-      g_auto (GValue) value = G_VALUE_INIT;
-
-      gst_util_set_object_arg (G_OBJECT (dehaze), parts[0], parts[1]);
-      g_object_get_property (G_OBJECT (dehaze), parts[0], &value);
-      gst_structure_set_value (options.properties, parts[0], &value);
-    }
-  }
-}
-
-gboolean
-options_change_layout (void)
-{
-  return options.angle != 0 || options.box_width > 0 || options.logo || options.compare;
-}
-
 gboolean
 options_parse (char **argv, GError **error)
 {
@@ -382,10 +353,8 @@ options_parse (char **argv, GError **error)
       "  gst-dehaze /dev/video0 --show\n"
       "  gst-dehaze rtsp://camera/stream --record archive/ --serve 8554 --log haze.csv");
   g_option_context_add_main_entries (parser, program_entries, NULL);
-  if (!g_option_context_parse_strv (parser, &arguments, error))
-    return FALSE;
-  fill_for_media ();
-  return check_values (&options, error) && check_program (error);
+  return g_option_context_parse_strv (parser, &arguments, error) &&
+      check_values (&options, error) && check_program (error);
 }
 
 /* The word is not quoted unless it is an option, since it may be part of a password. */

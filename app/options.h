@@ -2,13 +2,7 @@
  * --cameras puts on top of it. */
 #pragma once
 
-#include <gst/gst.h>
-
-/* Until app/media has gone. */
-#pragma push_macro("effects_new")
-#undef effects_new
 #include "effects/effects.h"
-#pragma pop_macro("effects_new")
 
 #define EXIT_USAGE 2
 
@@ -34,12 +28,6 @@ typedef struct {
   gint64 log_interval; /* in microseconds */
   Retention keep;
   gboolean has_own_size_limit; /* rather than a share in that of the command line */
-
-  /* For app/media. */
-  gboolean compare;
-  double angle;
-  int box_width, box_height, port;
-  GstStructure *properties;
 } Options;
 
 extern Options options;
@@ -61,5 +49,3 @@ gboolean options_have_output (const Options *camera);
 
 /* Adds "NAME=VALUE" to a list of settings, which may be NULL. */
 void settings_append (char ***settings, const char *name, const char *value);
-
-gboolean options_change_layout (void);

@@ -2,58 +2,129 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cameras/tracks.h"
+#include "console.h"
 #include "failure.h"
 
 #define HEADER "time,camera,haze,confidence,alarm"
 #define FAILURE "Cannot write the log"
+#define MOST_WAITING_ROWS 100000
 
+static const char *log_path;
+static GThreadPool *writer; /* of rows. An empty one closes the file */
 static int fd = -1;
+static gboolean has_failed;
 
-/* One write for a line, so that those of several cameras or programs do not mix. */
+/* One write for a line, so that those of several programs do not mix. */
 static gboolean
-append (const char *text, GError **error)
+append (const char *line, GError **error)
 {
-  while (*text) {
-    gssize written = write (fd, text, strlen (text));
+  for (const char *rest = line; *rest;) {
+    gssize written = write (fd, rest, strlen (rest));
 
-    if (written < 0)
-      return fail_with_errno (error, FAILURE);
-    text += written;
+    if (written < 0) {
+      fail_with_errno (error, FAILURE);
+      /* Half a row would be read as another number. */
+      if (rest > line && ftruncate (fd, lseek (fd, 0, SEEK_CUR) - (rest - line)) != 0)
+        g_prefix_error (error, "Its last row is cut short. ");
+      return FALSE;
+    }
+    rest += written;
   }
   return TRUE;
+}
+
+static void
+close_file (void)
+{
+  if (fd >= 0)
+    close (fd);
+  fd = -1;
+}
+
+static gboolean
+open_file (GError **error)
+{
+  char start[sizeof HEADER] = "";
+
+  if ((fd = open (log_path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) < 0)
+    return fail (error, "Cannot open %s: %s", log_path, g_strerror (errno));
+  /* A log that was emptied while it was open starts with a row. */
+  if (pread (fd, start, strlen (HEADER), 0) > 0 && !g_str_equal (start, HEADER) &&
+      !g_pattern_match_simple ("2?\?\?-?\?-??T*", start))
+    return fail (error, "%s is not a log of haze, and so is not appended to", log_path);
+  return TRUE;
+}
+
+static gboolean
+prepare_file (GError **error)
+{
+  off_t size = lseek (fd, 0, SEEK_END);
+  char last = '\n';
+
+  if (size <= 0)
+    return append (HEADER "\n", error);
+  /* A power cut may have left half a line. */
+  return pread (fd, &last, 1, size - 1) < 1 || last == '\n' || append ("\n", error);
+}
+
+static void
+write_row (gpointer data, gpointer unused)
+{
+  g_autofree char *row = data;
+  g_autoptr (GError) error = NULL;
+
+  if (!*row)
+    close_file ();
+  if ((fd >= 0 || (open_file (&error) && prepare_file (&error))) && append (row, &error)) {
+    if (has_failed && *row)
+      console_say ("The log has resumed");
+    has_failed &= !*row;
+    return;
+  }
+  if (!has_failed)
+    console_warn ("%s. The log resumes once it can", error->message);
+  has_failed = TRUE;
+  close_file ();
 }
 
 gboolean
 haze_log_open (const char *path, GError **error)
 {
-  char start[sizeof HEADER] = "", last = '\n';
-  struct stat status;
-
-  fd = open (path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (fd < 0 || fstat (fd, &status) != 0)
-    return fail (error, "Cannot open %s: %s", path, g_strerror (errno));
-  if (status.st_size == 0)
-    return append (HEADER "\n", error);
-
-  if (pread (fd, start, strlen (HEADER), 0) < 0 || pread (fd, &last, 1, status.st_size - 1) < 0)
-    return fail_with_errno (error, FAILURE);
-  /* A log that was emptied while it was open starts with a row. */
-  if (!g_str_equal (start, HEADER) && !g_pattern_match_simple ("2?\?\?-?\?-??T*", start))
-    return fail (error, "%s is not a log of haze, and so is not appended to", path);
-  /* A power cut may have left half a line. */
-  return last == '\n' || append ("\n", error);
+  log_path = path;
+  if (!open_file (error) || !(writer = g_thread_pool_new (write_row, NULL, 1, TRUE, error)))
+    return FALSE;
+  /* A disk that is full now may have room later. */
+  if (!prepare_file (NULL))
+    close_file ();
+  return TRUE;
 }
 
-gboolean
-haze_log_append (const char *camera, double haze, double confidence, gboolean alarm, GError **error)
+void
+haze_log_close (void)
 {
-  g_autoptr (GDateTime) now = g_date_time_new_now_utc ();
-  g_autofree char *time = g_date_time_format (now, "%Y-%m-%dT%H:%M:%SZ");
-  g_autofree char *row =
-      g_strdup_printf ("%s,%s,%.3f,%.3f,%d\n", time, camera, haze, confidence, alarm);
+  if (writer)
+    g_thread_pool_free (g_steal_pointer (&writer), FALSE, TRUE);
+  close_file ();
+}
 
-  return append (row, error);
+void
+haze_log_reopen (void)
+{
+  if (writer)
+    g_thread_pool_push (writer, g_strdup (""), NULL);
+}
+
+void
+haze_log_append (gint64 time, const char *camera, double haze, double confidence, gboolean alarm)
+{
+  g_autoptr (GDateTime) date = date_of_time (time);
+  g_autofree char *text = g_date_time_format (date, "%Y-%m-%dT%H:%M:%SZ");
+
+  if (writer && g_thread_pool_unprocessed (writer) < MOST_WAITING_ROWS) {
+    g_thread_pool_push (writer,
+        g_strdup_printf ("%s,%s,%.3f,%.3f,%d\n", text, camera, haze, confidence, alarm), NULL);
+  }
 }

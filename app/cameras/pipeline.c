@@ -5,6 +5,10 @@
 GstElement *
 pipeline_new (const char *description, GError **error)
 {
+  /* Few runs need GStreamer. It is not shown the arguments, where a name may look like an option.
+   */
+  gst_init (NULL, NULL);
+
   GstElement *pipeline =
       gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
 

@@ -3,12 +3,6 @@
 
 #include <gst/gst.h>
 
-/* Until app/media has gone. */
-#define pipeline_new camera_pipeline_new
-#define pipeline_free camera_pipeline_free
-#define pipeline_get camera_pipeline_get
-#define pipeline_set_state camera_pipeline_set_state
-
 /* The description must be the program's own text: what users give is set as properties. */
 GstElement *pipeline_new (const char *description, GError **error);
 void pipeline_free (GstElement *pipeline);

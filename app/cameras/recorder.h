@@ -1,18 +1,14 @@
-/* Records one connection to a camera, in segments that are named by the time of their start. */
+/* Records a camera in segments, each named by the time of its first picture. */
 #pragma once
 
-#include "media/source.h"
+#include "cameras/output.h"
+#include "options.h"
 
-typedef struct Recorder Recorder;
+/* Makes the camera's folder, and fails unless it can be written to. */
+gboolean recorder_check_folder (const Options *options, const char *camera, GError **error);
 
-/* Makes the camera's folder, and returns its path. */
-char *recorder_make_folder (const char *camera, GError **error);
+Output *recorder_new (const Options *options, Status *status);
 
-Recorder *recorder_new (
-    const char *folder, const char *label, const Source *source, const AVCodecContext *encoder);
-
-/* Finishes the segment, and frees the recorder. */
-gboolean recorder_close (Recorder *recorder, GError **error);
-
-gboolean recorder_write_video (Recorder *recorder, const AVPacket *packet, GError **error);
-void recorder_copy (Recorder *recorder, const AVPacket *packet);
+/* The start of the segment that has this file name, or NULL if no segment has such a name. A
+ * segment is locked with flock() while it is written. */
+GDateTime *recorder_parse_name (const char *name);

@@ -4,19 +4,13 @@
 const gboolean server_is_built = FALSE;
 
 gboolean
-server_start (GError **error)
+server_start (const char *address, int port, GError **error)
 {
   return fail (error, "--serve needs gst-rtsp-server, which this build lacks");
 }
 
-Channel *
-server_add_channel (const char *name)
-{
-  g_assert_not_reached ();
-}
-
-void
-channel_send (Channel *channel, const AVCodecContext *encoder, const AVPacket *packet)
+Output *
+server_add_camera (Status *status)
 {
   g_assert_not_reached ();
 }

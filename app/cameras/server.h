@@ -1,17 +1,13 @@
-/* Serves each camera's H.264 over RTSP. */
+/* Serves each camera's H.264 and AAC over RTSP. */
 #pragma once
 
-#include "media/libav.h"
+#include "cameras/output.h"
 
 extern const gboolean server_is_built;
 
-typedef struct Channel Channel;
+/* Listens on that address, from GLib's default main context. */
+gboolean server_start (const char *address, int port, GError **error);
 
-/* Listens where --serve and --listen say, from GLib's default main context. */
-gboolean server_start (GError **error);
-
-/* Prints its URL. It lasts as long as the program. */
-Channel *server_add_channel (const char *name);
-
-/* Never waits: a slow client loses frames. */
-void channel_send (Channel *channel, const AVCodecContext *encoder, const AVPacket *packet);
+/* Prints its URL. It never waits, so a slow client loses frames, and it demands frames only while
+ * it has a client. */
+Output *server_add_camera (Status *status);

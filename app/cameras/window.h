@@ -1,7 +1,7 @@
 /* A window that shows a camera. */
 #pragma once
 
-#include "media/libav.h"
+#include "video/context.h"
 
 typedef struct Window Window;
 
@@ -9,4 +9,4 @@ Window *window_open (const char *title, GError **error);
 void window_close (Window *window);
 
 /* Never waits. Fails once the user has closed the window. */
-gboolean window_show (Window *window, const AVFrame *frame, GError **error);
+gboolean window_show (Window *window, VideoContext *context, const AVFrame *frame, GError **error);
