@@ -260,13 +260,13 @@ finish_file (Clip *clip, GError **error)
 static gint64
 report_faults (const Clip *clip)
 {
-  InputFaults faults = input_faults (clip->input);
+  const Input *input = clip->input;
+  InputFaults faults = input_faults (input);
   gint64 damage = decoder_count_damage (clip->decoder);
   gint64 retimed = faults.retimed_frames + muxer_count_retimed (clip->muxer);
 
-  /* A broadcast is recorded from any byte to any byte. */
-  if (faults.ends_abruptly ||
-      clip->input->container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
+  /* A broadcast or a raw stream is recorded from any byte to any byte. */
+  if (faults.ends_abruptly || input->container->iformat->flags & AVFMT_TS_DISCONT || (input->format && input->format->has_one_codec)) {
     faults.ends_abruptly |= damage > clip->damage_before_end;
     damage = clip->damage_before_end;
   }

@@ -118,7 +118,7 @@ convert (Filter *filter, const AVFrame *frame, gboolean only_measures, GError **
   FrameFormat own = frame_format_of (frame, frame_pixel_format (frame));
   FrameFormat format = frame_format_of (frame, choose_format (filter, frame, moves));
 
-  if (format_depth (own.format) > 16) {
+  if (format_depth (own.format) > 16 || av_pix_fmt_desc_get (own.format)->flags & AV_PIX_FMT_FLAG_FLOAT) {
     return fail (
         error, "Its pixels (%s) have more bits than can be kept", av_get_pix_fmt_name (own.format));
   }

@@ -193,8 +193,12 @@ open_file (Input *input, const char *path, GError **error)
   if (avformat_open_input (&input->container, "", NULL, &settings) < 0)
     return fail (error, "It is damaged, or is neither a photo nor a clip");
 
+  guint complaints = libav_count_complaints ();
+
   /* This reads the first seconds, and its failures show again when they are decoded. */
   avformat_find_stream_info (input->container, NULL);
+  input->state->complained_at_start = libav_count_complaints () != complaints;
+  input->state->read_at_start = avio_tell (input->state->file);
   libav_check (0, NULL, NULL);
   return TRUE;
 }
@@ -203,13 +207,8 @@ Input *
 input_open (const char *path, GError **error)
 {
   g_autoptr (Input) input = input_new ();
-  guint complaints = libav_count_complaints ();
 
-  if (!open_file (input, path, error) || !describe (input, path, error))
-    return NULL;
-  input->state->complained_at_start = libav_count_complaints () != complaints;
-  input->state->read_at_start = avio_tell (input->state->file);
-  return g_steal_pointer (&input);
+  return open_file (input, path, error) && describe (input, path, error) ? g_steal_pointer (&input) : NULL;
 }
 
 Input *
@@ -346,7 +345,8 @@ input_read (Input *input, GError **error)
         state->end_time, av_rescale_q (stamp + packet->duration, stream->time_base, AV_TIME_BASE_Q));
   }
   state->ends_in_broken_packet = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
-  if (stream == input->video) {
+  /* MP4's index has every frame, so its gaps are never losses. */
+  if (stream == input->video && !container_is_mp4_family (input->format)) {
     state->faults.leaps += leaps;
     count_lost_frames (input, packet, leaps);
   }

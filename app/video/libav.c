@@ -16,7 +16,9 @@ on_log (void *object, int level, const char *format, va_list arguments)
 
   AVClassCategory category = class->get_category ? class->get_category (object) : class->category;
 
-  complaints += category == AV_CLASS_CATEGORY_DEMUXER;
+  /* Most warnings are about a header's oddities, and do not mean a loss. */
+  complaints += category == AV_CLASS_CATEGORY_DEMUXER &&
+      (level <= AV_LOG_ERROR || g_str_has_prefix (format, "Packet corrupt"));
   if (level > AV_LOG_ERROR || logged_cause[0])
     return;
   /* Demuxers and protocols are not quoted: they print URLs, with their passwords. */

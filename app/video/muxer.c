@@ -375,6 +375,20 @@ keep_order (Muxer *muxer, Track *track, AVPacket *packet)
   track->last_dts = packet->dts;
 }
 
+/* Matroska's readers subtract it, and before version 6 FFmpeg's muxer does not add it. */
+static void
+add_codec_delay (const Muxer *muxer, const AVStream *stream, AVPacket *packet)
+{
+  const AVCodecParameters *audio = stream->codecpar;
+
+  if (LIBAVFORMAT_VERSION_MAJOR < 60 && audio->codec_id == AV_CODEC_ID_OPUS &&
+      packet->dts != AV_NOPTS_VALUE && av_match_name (muxer->container->oformat->name, "matroska,webm")) {
+    gint64 delay = av_rescale_q (audio->initial_padding, av_make_q (1, 48000), stream->time_base);
+
+    packet->pts = packet->dts += delay;
+  }
+}
+
 static gboolean
 write_packet (Muxer *muxer, const AVStream *from, const AVPacket *original, GError **error)
 {
@@ -382,6 +396,7 @@ write_packet (Muxer *muxer, const AVStream *from, const AVPacket *original, GErr
   g_autoptr (AVPacket) packet = av_packet_clone (original);
 
   av_packet_rescale_ts (packet, from->time_base, track->stream->time_base);
+  add_codec_delay (muxer, track->stream, packet);
   packet->stream_index = track->stream->index;
   if (packet->dts != AV_NOPTS_VALUE) {
     if (packet->pts == AV_NOPTS_VALUE)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
-import nvenc_stand_in
+import nvenc_stand_in  # noqa: E402
 
 FRAMES = 30
 
@@ -82,10 +82,8 @@ def time_cameras(app, clip, counts):
             "ffmpeg", "-v", "error", "-init_hw_device", "cuda=gpu", *[*decode, "-i", clip] * count, *outputs
         )
         warnings = len(re.findall("left out|leaves frames out|NVDEC refused", printed))
-        print(
-            f"| {count} | {ours:.1f} | {our_seconds:.1f} | {warnings} | {theirs:.1f} | {seconds:.1f} | {ours / theirs:.2f} |",
-            flush=True,
-        )
+        figures = f"{ours:.1f} | {our_seconds:.1f} | {warnings} | {theirs:.1f} | {seconds:.1f} | {ours / theirs:.2f}"
+        print(f"| {count} | {figures} |", flush=True)
 
 
 def main():

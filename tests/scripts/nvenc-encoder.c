@@ -320,10 +320,10 @@ NvEncodeAPIGetMaxSupportedVersion (uint32_t *version)
 }
 
 NVENCSTATUS
-NvEncodeAPICreateInstance (NV_ENCODE_API_FUNCTION_LIST *functions)
+NvEncodeAPICreateInstance (NV_ENCODE_API_FUNCTION_LIST *functionList)
 {
-  *functions = (NV_ENCODE_API_FUNCTION_LIST){
-    .version = functions->version,
+  *functionList = (NV_ENCODE_API_FUNCTION_LIST){
+    .version = functionList->version,
     .nvEncOpenEncodeSessionEx = open_session,
     .nvEncDestroyEncoder = close_session,
     .nvEncGetLastErrorString = describe_error,

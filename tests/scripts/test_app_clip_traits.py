@@ -1,5 +1,6 @@
 """A result is the input with other pixels: clips' rarer traits, damage, and clips of mixed traits."""
 
+import os
 import random
 import re
 import struct
@@ -10,7 +11,7 @@ from workbench import HEIGHT, WIDTH, main
 
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:bframes=0"
 MOVING = "-f lavfi -i testsrc2=s=128x96:r=25:d=2"
-SEEDS = range(16)
+SEEDS = range(70 if os.environ.get("CF_TEST_LONG") else 14)
 
 
 def box(name, *parts):
@@ -154,10 +155,10 @@ class Traits(ClipBench):
     def test_crop_of_matroska(self):
         def crop(data):
             # Two crops take the place of the display's size.
-            display = re.search(b"\x54\xb0\x82..\x54\xba\x82..", data, re.DOTALL)[0]
-            return data.replace(display, b"\x54\xbb\x82\0\x50\x54\xcc\x82\0\x10")
+            display = re.search(b"\x54\xb0\x81.\x54\xba\x81.", data, re.DOTALL)[0]
+            return data.replace(display, b"\x54\xbb\x81\x50\x54\xcc\x81\x10")
 
-        self.ffmpeg(f"{FOG} -frames:v 2 -vf pad=iw+16:ih+80:16:80 -aspect 331:257 {X264} -write_crc32 0 a.mkv")
+        self.ffmpeg(f"{FOG} -frames:v 2 -vf pad=iw+16:ih+80:16:80 -aspect 2 {X264} -write_crc32 0 a.mkv")
         self.edit("a.mkv", crop)
         self.copy("a.mkv")
         self.assertEqual(self.size("out-a.mkv"), (WIDTH, HEIGHT))
