@@ -44,16 +44,9 @@ app_deps = [cudafilters_dep, gst_dep, gst_app_dep, gst_video_dep, m_dep, libav_d
 app_args = ['-D_GNU_SOURCE', '-DVERSION="@0@"'.format(meson.project_version())]
 summary('gst-dehaze', 'yes')
 
-camera_sources = []
-camera_deps = []
 subdir('cameras')
 subdir('files')
 subdir('photos')
-
-if not import('fs').exists('cameras/single-file.h')
-  app_deps += declare_dependency(link_with: plugin)
-  app_sources += files('media/converter.c', 'media/decoder.c', 'media/dehazer.c', 'media/device.c', 'media/effects.c', 'media/encoder.c', 'media/hdr.c', 'media/kind.c', 'media/metadata-absent.c', 'media/muxer.c', 'media/old-clip.c', 'media/pipeline.c', 'media/pixels.c', 'media/source.c', 'media/timeline.c', 'media/v4l2.c')
-endif
 
 # Relative where it can be, so that the installed tree may be moved.
 if get_option('bindir') == 'bin' and not get_option('libdir').startswith('/')
@@ -62,9 +55,9 @@ else
   library_rpath = get_option('prefix') / get_option('libdir')
 endif
 
-app = executable('gst-dehaze', app_sources, camera_sources,
+app = executable('gst-dehaze', app_sources,
   c_args: app_args,
-  dependencies: [app_deps, camera_deps],
+  dependencies: app_deps,
   install: true,
   install_rpath: library_rpath,
 )

@@ -266,7 +266,8 @@ report_faults (const Clip *clip)
   gint64 retimed = faults.retimed_frames + muxer_count_retimed (clip->muxer);
 
   /* A broadcast or a raw stream is recorded from any byte to any byte. */
-  if (faults.ends_abruptly || input->container->iformat->flags & AVFMT_TS_DISCONT || (input->format && input->format->has_one_codec)) {
+  if (faults.ends_abruptly || input->container->iformat->flags & AVFMT_TS_DISCONT ||
+      (input->format && input->format->has_one_codec)) {
     faults.ends_abruptly |= damage > clip->damage_before_end;
     damage = clip->damage_before_end;
   }

@@ -32,7 +32,8 @@ filter_direction (const AVStream *stream, const AVFrame *frame)
   gint64 a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
 
   if (ABS (b) > ABS (a))
-    return b > 0 ? (c < 0 ? DIRECTION_90R : DIRECTION_UL_LR) : (c > 0 ? DIRECTION_90L : DIRECTION_UR_LL);
+    return b > 0 ? (c < 0 ? DIRECTION_90R : DIRECTION_UL_LR)
+                 : (c > 0 ? DIRECTION_90L : DIRECTION_UR_LL);
   return a < 0 ? (d < 0 ? DIRECTION_180 : DIRECTION_HORIZ)
                : (d < 0 ? DIRECTION_VERT : DIRECTION_IDENTITY);
 }
@@ -43,11 +44,11 @@ filter_new (VideoContext *context, const EffectSettings *effects, const FilterSe
 {
   g_autoptr (Filter) filter = g_new (Filter, 1);
 
-  *filter = (Filter){ context, *settings,
-    effect_settings_change_layout (effects) || settings->direction,
-    .effects = effects_new (video_context_device (context), effects, settings->direction,
-        settings->keep_orientation, error),
-    converter_new (settings->time_base), .first_pts = AV_NOPTS_VALUE };
+  *filter =
+      (Filter){ context, *settings, effect_settings_change_layout (effects) || settings->direction,
+        .effects = effects_new (video_context_device (context), effects, settings->direction,
+            settings->keep_orientation, error),
+        converter_new (settings->time_base), .first_pts = AV_NOPTS_VALUE };
   return filter->effects ? g_steal_pointer (&filter) : NULL;
 }
 
@@ -114,11 +115,13 @@ choose_format (const Filter *filter, const AVFrame *frame, gboolean moves)
 static gboolean
 convert (Filter *filter, const AVFrame *frame, gboolean only_measures, GError **error)
 {
-  gboolean moves = filter->changes_layout || (filter->first && has_other_shape (frame, filter->first));
+  gboolean moves =
+      filter->changes_layout || (filter->first && has_other_shape (frame, filter->first));
   FrameFormat own = frame_format_of (frame, frame_pixel_format (frame));
   FrameFormat format = frame_format_of (frame, choose_format (filter, frame, moves));
 
-  if (format_depth (own.format) > 16 || av_pix_fmt_desc_get (own.format)->flags & AV_PIX_FMT_FLAG_FLOAT) {
+  if (format_depth (own.format) > 16 ||
+      av_pix_fmt_desc_get (own.format)->flags & AV_PIX_FMT_FLAG_FLOAT) {
     return fail (
         error, "Its pixels (%s) have more bits than can be kept", av_get_pix_fmt_name (own.format));
   }
@@ -149,8 +152,8 @@ nanoseconds (Filter *filter, const AVFrame *frame)
     return CF_NO_TIME;
   if (filter->first_pts == AV_NOPTS_VALUE)
     filter->first_pts = frame->pts;
-  return av_rescale_q (
-      MAX (frame->pts - filter->first_pts, 0), filter->settings.time_base, av_make_q (1, 1000000000));
+  return av_rescale_q (MAX (frame->pts - filter->first_pts, 0), filter->settings.time_base,
+      av_make_q (1, 1000000000));
 }
 
 gboolean

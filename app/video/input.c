@@ -208,7 +208,8 @@ input_open (const char *path, GError **error)
 {
   g_autoptr (Input) input = input_new ();
 
-  return open_file (input, path, error) && describe (input, path, error) ? g_steal_pointer (&input) : NULL;
+  return open_file (input, path, error) && describe (input, path, error) ? g_steal_pointer (&input)
+                                                                         : NULL;
 }
 
 Input *
@@ -228,7 +229,8 @@ seconds_read (const Input *input)
 {
   gint64 start = input->container->start_time;
 
-  return MAX ((double) (input->state->end_time - (start == AV_NOPTS_VALUE ? 0 : start)) / AV_TIME_BASE, 0);
+  return MAX (
+      (double) (input->state->end_time - (start == AV_NOPTS_VALUE ? 0 : start)) / AV_TIME_BASE, 0);
 }
 
 double
@@ -288,7 +290,8 @@ check_whole (Input *input, int result, GError **error)
       (state->ends_in_broken_packet && !state->timeline))
     return fail (error, "It is damaged or cut short, after %.1f s", seconds_read (input));
   state->faults.ends_abruptly = state->ends_in_broken_packet || input->header.ends_abruptly;
-  state->faults.lost_frames = MAX (state->faults.lost_frames, state->indexed_packets - state->packets);
+  state->faults.lost_frames =
+      MAX (state->faults.lost_frames, state->indexed_packets - state->packets);
   return TRUE;
 }
 
@@ -325,7 +328,7 @@ input_read (Input *input, GError **error)
   InputState *state = input->state;
   g_autoptr (AVPacket) packet = g_queue_pop_head (&state->previewed);
   g_autoptr (GError) cause = NULL;
-  int result = packet          ? 0
+  int result = packet             ? 0
       : state->preview_result < 0 ? state->preview_result
                                   : read_packet (input, packet = av_packet_alloc (), &cause);
 
@@ -341,8 +344,8 @@ input_read (Input *input, GError **error)
   gint64 stamp = MAX (packet->pts, packet->dts);
 
   if (stamp != AV_NOPTS_VALUE) {
-    state->end_time = MAX (
-        state->end_time, av_rescale_q (stamp + packet->duration, stream->time_base, AV_TIME_BASE_Q));
+    state->end_time = MAX (state->end_time,
+        av_rescale_q (stamp + packet->duration, stream->time_base, AV_TIME_BASE_Q));
   }
   state->ends_in_broken_packet = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
   /* MP4's index has every frame, so its gaps are never losses. */
@@ -353,7 +356,8 @@ input_read (Input *input, GError **error)
   return g_steal_pointer (&packet);
 }
 
-/* Only moves pointers, so it serves frames on the GPU too. A crop that leaves nothing is ignored. */
+/* Only moves pointers, so it serves frames on the GPU too. A crop that leaves nothing is ignored.
+ */
 static void
 crop_frame (AVFrame *frame, const Crop *crop)
 {
@@ -380,7 +384,8 @@ input_finish_frame (Input *input, AVFrame *frame)
   if (header->pixel_aspect.num > 0)
     frame->sample_aspect_ratio = header->pixel_aspect;
   else if (!state->timeline || frame->sample_aspect_ratio.num <= 0)
-    frame->sample_aspect_ratio = av_guess_sample_aspect_ratio (input->container, input->video, frame);
+    frame->sample_aspect_ratio =
+        av_guess_sample_aspect_ratio (input->container, input->video, frame);
   crop_frame (frame, &header->crop);
 
   if (FRAME_DURATION (frame) <= 0)

@@ -229,7 +229,8 @@ keep_track (Muxer *muxer, const AVStream *from, int result, GError **error)
 {
   const AVFormatContext *container = muxer->container;
 
-  muxer->tracks[from->index] = (Track){ container->streams[container->nb_streams - 1], AV_NOPTS_VALUE };
+  muxer->tracks[from->index] =
+      (Track){ container->streams[container->nb_streams - 1], AV_NOPTS_VALUE };
   return libav_check (result, FAILURE, error);
 }
 
@@ -246,8 +247,10 @@ add_other_track (Muxer *muxer, const MuxerSettings *settings, const Encoder *enc
   if ((content->codec_id != AV_CODEC_ID_NONE || content->codec_type == AVMEDIA_TYPE_ATTACHMENT) &&
       !is_empty (content) && !settings->format->has_one_codec &&
       can_hold (muxer->container->oformat->name, settings, encoder, track)) {
-    if (content->codec_type == AVMEDIA_TYPE_VIDEO && !(track->disposition & AV_DISPOSITION_ATTACHED_PIC))
-      console_warn ("%s: track %d is more video, which is copied as it is", settings->label, track->index + 1);
+    if (content->codec_type == AVMEDIA_TYPE_VIDEO &&
+        !(track->disposition & AV_DISPOSITION_ATTACHED_PIC))
+      console_warn ("%s: track %d is more video, which is copied as it is", settings->label,
+          track->index + 1);
     return keep_track (muxer, track, add_copy (muxer->container, track), error);
   }
 
@@ -277,7 +280,8 @@ copy_chapters (AVFormatContext *to, const AVFormatContext *from)
 
 /* Each muxer ignores those of the others. */
 static AVDictionary *
-choose_options (const AVFormatContext *container, const MuxerSettings *settings, const Encoder *encoder)
+choose_options (
+    const AVFormatContext *container, const MuxerSettings *settings, const Encoder *encoder)
 {
   const Input *input = settings->input;
   const AVDictionary *tags = input->container->metadata;
@@ -297,10 +301,12 @@ choose_options (const AVFormatContext *container, const MuxerSettings *settings,
     av_dict_set (&options, "movflags", "+write_colr", AV_DICT_APPEND);
   if (stream_get_side_data (input->video, AV_PKT_DATA_ICC_PROFILE, NULL))
     av_dict_set (&options, "movflags", "+write_colr+prefer_icc", AV_DICT_APPEND);
-  if (g_str_equal (container->oformat->name, "mov") && g_str_equal (settings->format->muxer, "mp4")) {
+  if (g_str_equal (container->oformat->name, "mov") &&
+      g_str_equal (settings->format->muxer, "mp4")) {
     const AVDictionaryEntry *brand = av_dict_get (tags, "major_brand", NULL, 0);
 
-    av_dict_set (&options, "brand", brand && input->format == settings->format ? brand->value : "mp42", 0);
+    av_dict_set (
+        &options, "brand", brand && input->format == settings->format ? brand->value : "mp42", 0);
   }
   if (av_match_name ("m2ts", settings->format->extensions))
     av_dict_set (&options, "mpegts_m2ts_mode", "1", 0);
@@ -315,7 +321,8 @@ start (Muxer *muxer, const MuxerSettings *settings, const Encoder *encoder, GErr
   const AVFormatContext *from = settings->input->container;
   g_autofree char *url = g_strconcat ("file:", settings->path, NULL);
 
-  if (!libav_check (new_container (&muxer->container, choose_muxer (settings, encoder), settings), FAILURE, error))
+  if (!libav_check (new_container (&muxer->container, choose_muxer (settings, encoder), settings),
+          FAILURE, error))
     return FALSE;
 
   AVFormatContext *container = muxer->container;
@@ -382,7 +389,8 @@ add_codec_delay (const Muxer *muxer, const AVStream *stream, AVPacket *packet)
   const AVCodecParameters *audio = stream->codecpar;
 
   if (LIBAVFORMAT_VERSION_MAJOR < 60 && audio->codec_id == AV_CODEC_ID_OPUS &&
-      packet->dts != AV_NOPTS_VALUE && av_match_name (muxer->container->oformat->name, "matroska,webm")) {
+      packet->dts != AV_NOPTS_VALUE &&
+      av_match_name (muxer->container->oformat->name, "matroska,webm")) {
     gint64 delay = av_rescale_q (audio->initial_padding, av_make_q (1, 48000), stream->time_base);
 
     packet->pts = packet->dts += delay;

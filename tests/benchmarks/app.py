@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """gst-dehaze on a GPU: the bus crossings of each path, and the CPU time of many cameras beside ffmpeg's.
 
-    tests/benchmarks/app.py build/app/gst-dehaze CLIP [CAMERAS...]
+    tests/benchmarks/app.py build/app/gst-dehaze CLIP [NUMBER-OF-CAMERAS...]
 
 CLIP is H.264 in 4:2:0, and stands in for each camera. NVENC is a stand-in, so its paths are counted and not timed.
 """
@@ -93,7 +93,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         count_crossings(app, clip)
-        time_cameras(app, clip, [int(count) for count in sys.argv[3:]] or [32, 128])
+        time_cameras(app, clip, [int(count) for count in sys.argv[3:]])
 
 
 if __name__ == "__main__":
