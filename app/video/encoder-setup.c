@@ -25,6 +25,7 @@ typedef struct {
 static const Recipe recipes[] = {
   { AV_CODEC_ID_H264, "h264_nvenc", "qp", 14, 51, "preset=p5:rc=constqp", "cq",
       "preset=p4:tune=ll:rc=vbr:b=0:bf=0:g=100000:delay=0:zerolatency=1:forced-idr=1" },
+  { AV_CODEC_ID_H264, "libx264rgb", "crf", 13, 51, "preset=fast" },
   { AV_CODEC_ID_H264, "libx264", "crf", 13, 51, "preset=fast", "crf",
       "preset=veryfast:tune=zerolatency:g=100000:sc_threshold=0:forced-idr=1" },
   { AV_CODEC_ID_HEVC, "hevc_nvenc", "qp", 14, 51, "preset=p5:rc=constqp" },
@@ -316,6 +317,14 @@ open_with (EncoderSetup *setup, VideoContext *context, const EncoderSettings *se
   return open_nvenc (codec, setup->format.format, &options, error);
 }
 
+static gboolean
+is_worth_trying (const AVCodec *codec, const VideoContext *context, const EncoderSettings *settings)
+{
+  if (g_str_equal (codec->name, "libx264rgb"))
+    return wanted_format (settings) == AV_PIX_FMT_GBRP;
+  return !is_nvenc (codec) || video_context_codecs (context);
+}
+
 gboolean
 encoder_setup_init (EncoderSetup *setup, VideoContext *context, const EncoderSettings *settings,
     const AVFrame *first, GError **error)
@@ -326,7 +335,7 @@ encoder_setup_init (EncoderSetup *setup, VideoContext *context, const EncoderSet
   for (const Recipe *recipe = recipes; recipe < recipes + G_N_ELEMENTS (recipes); recipe++) {
     if (recipe->codec != settings->codec ||
         !(codec = avcodec_find_encoder_by_name (recipe->name)) ||
-        (is_nvenc (codec) && !video_context_codecs (context)))
+        !is_worth_trying (codec, context, settings))
       continue;
     g_clear_error (&cause);
     if (open_with (setup, context, settings, recipe, codec, first, &cause))

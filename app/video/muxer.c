@@ -122,6 +122,28 @@ add_copy (AVFormatContext *container, const AVStream *from)
   return result;
 }
 
+/* FFmpeg reads Matroska's attached pictures as tracks, and would write them back as video. */
+static int
+add_attachment (AVFormatContext *container, const AVStream *from)
+{
+  const AVPacket *picture = &from->attached_pic;
+  AVStream *to = avformat_new_stream (container, NULL);
+  g_autofree char *name = g_strconcat ("cover.",
+      from->codecpar->codec_id == AV_CODEC_ID_MJPEG ? "jpg"
+                                                    : avcodec_get_name (from->codecpar->codec_id),
+      NULL);
+
+  to->codecpar->codec_type = AVMEDIA_TYPE_ATTACHMENT;
+  to->codecpar->codec_id = from->codecpar->codec_id;
+  av_dict_copy (&to->metadata, from->metadata, 0);
+  av_dict_set (&to->metadata, "filename", name, AV_DICT_DONT_OVERWRITE);
+  if (!(to->codecpar->extradata = av_mallocz (picture->size + AV_INPUT_BUFFER_PADDING_SIZE)))
+    return AVERROR (ENOMEM);
+  memcpy (to->codecpar->extradata, picture->data, picture->size);
+  to->codecpar->extradata_size = picture->size;
+  return 0;
+}
+
 static int
 new_container (AVFormatContext **container, const char *muxer, const MuxerSettings *settings)
 {
@@ -240,15 +262,18 @@ add_other_track (Muxer *muxer, const MuxerSettings *settings, const Encoder *enc
 {
   const AVCodecParameters *content = track->codecpar;
   const char *type = av_get_media_type_string (content->codec_type);
+  gboolean is_cover = (track->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
 
+  if (is_cover && g_str_equal (settings->format->muxer, "matroska"))
+    return libav_check (add_attachment (muxer->container, track), FAILURE, error);
   /* The muxer writes chapters and timecodes anew. */
   if (track->discard == AVDISCARD_ALL || content->codec_tag == MKTAG ('t', 'm', 'c', 'd'))
     return TRUE;
   if ((content->codec_id != AV_CODEC_ID_NONE || content->codec_type == AVMEDIA_TYPE_ATTACHMENT) &&
       !is_empty (content) && !settings->format->has_one_codec &&
+      (!is_cover || g_str_equal (muxer->container->oformat->name, "mp4")) &&
       can_hold (muxer->container->oformat->name, settings, encoder, track)) {
-    if (content->codec_type == AVMEDIA_TYPE_VIDEO &&
-        !(track->disposition & AV_DISPOSITION_ATTACHED_PIC))
+    if (content->codec_type == AVMEDIA_TYPE_VIDEO && !is_cover)
       console_warn ("%s: track %d is more video, which is copied as it is", settings->label,
           track->index + 1);
     return keep_track (muxer, track, add_copy (muxer->container, track), error);
@@ -260,7 +285,10 @@ add_other_track (Muxer *muxer, const MuxerSettings *settings, const Encoder *enc
         avcodec_get_name (content->codec_id), settings->format->muxer);
   }
   console_warn ("%s: track %d (%s) cannot be copied, and is left out", settings->label,
-      track->index + 1, type ? type : "unknown");
+      track->index + 1,
+      is_cover   ? "cover art"
+          : type ? type
+                 : "unknown");
   return TRUE;
 }
 

@@ -56,6 +56,7 @@ class Traits(ClipBench):
         clips = {
             "prores.mov": "-an -c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le",
             "dnxhd.mxf": "-an -r 25 -s 1280x720 -c:v dnxhd -b:v 60M -pix_fmt yuv422p",
+            "screen.mkv": "-an -c:v libx264rgb",
             "flac.mp4": f"{X264} -c:a flac -strict -2",
             "xavc.MP4": f"{X264} -c:a pcm_s16be -f mov -brand XAVC",
         }
@@ -175,6 +176,14 @@ class Traits(ClipBench):
         self.assertRegex(self.copy("a.mp4", "a.ts"), "cannot keep: .*the tag make.*XMP")
         self.edit("a.mp4", lambda data: data + b"a trailer of no known kind")
         self.assertIn("data of an unknown kind", self.copy("a.mp4"))
+
+    def test_cover_art(self):
+        cover = "-map 0 -map 1 -t 0.2 -c:v:0 libx264 -c:v:1 copy -disposition:v:1 attached_pic"
+        self.ffmpeg(f"{FOG} -i landscape.png {cover} a.mp4")
+        for name, result in [("a.mp4", "b.mp4"), ("a.mp4", "b.mkv"), ("b.mkv", "c.mkv")]:
+            self.copy(name, result)
+            self.assertEqual([track["disposition"]["attached_pic"] for track in self.probe(result)["streams"]], [0, 1])
+        self.assertIn("track 2 (cover art) cannot be copied", self.copy("a.mp4", "b.ts"))
 
     def test_lost_frames_are_counted(self):
         clips = {"a.mkv": f"{X264} -g 10", "a.ts": f"{X264} -g 10", "a.avi": "-c:v mjpeg", "a.mov": "-c:v mjpeg"}
