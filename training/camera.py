@@ -83,7 +83,7 @@ def cover_lens(pairs: Pairs, rng: BatchRandom, share: Tensor) -> Pairs:
     color = (color * 1.1 - 0.03).clamp(0, 1) * (1 - rng.chance(0.4) * rng.between(0.7, 1))
     shading = rng.between(0, 0.15) * rng.cloud(2) - rng.between(0, 0.25) * (rng.x**2 + rng.y**2)
     pairs = pairs.painted((color * torch.exp(shading * rng.chance(0.5))).clamp(max=1), blind)
-    return pairs._replace(visible=1 - blind, thickness=pairs.thickness * (1 - blind))
+    return pairs._replace(visible=pairs.visible * (1 - blind), thickness=pairs.thickness * (1 - blind))
 
 
 def film(pairs: Pairs, texture: Tensor, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pairs:

@@ -12,7 +12,7 @@ from network import Conv, ConvLayer, GlobalLayer, Network
 from recovery import dehaze
 
 MODEL = Path(__file__).resolve().parent.parent / "cuda/ops/dehaze/adaptive/model"
-ALIGNMENT = 8  # weights: 16 bytes, for vector loads
+BLOCK = 16  # channels, as tensor cores take them
 
 
 def fold(network: Network) -> None:
@@ -24,11 +24,13 @@ def fold(network: Network) -> None:
 
 
 def weights(layer: ConvLayer | GlobalLayer) -> Tensor:
-    """By tap, input and output, and then the biases."""
-    parts = [layer.conv] if isinstance(layer, ConvLayer) else [layer.hidden, layer.last]
-    order = (2, 3, 1, 0) if isinstance(layer, ConvLayer) else (1, 0)
-    values = torch.cat([x.flatten() for part in parts for x in (part.weight.permute(order), part.bias)])
-    return F.pad(values, (0, -len(values) % ALIGNMENT))
+    """A convolution's are by block of outputs, block of inputs, tap, output and input. Biases follow each matrix."""
+    if isinstance(layer, GlobalLayer):
+        return torch.cat([x.flatten() for part in (layer.hidden, layer.last) for x in (part.weight.T, part.bias)])
+    more_outputs, more_inputs = -layer.shape.outputs % BLOCK, -layer.shape.inputs % BLOCK
+    matrix = F.pad(layer.conv.weight.flatten(2), (0, 0, 0, more_inputs, 0, more_outputs))
+    blocks = matrix.unflatten(1, (-1, BLOCK)).unflatten(0, (-1, BLOCK)).permute(0, 2, 4, 1, 3)
+    return torch.cat([blocks.flatten(), F.pad(layer.conv.bias, (0, more_outputs))])
 
 
 def table_row(layer: ConvLayer | GlobalLayer, offset: int) -> str:
@@ -39,18 +41,31 @@ def table_row(layer: ConvLayer | GlobalLayer, offset: int) -> str:
     return f"{{ .kind = {kind}, {words} }},\n"
 
 
+def read_picture(name: str) -> Tensor:
+    picture = np.asarray(cv2.imread(str(MODEL / "pictures" / f"{name}.ppm")))
+    return torch.from_numpy(picture).flip(2).permute(2, 0, 1)[None] / 255
+
+
+def from_yuv(picture: Tensor) -> Tensor:
+    """BT.709, in the limited range."""
+    y, u, v = (255 * picture).split(1, 1)
+    y, u, v = (y - 16) / 219, (u - 128) / 224, (v - 128) / 224
+    return torch.cat([y + 1.5748 * v, y - 0.187324 * u - 0.468124 * v, y + 1.8556 * u], 1)
+
+
 def write_results(network: Network, folder: Path) -> None:
+    results = {
+        "town-gray-default": dehaze(network, read_picture("town-gray")),
+        "town-yuv-default": dehaze(network, from_yuv(read_picture("town-yuv"))),
+    }
+    for name in ("town", "lamp"):
+        results[f"{name}-default"] = dehaze(network, read_picture(name))
+        results[f"{name}-relight0"] = dehaze(network, read_picture(name), relight=0)
+        results[f"{name}-wrap"] = dehaze(network, read_picture(name), wrap=True)
     folder.mkdir(exist_ok=True)
-    for path in sorted(path for path in (MODEL / "pictures").glob("*.ppm") if "-" not in path.stem):
-        frame = torch.from_numpy(np.asarray(cv2.imread(str(path)))).flip(2).permute(2, 0, 1)[None] / 255
-        results = {
-            "default": dehaze(network, frame),
-            "relight0": dehaze(network, frame, relight=0),
-            "wrap": dehaze(network, frame, wrap=True),
-        }
-        for name, result in results.items():
-            picture = (255 * result[0]).round().byte().permute(1, 2, 0).flip(2).numpy()
-            (folder / f"{path.stem}-{name}.ppm").write_bytes(cv2.imencode(".ppm", picture)[1].tobytes())
+    for name, result in results.items():
+        picture = (255 * result[0]).round().byte().permute(1, 2, 0).flip(2).numpy()
+        (folder / f"{name}.ppm").write_bytes(cv2.imencode(".ppm", picture)[1].tobytes())
 
 
 def export(network: Network, folder: Path) -> None:

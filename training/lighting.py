@@ -17,11 +17,12 @@ def light_color(rng: BatchRandom) -> Tensor:
     return color * rng.between(0.88, 1, 3)
 
 
-def lamplight(rng: BatchRandom, thickness: Tensor) -> tuple[Tensor, Tensor]:
-    """The light that falls on things, and the lamps themselves, whose glow is wide only in fog."""
+def lamplight(rng: BatchRandom) -> tuple[Tensor, Tensor, Tensor]:
+    """The light that falls on things, the lamps themselves, and the glow that they have in fog."""
     color, spread = light_color(rng), rng.between(0.05, 0.6)
     light = (0.04 + 0.45 * rng.share() ** 2) * color.lerp(light_color(rng), rng.chance(0.4) * rng.share())
-    lamps, row, strength = torch.zeros_like(light), rng.between(-0.6, 0.4), rng.between(0.3, 1)
+    lamps = glow = torch.zeros_like(light)
+    row, strength, reach = rng.between(-0.6, 0.4), rng.between(0.3, 1), rng.between(0.04, 0.3)
     for number in range(7):
         away = (1.5 * (rng.x - rng.between(-1.1, 1.1))) ** 2 + (rng.y - row - spread * rng.between(-1, 1)) ** 2
         own, is_on = color.lerp(light_color(rng), rng.chance(0.3)), rng.chance(0.6)
@@ -31,9 +32,9 @@ def lamplight(rng: BatchRandom, thickness: Tensor) -> tuple[Tensor, Tensor]:
             )
         radius = 0.008 + 0.06 * rng.share() ** 3
         core = 3 * (0.35 + own) * torch.exp(-away / radius**2) + own * rng.between(0, 0.5) / (1 + away / radius**2)
-        glow = own * thickness * rng.between(0.2, 0.8) / (1 + away / (radius * rng.between(2, 6)) ** 2)
-        lamps = lamps + is_on * (core + glow)
-    return light, lamps * rng.chance(0.8)
+        lamps = lamps + is_on * core
+        glow = glow + is_on * own * rng.between(0.3, 0.9) / (1 + away / (2 * radius + reach * rng.share()) ** 2)
+    return light, lamps, glow
 
 
 def daylight(rng: BatchRandom, varied: Tensor) -> Tensor:
@@ -42,15 +43,16 @@ def daylight(rng: BatchRandom, varied: Tensor) -> Tensor:
     away = (rng.x - rng.between(-0.6, 0.6)) ** 2 * rng.between(0, 2) + (rng.y - rng.between(-1, 0)) ** 2 * rng.share()
     opening = (1 + away * rng.chance(0.25) * varied * rng.share()) ** -0.8
     overexposure = 1 + rng.chance(0.1) * varied * rng.between(0, 0.3)
-    return lens * opening * overexposure * light_color(rng) ** (rng.chance(0.2) * varied * rng.share())
+    return lens * opening * overexposure * light_color(rng) ** (rng.chance(0.14) * varied * rng.share())
 
 
-def illumination(rng: BatchRandom, night: Tensor, varied: Tensor, thickness: Tensor) -> tuple[Tensor, Tensor]:
-    """A factor on the picture, and light to add to it. Only `varied` pictures get more than a vignette."""
-    light, lamps = lamplight(rng, thickness)
+def illumination(rng: BatchRandom, night: Tensor, varied: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A factor on the picture, and lamps and their glow to add. Only `varied` ones get more than a vignette."""
+    light, lamps, glow = lamplight(rng)
     # Real fog is seldom of one hue all over, and the more colored it is, the more its hue varies.
     drift = rng.between(-0.03, 0.03, 3) * rng.y + 0.012 * rng.cloud(3, 3) * rng.share()
     light = daylight(rng, varied).lerp(light, night)
     fading = (light / luma(light)) ** (rng.chance(0.6) * (rng.between(-0.4, 0.4) * rng.y + 0.1 * rng.cloud(3)))
     light = light * fading / luma(fading) * torch.exp(drift * rng.chance(0.6) * varied)
-    return light, lamps * (night + (1 - night) * varied * rng.chance(0.08))
+    are_on = varied * rng.chance(0.05 + 0.75 * night)
+    return light, lamps * are_on, glow * are_on * (0.3 + 0.7 * night)

@@ -25,18 +25,19 @@ from recovery import (
 
 WEIGHTS = {
     "restraint": 0.15,  # of clear scenes, which the verdict mostly protects
-    "truth": 0.5,  # of the result with relight=0; that with the default has the rest
+    "truth": 0.6,  # of the result with relight=0; that with the default has the rest
     "noise": 1.0,  # of gain where the scene is flat
-    "calm": 0.002,  # the same, but felt even when it is small
+    "calm": 0.004,  # the same, but felt even when it is small
     "blotches": 1.0,
-    "contrast": 14.0,
-    "boost": 1.05,  # the contrast to reach, as a factor on the target's
-    "shadows": 4.0,
-    "tint": 30.0,  # of a change of color in featureless areas
-    "steadiness": 20.0,  # of what a disturbance changes in the picture
-    "steady_globals": 3.0,  # and in the airlight and the verdict
-    "order": 0.3,  # of a tone curve that falls
-    "verdict": 0.8,
+    "contrast": 25.0,
+    "boost": 1.2,  # the contrast to reach, as a factor on the target's
+    "halos": 8.0,  # of unevenness in the sky, right up to what stands against it
+    "shadows": 2.5,
+    "tint": 20.0,  # of a change of color in featureless areas
+    "steadiness": 16.0,  # of what a disturbance changes in the picture
+    "steady_globals": 2.0,  # and in the airlight and the verdict
+    "order": 0.1,  # of a tone curve that falls
+    "verdict": 1.0,
     "airlight": 1.0,
 }
 NAMES = ("truth", "relit", "steadiness", "grid", "verdict", "visible", "haze", "airlight")
@@ -75,11 +76,11 @@ def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights
     """The logarithms make these PSNR, so that thin haze counts as much as thick."""
     hazy, importance = (pairs.thickness > 0).float(), pairs.importance
     weight = (hazy + (1 - hazy) * weights["restraint"]) * pairs.visible
-    out, gain = recover(pairs.hazy, truth)
+    out, gain = recover(pairs.hazy[::2], Grid(*(part[::2] for part in truth)))
     squares = artifacts(
-        (out - pairs.target) * importance, gain, masks.flat, 1.5 * weights["blotches"], 0.5 * weights["noise"]
+        (out - pairs.target[::2]) * importance[::2], gain, masks.flat[::2], weights["blotches"], 0.3 * weights["noise"]
     )
-    truth_loss = ((squares + 1e-3).log() * weight).mean()
+    truth_loss = ((squares + 5e-4).log() * weight[::2]).mean()
 
     out, gain = recover(pairs.hazy, relit)
     error, gray, shown = (out - pairs.relit) * importance, luma(out), luma(pairs.hazy)
@@ -89,14 +90,17 @@ def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights
     # The least error has too little contrast.
     wanted = slopes(luma(pairs.relit)) * (1 + (weights["boost"] - 1) * hazy)
     squares = squares + weights["contrast"] * mean(pooled((slopes(gray) - wanted) * importance, 8).square())
-    lost = (pooled(shown, 16).clamp(max=0.26) - pooled(gray, 16)).clamp(min=0) * pooled(importance, 16)
+    sky = pairs.sky.square() * pairs.haze
+    spread = pooled(luma(error).square() * sky, 16) - pooled(luma(error) * sky, 16).square() / (pooled(sky, 16) + 1e-4)
+    squares = squares + weights["halos"] * mean(spread)
+    lost = (pooled(shown, 16).clamp(max=0.23) - pooled(gray, 16)).clamp(min=0) * pooled(importance, 16)
     squares = squares + weights["shadows"] * mean(lost.square() + 0.02 * lost)
     tint = (chroma(out) - chroma(pairs.hazy)) * masks.featureless * importance
     squares = squares + weights["tint"] * average(tint.square())
     relit_loss = ((squares + 1e-3).log() * weight).mean()
 
     change = out - pairs.hazy
-    moved = (change[1::2] - change[::2].detach()).abs() * (masks.undisturbed * importance * weight)[1::2]
+    moved = (change[1::2] - change[::2]).abs() * (masks.undisturbed * importance * weight)[1::2]
     share = weights["truth"]
     return torch.stack([share * truth_loss, (1 - share) * relit_loss, weights["steadiness"] * moved.mean()])
 
@@ -105,10 +109,12 @@ def grid_loss(outputs: Outputs, relight: float, grid: Grid, weights: dict[str, T
     """A frame has levels that its thumbnail lacks, so the grid must also be sound where no cell tests it."""
     nodes = mixed_nodes(outputs, relight)
     rough = sum(nodes[:, -2:].diff(dim=axis).square().mean() for axis in (2, 3))
-    beyond = (-0.7 - nodes[:, :BINS]).clamp(min=0).square().mean() + (-0.3 - nodes[:, -1]).clamp(min=0).square().mean()
+    # Relighting may not darken, or captions in pure colors would change.
+    darkening = relight * (-nodes[:, -1]).clamp(min=0).mean()
+    beyond = (nodes[:, :BINS] - nodes[:, :BINS].clamp(-0.7, 2.5)).square().mean()
     levels = torch.linspace(FIRST_BIN, 1, BINS, device=nodes.device).view(1, -1, 1, 1)
     curve = (1 - (1 - levels) / grid.transmission).clamp(min=0)
-    return 0.5 * rough + 0.05 * beyond + weights["order"] * (-curve.diff(dim=1)).clamp(min=0).mean()
+    return 0.3 * rough + 0.1 * beyond + darkening + weights["order"] * (-curve.diff(dim=1)).clamp(min=0).mean()
 
 
 def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -> Tensor:

@@ -39,7 +39,7 @@ LAYERS: tuple[Conv | Global, ...] = (
     Conv(1, 16, 32, 32, stride=2),
     Conv(2, 8, 32, 64, stride=2),
     Conv(3, 8, 64, 64),
-    Global(4, 132, 64, 96),
+    Global(4, 132, 128, 96),
     Conv(2, 16, 32, 32, coarse=4, context=16),
     Conv(1, 32, 32, 48, kernel=1, coarse=6, context=48),
     Conv(7, 32, 48, 24, kernel=1, relu=False),
@@ -92,7 +92,8 @@ def network_inputs(thumbnail: Tensor, weight: Tensor, wrap: bool = False, level_
     `weight` is 0 where the thumbnail shows no scenery.
     """
     level = (level_error * mean(luma(thumbnail) * weight) / mean(weight).clamp(min=1e-4)).clamp(min=LEAST_LEVEL)
-    rgb = (thumbnail / (2 * level)).clamp(max=2)
+    # Highlights are compressed, since at night the glow of lamps is far brighter than the mean.
+    rgb = (thumbnail / torch.maximum(2 * level, level + 0.5 * luma(thumbnail))).clamp(max=3)
     (red, green, blue), least, gray = rgb.split(1, 1), rgb.amin(1, keepdim=True), luma(rgb)
     light, count = (F.avg_pool2d(padded(x, wrap), 3, 1, divisor_override=1) for x in (gray * weight, weight))
     detail = (gray - light / count.clamp(min=1e-3)).abs()

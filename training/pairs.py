@@ -14,18 +14,20 @@ from scenes import Scene, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
-    "clear": 0.25,
-    "textbook": 0.33,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "clear": 0.26,
+    "textbook": 0.38,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
-    "smoke": 0.22,  # of the other hazy ones: close, uneven and often blue
-    "open": 0.45,  # of fog: none on the nearest things
+    "smoke": 0.28,  # of the other hazy ones: close, uneven and often blue
+    "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
-    "exposed": 0.5,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.2,  # of fog and of clear air
-    "dim": 0.15,
-    "cleaned": 0.3,  # how much of a photo's own veil is taken off before haze is added
+    "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
+    "night": 0.25,  # of fog and of clear air
+    "dim": 0.13,
+    "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
+    "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
+    "cleaned": 0.2,  # how much of a photo's own veil is taken off before haze is added
     "sky": 1.0,  # the added importance of a sky that the fog hides
-    "floor": 0.15,  # the transmission below which the target keeps haze
+    "floor": 0.13,  # the transmission below which the target keeps haze
     "kept_tint": 0.7,  # how much of the color of the light stays in the relit target
 }
 
@@ -37,6 +39,7 @@ class Pairs(NamedTuple):
     weight: Tensor  # 0 where the element would know that there is no scenery
     importance: Tensor  # of each pixel's error
     haze: Tensor  # 1 - t
+    sky: Tensor
     airlight: Tensor
     thickness: Tensor  # the mean haze, whatever is in front of it
     visible: Tensor  # 0 if the camera sees nothing
@@ -47,7 +50,8 @@ class Pairs(NamedTuple):
     def painted(self, paint: Tensor, cover: Tensor, importance: float = 1) -> "Pairs":
         """With something in front of all the haze."""
         pairs = self.changed(lambda picture: picture.lerp(paint, cover))
-        return pairs._replace(haze=self.haze * (1 - cover), importance=self.importance * (1 + (importance - 1) * cover))
+        pairs = pairs._replace(haze=self.haze * (1 - cover), sky=self.sky * (1 - cover))
+        return pairs._replace(importance=self.importance * (1 + (importance - 1) * cover))
 
 
 def transmission(
@@ -88,7 +92,7 @@ def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, smoke: Tens
 def relight(target: Tensor, hazy: Tensor) -> Tensor:
     """Dark regions get back the light that the camera showed, and others part of it."""
     left, shown = (F.avg_pool2d(F.avg_pool2d(luma(x), 8), 3, 1, 1, count_include_pad=False) for x in (target, hazy))
-    left, wanted = left.clamp(0.005, 0.98), torch.minimum(shown, 0.2 + 0.3 * shown).clamp(min=0.005)
+    left, wanted = left.clamp(0.005, 0.98), torch.minimum(shown, (0.6 * shown).clamp(0.24, 0.4)).clamp(min=0.005)
     exposure = (wanted / (1 - wanted) * (1 - left) / left).clamp(1, 4).log()
     exposure = enlarged(F.avg_pool2d(exposure, 3, 1, 1, count_include_pad=False), THUMBNAIL, THUMBNAIL).exp()
     return (target * exposure / (1 + (exposure - 1) * luma(target))).clamp(0, 1)
@@ -119,13 +123,24 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
 
     brightening = (mean(luma(hazy)) / mean(luma(target))).clamp(1, 2)
     exposure = brightening ** -(rng.between(0.3, 1) * rng.chance(recipe["exposed"]) * natural * (1 - night))
-    light, lamps = illumination(rng, night, 1 - textbook - smoke, thickness)
+    varied = 1 - textbook - smoke
+    light, lamps, glow = illumination(rng, night, varied)
     light = light * (1 - rng.chance(recipe["dim"]) * rng.between(0.3, 0.9) * (1 - 0.5 * night))
-    hazy, target, relit = ((x * light + lamps).clamp(0, 1) for x in (hazy * exposure, target, relit))
+    glow = glow * thickness.sqrt() * (1.3 - t).clamp(max=1)
+    graded = varied * rng.chance(recipe["graded"] * (1 + night))
+    black, gamma = graded * rng.between(-0.03, 0.05).clamp(min=0), 1 + graded * rng.between(0, 0.5)
+
+    def shown(picture: Tensor, glow: Tensor) -> Tensor:
+        return ((picture * light + lamps + glow - black) / (1 - black)).clamp(0, 1) ** gamma
+
+    hazy = shown(hazy * exposure, glow)
+    target, relit = (shown(picture, glow * recipe["kept_glow"]) for picture in (target, relit))
 
     where = 1.01 - t
-    airlight = mean((airlight * light * exposure).clamp(max=1) * where) / mean(where)
+    airlight = mean(shown(airlight * exposure, glow) * where) / mean(where)
     hidden = sky * (1 - t / recipe["floor"]).clamp(min=0)
-    importance = (1 + recipe["sky"] * hidden) / mean(luma(light)).clamp(0.1, 1) * (1 - 0.3 * night)
-    ones = torch.ones_like(t)
-    return Pairs(hazy, target, relight(relit, hazy), ones, importance, 1 - t, airlight, thickness, mean(ones))
+    importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
+    visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
+    return Pairs(
+        hazy, target, relight(relit, hazy), torch.ones_like(t), importance, 1 - t, sky, airlight, thickness, visible
+    )

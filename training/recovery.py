@@ -33,7 +33,10 @@ def limited(x: Tensor, low: float, high: float) -> Tensor:
 
 
 def airlight(outputs: Outputs) -> Tensor:
-    gain = torch.exp(0.25 * outputs.globals[:, :1] + 0.05 * outputs.globals[:, 1:4])
+    """A flat view is all airlight."""
+    gain = torch.exp(
+        visibility_gate(outputs).detach() * (0.25 * outputs.globals[:, :1] + 0.05 * outputs.globals[:, 1:4])
+    )
     return (outputs.haze_color * gain).clamp(min=1e-3)
 
 
@@ -45,6 +48,10 @@ def fog_logit(outputs: Outputs) -> Tensor:
 def visible_logit(outputs: Outputs) -> Tensor:
     """Whether there is anything to be seen."""
     return outputs.globals[:, 11:12]
+
+
+def visibility_gate(outputs: Outputs) -> Tensor:
+    return (visible_logit(outputs) / 2 + 1).clamp(0, 1)
 
 
 def haze_map(outputs: Outputs) -> Tensor:
@@ -59,7 +66,10 @@ def make_grid(outputs: Outputs, relight: float, gate: Tensor | float = 1) -> Gri
     depth, saturation, glow, exposure = mixed_nodes(outputs, relight).split([BINS, BINS, 1, 1], 1)
     transmission = limited(1 - gate * (1 - torch.exp(-limited(0.5 + depth, 0, 3))), LEAST_TRANSMISSION, 1)
     light, cast = airlight(outputs), 0.05 * outputs.globals[:, 4:7].lerp(outputs.globals[:, 7:10], relight)
-    air, exposure = luma(light) * torch.exp(0.25 * glow.clamp(-10, 5)), torch.exp(0.5 * gate * limited(exposure, 0, 3))
+    air, exposure = (
+        luma(light) * torch.exp(0.25 * limited(glow, -10, 10)),
+        torch.exp(0.5 * gate * limited(exposure, -2, 3)),
+    )
     return Grid(transmission, 1.5 * saturation.sigmoid(), air, exposure, light, cast - luma(cast))
 
 
@@ -92,5 +102,5 @@ def dehaze(network: Network, frame: Tensor, relight: float = DEFAULT_RELIGHT, wr
     """What cudadehaze makes of one frame that has no borders and little noise."""
     thumbnail = F.adaptive_avg_pool2d(frame, THUMBNAIL)
     outputs = network(network_inputs(thumbnail, torch.ones_like(thumbnail[:, :1]), wrap), wrap)
-    gate = (fog_logit(outputs) / 2 + 0.5).clamp(0, 1) * (visible_logit(outputs) / 2 + 1).clamp(0, 1)
+    gate = (fog_logit(outputs) / 2 + 0.5).clamp(0, 1) * visibility_gate(outputs)
     return recover(frame, make_grid(outputs, relight, gate), wrap)[0].clamp(0, 1)

@@ -12,7 +12,7 @@ from randomness import BatchRandom
 
 # Shares of the scenes.
 RECIPE = {
-    "outdoors": 0.25,  # taken only from the photos with a sky
+    "outdoors": 0.35,  # taken only from the photos with a sky
     "recolored": 0.25,
     "new_sky": 0.2,
     "town": 0.15,
@@ -178,4 +178,4 @@ def develop(clear: Tensor, rng: BatchRandom, cleaned: Tensor) -> Tensor:
     gray = luma(clear)
     sharper = (gray - F.avg_pool2d(gray, 3, 1, 1, count_include_pad=False)) * rng.between(-0.7, 0.45)
     clear = (torch.lerp(gray, clear, rng.between(0.65, 1.25)) + sharper) * rng.between(0.97, 1.03, 3)
-    return clear.clamp(1e-4, 1) ** rng.between(0.8, 1.2)
+    return clear.clamp(1e-4, 1) ** rng.between(0.75, 1.2)

@@ -40,7 +40,7 @@ def main() -> None:
     trainer = Trainer(Atlas(photos.cuda() if torch.cuda.is_available() else photos), SETTINGS | dict(arguments.set))
     for done in range(arguments.rounds):
         trainer.step(done / arguments.rounds)
-        if done % 1000 == 999:
+        if done % 1000 == 999 or done == arguments.rounds - 1:
             errors = zip(NAMES, trainer.mean_losses.tolist(), strict=True)
             print(f"{done + 1}:", *(f"{name}={error:.3f}" for name, error in errors), flush=True)
     export(trainer.network, arguments.output)

@@ -15,15 +15,15 @@ from examples import Masks, make_examples
 from network import Inputs, Network
 
 LEARNING = {
-    "batch": 64,
-    "pool": 32,  # batches of examples that are kept to draw from
-    "reuse": 12,  # how often each is drawn, since making one takes longer than learning from it
-    "rate": 3e-3,
-    "matrix_rate": 0.012,  # for the convolutions
-    "decay": 0.03,
+    "batch": 48,
+    "pool": 64,  # batches of examples that are kept to draw from
+    "reuse": 3,  # how often each is drawn: making one costs more than learning from it, but at 12 they are memorized
+    "rate": 2e-3,
+    "matrix_rate": 0.006,  # for the convolutions
+    "decay": 0.02,
 }
 SETTINGS = scenes.RECIPE | pairs.RECIPE | camera.RECIPE | losses.WEIGHTS | LEARNING
-BATCHES_MADE_AT_ONCE = 4
+BATCHES_MADE_AT_ONCE = 8
 
 
 def orthogonalized(matrices: list[Tensor]) -> list[Tensor]:
@@ -55,24 +55,30 @@ class Trainer:
         self.mean_losses = torch.zeros(len(losses.NAMES), device=device)
         self.rounds, self.made = 0, 0
         self.chunks = max(int(settings["pool"]) // BATCHES_MADE_AT_ONCE, 1)
-        self.pool = [part.repeat_interleave(self.chunks, 0) for part in self.make_chunk()]
+        self.side_stream = torch.cuda.Stream() if on_gpu else None
+        first = make_examples(atlas, BATCHES_MADE_AT_ONCE * self.batch, self.settings)
+        self.pool = [part.repeat_interleave(self.chunks, 0) for part in first]
         for _ in range(self.chunks):
             self.renew_examples()
         self.picture_losses = torch.compile(losses.picture_losses, dynamic=False, disable=not on_gpu)
         self.learn: Callable[[], None] = self.captured() if on_gpu else self.learn_from_batch
 
-    def make_chunk(self) -> list[Tensor]:
-        return make_examples(self.atlas, BATCHES_MADE_AT_ONCE * self.batch, self.settings)
-
     def renew_examples(self) -> None:
-        for kept, new in zip(self.pool, self.make_chunk(), strict=True):
+        """Replaces the oldest in the pool. A GPU makes them beside the rounds that it still has to run."""
+        with torch.cuda.stream(self.side_stream):
+            made = make_examples(self.atlas, BATCHES_MADE_AT_ONCE * self.batch, self.settings)
+        if self.side_stream:
+            torch.cuda.current_stream().wait_stream(self.side_stream)
+        for kept, new in zip(self.pool, made, strict=True):
             kept.chunk(self.chunks)[self.made % self.chunks].copy_(new)
+        if self.side_stream:
+            self.side_stream.wait_stream(torch.cuda.current_stream())
         self.made += 1
 
     def step(self, progress: float) -> None:
         """`progress` goes from 0 to 1."""
         self.rounds += 1
-        share = min((self.rounds + 10) / 200, 1, (1 - progress) / 0.7)
+        share = min(self.rounds / 200, 1 - progress)
         self.rate.fill_(self.numbers["rate"] * share)
         self.matrix_rate.fill_(self.numbers["matrix_rate"] * share)
         if self.rounds % int(BATCHES_MADE_AT_ONCE * self.numbers["reuse"]) == 0:
