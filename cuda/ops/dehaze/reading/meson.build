@@ -1,0 +1,1 @@
+engine_sources += files('edges.c', 'history.c', 'history-file.c')
