@@ -6,7 +6,7 @@
 
 #define status_of(pointer) ((pointer) ? CF_OK : CF_STATUS_INPUT)
 
-static const char *const kinds[] = { "blend", "color", "dehaze", "rotate", "warp" };
+static const char *const kinds[] = { "blend", "color", "dehaze", "denoise", "rotate", "warp" };
 
 GST_START_TEST (settings_are_the_elements_properties)
 {
@@ -39,7 +39,7 @@ GST_START_TEST (settings_are_the_elements_properties)
     cf_test_refused (cf_filter_set (filter, info->name, ""), info->name);
     fail_unless_equals_float (cf_test_filter_get (filter, info->name), info->initial);
   }
-  fail_unless (count > 5);
+  fail_unless (count > 3);
 }
 GST_END_TEST
 

@@ -14,6 +14,7 @@ static const struct {
   { "dehaze", "strength=1.2 roi-x=3" },
   { "dehaze", "method=dcp view=split" },
   { "dehaze", "airlight=0xffc0c8d0", "transmission" },
+  { "denoise", "noise=20" },
   { "blend", "alpha=0.6 xpos=3 ypos=5", "overlay" },
   { "blend", "mode=multiply relative-width=1 anchor=center", "overlay" },
   { "rotate", "", NULL, TRUE },
@@ -52,7 +53,7 @@ run_element (int subject, const Picture *input, const Picture *second, const Gst
   GstHarness *side = NULL;
 
   /* The library always measures. */
-  if (g_str_equal (subjects[subject].kind, "dehaze"))
+  if (g_object_class_find_property (G_OBJECT_GET_CLASS (harness->element), "post-messages"))
     g_object_set (harness->element, "post-messages", TRUE, NULL);
   gst_harness_set_sink_caps (harness, gst_video_info_to_caps (output));
   cf_test_harness_set_info (harness, &input->info);
@@ -103,8 +104,12 @@ GST_START_TEST (pictures_equal_the_elements_in_any_format_layout_and_place)
     g_autoptr (Picture) result = picture_new_from_buffer (&to, cf_test_picture_fetch (dst));
     g_autoptr (Picture) after = picture_new_from_buffer (&from, cf_test_picture_fetch (src));
 
-    picture_assert_close (result, wanted, 0);
-    picture_assert_close (after, is_in_place ? wanted : input, 0);
+    /* A GPU has other kernels for rows that are not aligned, which may round the other way. */
+    double last_place = 255.0 / ((1 << to.finfo->depth[0]) - 1);
+
+    picture_assert_close (
+        result, wanted, cf_test_backend () == CF_TEST_CUDA ? 1.001 * last_place : 0);
+    picture_assert_close (after, is_in_place ? result : input, 0);
   }
 }
 GST_END_TEST

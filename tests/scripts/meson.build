@@ -11,9 +11,11 @@ endif
 python = find_program('python3')
 script_suites = {
   'app_cameras': 'scripts',
+  'app_clip_traits': 'scripts',
   'app_clips': 'scripts',
   'app_commands': 'scripts',
   'app_folders': 'scripts',
+  'app_nvenc': 'scripts',
   'app_photo_formats': 'scripts',
   'app_photo_metadata': 'scripts',
   'app_photos': 'scripts',

@@ -3,42 +3,55 @@
 #define RUN 512
 #define SAMPLES_PER_TASK 65536
 
-/* With a constant type and stride, the loop is vectorised. */
-#define FOR_EACH_TYPE(function, type, stride, ...) \
-  for (CfSampleType each = CF_SAMPLE_UINT8; each <= CF_SAMPLE_FLOAT64; each++) { \
-    if ((type) == each && (stride) == cf_sample_size (each)) \
-      function (each, cf_sample_size (each), __VA_ARGS__); \
-    else if ((type) == each) \
-      function (each, stride, __VA_ARGS__); \
-  }
-
 CF_INLINE void
-load_run (CfSampleType type, ptrdiff_t stride, const uint8_t *restrict from, float *restrict to,
-    int count)
+move_run (CfSampleType type, bool stores, uint8_t *restrict samples, ptrdiff_t stride,
+    float *restrict values, int count)
 {
-  for (int i = 0; i < count; i++)
-    to[i] = cf_sample_load (type, from + i * stride);
+  for (int i = 0; i < count; i++) {
+    if (stores)
+      cf_sample_store (type, samples + i * stride, values[i]);
+    else
+      values[i] = cf_sample_load (type, samples + i * stride);
+  }
 }
 
 CF_INLINE void
-store_run (CfSampleType type, ptrdiff_t stride, uint8_t *restrict to, const float *restrict from,
-    int count)
+move_typed (
+    CfSampleType type, bool stores, uint8_t *samples, ptrdiff_t stride, float *values, int count)
 {
-  for (int i = 0; i < count; i++)
-    cf_sample_store (type, to + i * stride, from[i]);
+  if (stride == cf_sample_size (type))
+    move_run (type, stores, samples, cf_sample_size (type), values, count);
+  else
+    move_run (type, stores, samples, stride, values, count);
+}
+
+/* With a constant type and stride, the loop is vectorised. */
+CF_INLINE void
+move_samples (
+    CfSampleType type, bool stores, uint8_t *samples, ptrdiff_t stride, float *values, int count)
+{
+  if (type == CF_SAMPLE_UINT8)
+    move_typed (CF_SAMPLE_UINT8, stores, samples, stride, values, count);
+  else if (type == CF_SAMPLE_UINT16)
+    move_typed (CF_SAMPLE_UINT16, stores, samples, stride, values, count);
+  else if (type == CF_SAMPLE_FLOAT16)
+    move_typed (CF_SAMPLE_FLOAT16, stores, samples, stride, values, count);
+  else if (type == CF_SAMPLE_FLOAT32)
+    move_typed (CF_SAMPLE_FLOAT32, stores, samples, stride, values, count);
+  else
+    move_typed (CF_SAMPLE_FLOAT64, stores, samples, stride, values, count);
 }
 
 CF_VECTORISED static void
-load_samples (CfSampleType type, const uint8_t *from, ptrdiff_t stride, float *to, int count){
-#pragma GCC unroll 5
-  FOR_EACH_TYPE (load_run, type, stride, from, to, count)
+load_samples (CfSampleType type, const uint8_t *from, ptrdiff_t stride, float *to, int count)
+{
+  move_samples (type, false, (uint8_t *) from, stride, to, count);
 }
 
-CF_VECTORISED void cf_samples_store (
-    CfSampleType type, uint8_t *to, ptrdiff_t stride, const float *from, int count)
+CF_VECTORISED void
+cf_samples_store (CfSampleType type, uint8_t *to, ptrdiff_t stride, const float *from, int count)
 {
-#pragma GCC unroll 5
-  FOR_EACH_TYPE (store_run, type, stride, to, from, count)
+  move_samples (type, true, to, stride, (float *) from, count);
 }
 
 static void

@@ -1,33 +1,48 @@
-/* A block makes a run of pixels of one row. Its threads first sum a word of each plane down the
- * frame, into shared memory, and then each sums one pixel's samples across. */
+/* A block makes a run of pixels in a few rows. Its threads first sum words of each plane down the
+ * frame, into shared memory, and then each sums the samples of a column of pixels across. */
 #include "ops/tensor/fill.h"
 #include "runtime/launch.cuh"
 
-constexpr int THREADS = 128;
+constexpr int THREADS = 256, MOST_PIXELS = 128, MOST_ROWS = 4;
+constexpr int ROWS_PER_THREAD = MOST_ROWS * MOST_PIXELS / THREADS;
 constexpr int WORD = sizeof (uint2);
-/* The floats of a block, if its pixels allow: with these, a multiprocessor is full. */
-constexpr int WANTED_SUMS = 3072;
+/* The floats of a block, if its pixels allow. */
+constexpr int WANTED_SUMS = 8192;
+
+struct Tile {
+  int pixels, rows;
+  int sums; /* for each row */
+};
 
 /* The words of a plane's rows that a run needs. */
 struct Window {
   int first, count;
 };
 
-static __device__ Window
-find_window (const CfTensorFillJob &job, int plane, int left, int right)
+static __device__ __forceinline__ void
+find_windows (const CfTensorFillJob &job, int left, int right, Window windows[CF_MAX_PLANES])
 {
   const CfFormat &format = job.src.format;
-  int begin = INT_MAX, end = 0;
+  int first[2], end[2];
 
-  for (int c = 0; c < cf_tensor_components (&format); c++) {
-    const CfComponent &component = format.component[c];
-
-    if (component.plane == plane) {
-      begin = min (begin, cf_tensor_taps (&job.x[c > 0], left).first * component.step);
-      end = max (end, cf_tensor_taps (&job.x[c > 0], right - 1).end * component.step);
-    }
+#pragma unroll
+  for (int i = 0; i < 2; i++) {
+    first[i] = cf_tensor_taps (&job.x[i], left).first;
+    end[i] = cf_tensor_taps (&job.x[i], right - 1).end;
   }
-  return { begin / WORD, (end + WORD - 1) / WORD - begin / WORD };
+#pragma unroll
+  for (int p = 0; p < CF_MAX_PLANES; p++) {
+    unsigned from = first[p > 0] * format.component[p].step,
+             to = end[p > 0] * format.component[p].step;
+
+    /* Packed YUV has both kinds of component in its one plane. */
+    if (p == 0 && format.n_planes == 1 && format.x_shift) {
+      from = min (from, first[1] * format.component[1].step);
+      to = max (to, end[1] * format.component[1].step);
+    }
+    windows[p] = { (int) (from / WORD),
+      p < format.n_planes ? (int) ((to + WORD - 1) / WORD - from / WORD) : 0 };
+  }
 }
 
 static __device__ uint2
@@ -38,6 +53,17 @@ load_bytes (const uint8_t *address, int count)
   for (int i = 0; i < count; i++)
     word |= (uint64_t) address[i] << 8 * i;
   return { (uint32_t) word, (uint32_t) (word >> 32) };
+}
+
+/* It reads up to three bytes before the word, and four after. */
+static __device__ uint2
+load_unaligned (const uint8_t *address)
+{
+  unsigned skipped = (uintptr_t) address % 4;
+  const auto *aligned = (const uint32_t *) (address - skipped);
+  uint32_t a = __ldg (aligned), b = __ldg (aligned + 1), c = __ldg (aligned + 2);
+
+  return { __funnelshift_r (a, b, 8 * skipped), __funnelshift_r (b, c, 8 * skipped) };
 }
 
 /* A byte set into the mantissa of this number is its float, plus this number, in one instruction.
@@ -72,18 +98,25 @@ sum_down (const CfFrame &frame, int p, CfTaps taps, int word, float4 *to)
   const uint8_t *column = plane.data + word * WORD;
   int bytes = min (plane.row_bytes - word * WORD, WORD);
   bool is_whole = bytes == WORD && ((uintptr_t) plane.data | plane.stride) % WORD == 0;
+  bool is_inner = word > 0 && (word + 2) * WORD <= plane.row_bytes;
   float sums[WORD / Bytes] = {}, total = 0;
 
   for (int y = taps.first; y < taps.end; y += TAPS_AT_ONCE) {
     uint2 words[TAPS_AT_ONCE];
     float part[WORD / Bytes] = {}, part_total = 0;
 
+    auto load_words = [&] (auto load) {
 #pragma unroll
-    for (int i = 0; i < TAPS_AT_ONCE; i++) {
-      const uint8_t *address = column + min (y + i, taps.end - 1) * plane.stride;
+      for (int i = 0; i < TAPS_AT_ONCE; i++)
+        words[i] = load (column + (size_t) min (y + i, taps.end - 1) * (unsigned) plane.stride);
+    };
 
-      words[i] = is_whole ? __ldg ((const uint2 *) address) : load_bytes (address, bytes);
-    }
+    if (is_whole)
+      load_words ([] (const uint8_t *address) { return __ldg ((const uint2 *) address); });
+    else if (is_inner)
+      load_words (load_unaligned);
+    else
+      load_words ([=] (const uint8_t *address) { return load_bytes (address, bytes); });
 #pragma unroll
     for (int i = 0; i < TAPS_AT_ONCE; i++) {
       float weight = y + i < taps.end ? cf_tap_weight (&taps, y + i) : 0;
@@ -103,80 +136,127 @@ sum_down (const CfFrame &frame, int p, CfTaps taps, int word, float4 *to)
     to[i / 4] = { sums[i] * scale, sums[i + 1] * scale, sums[i + 2] * scale, sums[i + 3] * scale };
 }
 
-static __device__ float
-sum_across (const float *sums, int step, CfTaps taps)
+/* For @Count components that share their taps, each from its own place in @sums. */
+template <int Count>
+static __device__ __forceinline__ void
+sum_across (const float *sums, const int *origins, int step, int next_row, CfTaps taps,
+    float (*values)[ROWS_PER_THREAD])
 {
-  float sum = 0, total = 0;
+  float total = 0;
 
   for (int x = taps.first; x < taps.end; x++) {
     float weight = cf_tap_weight (&taps, x);
 
-    sum += weight * sums[x * step];
+#pragma unroll
+    for (int i = 0; i < Count * ROWS_PER_THREAD; i++)
+      values[i % Count][i / Count] +=
+          weight * sums[origins[i % Count] + x * step + i / Count * next_row];
     total += weight;
   }
-  return sum * cf_reciprocal (total);
+
+  float scale = cf_reciprocal (total);
+#pragma unroll
+  for (int i = 0; i < Count * ROWS_PER_THREAD; i++)
+    values[i % Count][i / Count] *= scale;
+}
+
+static __device__ void
+store_pixel (const CfTensorFillJob &job, int x, int y, bool is_inside, CfRgb samples)
+{
+  uint8_t *address = cf_tensor_address (&job.dst, 0, 0, y, x);
+  ptrdiff_t channel = job.dst.stride[CF_AXIS_CHANNEL];
+  CfRgb value = { job.border[0], job.border[1], job.border[2] };
+
+  if (is_inside) {
+    value = cf_matrix_apply (&job.to_rgb, samples);
+    if (job.map.needed)
+      value = cf_color_map_apply (&job.map, value);
+    value = { cf_tensor_normalize (&job, 0, value.r), cf_tensor_normalize (&job, 1, value.g),
+      cf_tensor_normalize (&job, 2, value.b) };
+  }
+  cf_sample_store (job.dst.type, address, value.r);
+  cf_sample_store (job.dst.type, address + channel, value.g);
+  cf_sample_store (job.dst.type, address + 2 * channel, value.b);
 }
 
 template <int Bytes>
 static __global__ void
-fill_run (const __grid_constant__ CfTensorFillJob job, int run)
+__launch_bounds__ (THREADS, cf_resident_blocks (THREADS, 4))
+    fill_tile (const __grid_constant__ CfTensorFillJob job, Tile tile)
 {
   extern __shared__ float4 shared[];
   constexpr int SAMPLES = WORD / Bytes;
   const CfFormat &format = job.src.format;
   const CfRect &picture = job.picture;
-  int start = (int) blockIdx.x * run - picture.x, x = start + (int) threadIdx.x,
-      y = (int) blockIdx.y - picture.y;
-  int left = max (start, 0), right = min (start + run, picture.width);
-  CfRgb value = { job.border[0], job.border[1], job.border[2] };
+  /* These count from the picture's corner. */
+  int corner_x = (int) blockIdx.x * tile.pixels - picture.x,
+      corner_y = (int) blockIdx.y * tile.rows - picture.y;
+  int left = max (corner_x, 0), right = min (corner_x + tile.pixels, picture.width);
+  int top = max (corner_y, 0), bottom = min (corner_y + tile.rows, picture.height);
+  int column = (int) threadIdx.x % MOST_PIXELS,
+      row = (int) threadIdx.x / MOST_PIXELS * ROWS_PER_THREAD;
+  int x = corner_x + column;
+  float samples[3][ROWS_PER_THREAD] = {};
 
-  if (y >= 0 && y < picture.height && left < right) {
-    int origin[CF_MAX_PLANES] = {}; /* where each plane's sample 0 would lie in shared memory */
-    int words = 0;
+  if (top < bottom && left < right) {
+    Window windows[CF_MAX_PLANES];
 
-#pragma unroll
-    for (int p = 0; p < CF_MAX_PLANES; p++) {
-      if (p >= format.n_planes)
+    find_windows (job, left, right, windows);
+
+    int second = windows[0].count, third = second + windows[1].count,
+        words = third + windows[2].count;
+    /* Where each plane's word 0 would lie in a row of sums. */
+    int origin[CF_MAX_PLANES] = { -windows[0].first, second - windows[1].first,
+      third - windows[2].first };
+
+    for (int i = (int) threadIdx.x, y = top;; i += THREADS) {
+      for (; i >= words; i -= words)
+        y++;
+      if (y >= bottom)
         break;
 
-      Window window = find_window (job, p, left, right);
-      CfTaps taps = cf_tensor_taps (&job.y[p > 0], y);
-
-      /* Each plane begins with the thread after the one that ended the plane before. */
-      for (int i = ((int) threadIdx.x - words) & (THREADS - 1); i < window.count; i += THREADS)
-        sum_down<Bytes> (job.src, p, taps, window.first + i, shared + (words + i) * (SAMPLES / 4));
-      origin[p] = (words - window.first) * SAMPLES;
-      words += window.count;
+      int p = (i >= second) + (i >= third);
+      sum_down<Bytes> (job.src, p, cf_tensor_taps (&job.y[p > 0], y),
+          i -
+              (p == 0          ? origin[0]
+                      : p == 1 ? origin[1]
+                               : origin[2]),
+          shared + ((y - corner_y) * tile.sums + i * SAMPLES) / 4);
     }
     __syncthreads ();
 
-    if (x >= left && x < right) {
-      float samples[3] = {};
+    if (x >= left && x < right && row < tile.rows) {
+      const float *sums = (const float *) shared + row * tile.sums;
+      int next_row = tile.rows > 1 ? tile.sums : 0, origins[3];
 
 #pragma unroll
       for (int c = 0; c < 3; c++) {
-        const CfComponent &component = format.component[c];
-        int at = component.plane == 0 ? origin[0] : component.plane == 1 ? origin[1] : origin[2];
+        int p = format.component[c].plane;
 
-        if (c < cf_tensor_components (&format))
-          samples[c] = sum_across ((const float *) shared + at + component.offset / Bytes,
-              component.step / Bytes, cf_tensor_taps (&job.x[c > 0], x));
+        origins[c] = (p == 0          ? origin[0]
+                             : p == 1 ? origin[1]
+                                      : origin[2]) *
+                SAMPLES +
+            format.component[c].offset / Bytes;
       }
-      value = cf_matrix_apply (&job.to_rgb, { samples[0], samples[1], samples[2] });
-      if (job.map.needed)
-        value = cf_color_map_apply (&job.map, value);
-      value = { cf_tensor_normalize (&job, 0, value.r), cf_tensor_normalize (&job, 1, value.g),
-        cf_tensor_normalize (&job, 2, value.b) };
+      sum_across<1> (sums, origins, format.component[0].step / Bytes, next_row,
+          cf_tensor_taps (&job.x[0], x), samples);
+      if (format.model != CF_MODEL_GRAY)
+        sum_across<2> (sums, origins + 1, format.component[1].step / Bytes, next_row,
+            cf_tensor_taps (&job.x[1], x), samples + 1);
     }
   }
 
-  if ((int) threadIdx.x < run && x + picture.x < job.dst.shape[CF_AXIS_COLUMN]) {
-    uint8_t *address = cf_tensor_address (&job.dst, 0, 0, (int) blockIdx.y, x + picture.x);
-    ptrdiff_t channel = job.dst.stride[CF_AXIS_CHANNEL];
+  if (column >= tile.pixels || x + picture.x >= job.dst.shape[CF_AXIS_COLUMN])
+    return;
+#pragma unroll
+  for (int i = 0; i < ROWS_PER_THREAD; i++) {
+    int y = corner_y + row + i;
 
-    cf_sample_store (job.dst.type, address, value.r);
-    cf_sample_store (job.dst.type, address + channel, value.g);
-    cf_sample_store (job.dst.type, address + 2 * channel, value.b);
+    if (row + i < tile.rows && y + picture.y < job.dst.shape[CF_AXIS_ROW])
+      store_pixel (job, x + picture.x, y + picture.y,
+          x >= left && x < right && y >= top && y < bottom,
+          { samples[0][i], samples[1][i], samples[2][i] });
   }
 }
 
@@ -201,15 +281,19 @@ gboolean
 cf_tensor_fill_cuda (const void *data, CfStream *stream, GError **error)
 {
   const auto &job = *static_cast<const CfTensorFillJob *> (data);
-  int run = THREADS;
+  const int *size = job.dst.shape;
+  Tile tile = { MOST_PIXELS, MOST_ROWS };
 
-  while (run > 1 && count_sums (job, run) > WANTED_SUMS)
-    run /= 2;
+  while ((tile.sums = count_sums (job, tile.pixels)) * tile.rows > WANTED_SUMS && tile.pixels > 1)
+    tile.pixels /= 2;
+  if (tile.sums * tile.rows > WANTED_SUMS)
+    tile.rows = 1;
 
-  CfLaunch shape = { dim3 (cf_divide_up (job.dst.shape[CF_AXIS_COLUMN], run),
-                         job.dst.shape[CF_AXIS_ROW]),
-    dim3 (THREADS), count_sums (job, run) * sizeof (float) };
+  CfLaunch shape = { dim3 (cf_divide_up (size[CF_AXIS_COLUMN], tile.pixels),
+                         cf_divide_up (size[CF_AXIS_ROW], tile.rows)),
+    dim3 (THREADS), sizeof (float) * tile.sums * tile.rows };
 
-  return job.src.format.sample_bytes == 1 ? cf_launch<fill_run<1>> (shape, stream, error, job, run)
-                                          : cf_launch<fill_run<2>> (shape, stream, error, job, run);
+  return job.src.format.sample_bytes == 1
+      ? cf_launch<fill_tile<1>> (shape, stream, error, job, tile)
+      : cf_launch<fill_tile<2>> (shape, stream, error, job, tile);
 }
