@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "failure.h"
-#include "options.h"
 
 #define FAILURE "Cannot write the result"
 
@@ -40,12 +39,6 @@ draft_remove_if_abandoned (const char *final_path)
       unlink (path);
     close (fd);
   }
-}
-
-Draft *
-draft_new (const char *final_path, mode_t mode, GError **error)
-{
-  return draft_open (&(FileJob){ &options, .origin = { mode } }, final_path, error);
 }
 
 Draft *

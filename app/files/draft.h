@@ -12,7 +12,6 @@ typedef struct {
 
 /* Makes the folders that are missing. */
 Draft *draft_open (const FileJob *job, const char *final_path, GError **error);
-Draft *draft_new (const char *final_path, mode_t mode, GError **error);
 
 /* Deletes the file, unless it has been published. */
 void draft_free (Draft *draft);

@@ -1,10 +1,6 @@
 #include "files/task.h"
 
-#if __has_include("cameras/single-file.h")
 #include "cameras/single-file.h"
-#else
-#define camera_write_file clip_write_file
-#endif
 #include "console.h"
 #include "failure.h"
 #include "files/clip.h"

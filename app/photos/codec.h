@@ -52,6 +52,7 @@ struct PhotoKind {
   Colors colors;
   int most_depth;
   gboolean holds_alpha, holds_profile, holds_code_points;
+  gboolean has_only_rgb_with_alpha;
   gboolean (*has_encoder) (void); /* NULL if it always has */
   gboolean is_memory_hungry, omits_tags;
 };

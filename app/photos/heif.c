@@ -162,6 +162,13 @@ read_items (const HeifHandle *handle, Metadata *metadata)
 }
 
 static void
+take_code_points (const HeifCodePoints *points, Metadata *metadata)
+{
+  metadata->primaries = points->color_primaries;
+  metadata->transfer = points->transfer_characteristics;
+}
+
+static void
 read_colors (const HeifHandle *handle, Metadata *metadata)
 {
   gsize size = heif_image_handle_get_raw_color_profile_size (handle);
@@ -170,10 +177,8 @@ read_colors (const HeifHandle *handle, Metadata *metadata)
 
   if (size > 0 && heif_image_handle_get_raw_color_profile (handle, profile).code == heif_error_Ok)
     metadata_set_part (metadata, &metadata->icc, (Span){ profile, size });
-  if (heif_image_handle_get_nclx_color_profile (handle, &points).code == heif_error_Ok && points) {
-    metadata->primaries = points->color_primaries;
-    metadata->transfer = points->transfer_characteristics;
-  }
+  if (heif_image_handle_get_nclx_color_profile (handle, &points).code == heif_error_Ok)
+    take_code_points (points, metadata);
 }
 
 static void
@@ -218,8 +223,13 @@ read_header (Photo *photo, GError **error)
   read_items (handle, &photo->metadata);
   read_colors (handle, &photo->metadata);
   name_other_pictures (context, handle, photo);
-  if (photo->has_alpha)
+  /* Gray with alpha goes through libheif as RGBA. */
+  if (photo->has_alpha && photo->colors == COLORS_GRAY) {
     photo->colors = COLORS_RGB;
+    if (photo->metadata.icc)
+      metadata_add_unkept (&photo->metadata, "color profile");
+    g_clear_pointer (&photo->metadata.icc, g_bytes_unref);
+  }
   return !heif_image_handle_is_premultiplied_alpha (handle) ||
       fail (error, "Its alpha is premultiplied: save it as PNG");
 }
@@ -253,21 +263,32 @@ read_pixels (Photo *photo, GError **error)
   g_autoptr (HeifContext) context = heif_context_alloc ();
   g_autoptr (HeifHandle) handle = open_picture (photo, context, error);
   g_autoptr (HeifImage) image = NULL;
-  enum heif_channel channel = memory_channel (photo);
+  g_autoptr (HeifCodePoints) points = NULL;
+  gboolean is_gray = photo->colors == COLORS_GRAY;
   int stride;
 
+  /* libheif gives a grid of gray tiles as planes of RGB, and cannot convert those. */
   if (!handle ||
-      !check (
-          heif_decode_image (handle, &image, memory_colors (photo), memory_layout (photo), NULL),
+      !check (heif_decode_image (handle, &image,
+                  is_gray ? heif_colorspace_undefined : heif_colorspace_RGB,
+                  is_gray ? heif_chroma_undefined : memory_layout (photo), NULL),
           CANNOT_DECODE, error))
     return FALSE;
 
+  enum heif_channel channel = is_gray && heif_image_has_channel (image, heif_channel_G)
+      ? heif_channel_G
+      : memory_channel (photo);
   const guint8 *from = heif_image_get_plane_readonly (image, channel, &stride);
 
   photo->width = heif_image_get_width (image, channel);
   photo->height = heif_image_get_height (image, channel);
   if (!from || heif_image_get_bits_per_pixel_range (image, channel) != photo->depth)
     return fail (error, CANNOT_DECODE);
+
+  /* Without a box for them, only the coded picture has the code points. */
+  if (!photo->metadata.transfer &&
+      heif_image_get_nclx_color_profile (image, &points).code == heif_error_Ok)
+    take_code_points (points, &photo->metadata);
 
   guint8 *to = image_allocate (photo, error);
 
@@ -421,6 +442,7 @@ is_heic (Span file)
 }
 
 const PhotoKind heic_kind = { HEIC_EXTENSIONS, is_heic, read_header, read_pixels, write_heic,
-  COLORS_GRAY | COLORS_RGB, 12, TRUE, TRUE, TRUE, has_hevc_encoder, .is_memory_hungry = TRUE };
+  COLORS_GRAY | COLORS_RGB, 12, TRUE, TRUE, TRUE, TRUE, has_hevc_encoder,
+  .is_memory_hungry = TRUE };
 const PhotoKind avif_kind = { "avif", is_avif, read_header, read_pixels, write_avif,
-  COLORS_GRAY | COLORS_RGB, 12, TRUE, TRUE, TRUE, has_av1_encoder, .is_memory_hungry = TRUE };
+  COLORS_GRAY | COLORS_RGB, 12, TRUE, TRUE, TRUE, TRUE, has_av1_encoder, .is_memory_hungry = TRUE };

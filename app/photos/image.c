@@ -54,9 +54,11 @@ image_check (int result, const char *what, GError **error)
   if (result == 0)
     return TRUE;
 
-  g_autofree char *causes = vips_error_buffer_copy ();
+  /* All threads share these lines, and the last is the likeliest to be this one's. */
+  g_autofree char *causes = g_strchomp (vips_error_buffer_copy ());
+  const char *last = strrchr (causes, '\n');
 
-  return fail (error, "%s%s%.*s", what, *causes ? ": " : "", (int) strcspn (causes, "\n"), causes);
+  return fail (error, "%s%s%s", what, *causes ? ": " : "", last ? last + 1 : causes);
 }
 
 static int
@@ -171,7 +173,8 @@ image_allocate (Photo *photo, GError **error)
 }
 
 gboolean
-image_copy_rows (const Photo *photo, int first, int count, guint8 *to, gsize stride, GError **error)
+image_copy_rows (
+    const Photo *photo, int first, int count, guint8 *to, gssize stride, GError **error)
 {
   g_autoptr (Image) image = g_object_ref (photo->image);
   int most = (1 << photo->depth) - 1;
@@ -201,6 +204,8 @@ image_stretch (Photo *photo, int most, GError **error)
 static Colors
 fitting_colors (const Photo *photo, const PhotoKind *kind)
 {
+  if (photo->has_alpha && kind->has_only_rgb_with_alpha)
+    return COLORS_RGB;
   return kind->colors & photo->colors ? photo->colors
       : kind->colors & COLORS_RGB     ? COLORS_RGB
                                       : COLORS_GRAY;

@@ -30,7 +30,7 @@ guint8 *image_allocate (Photo *photo, GError **error);
 
 /* Copies rows, in the photo's own depth rather than stretched. */
 gboolean image_copy_rows (
-    const Photo *photo, int first, int count, guint8 *to, gsize stride, GError **error);
+    const Photo *photo, int first, int count, guint8 *to, gssize stride, GError **error);
 
 /* Stretches samples that go up to @most. */
 gboolean image_stretch (Photo *photo, int most, GError **error);

@@ -40,6 +40,23 @@ on_error (j_common_ptr codec)
   longjmp (jpeg->on_error, 1);
 }
 
+/* Then the decoder of Huffman codes complains by itself if the last is cut short. */
+static gboolean
+has_begun_all_scans (const struct jpeg_decompress_struct *decoder)
+{
+  if (!decoder->comp_info || decoder->arith_code)
+    return FALSE;
+  for (int c = 0; c < decoder->num_components; c++) {
+    if (!decoder->comp_info[c].quant_table)
+      return FALSE;
+    for (int i = 0; decoder->progressive_mode && i < DCTSIZE2; i++) {
+      if (!decoder->coef_bits || decoder->coef_bits[c][i] != 0)
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
 /* libjpeg only warns of pixels that it has made up. A lost end marker alone costs none. */
 static void
 on_message (j_common_ptr codec, int level)
@@ -48,8 +65,7 @@ on_message (j_common_ptr codec, int level)
 
   if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
       code != JWRN_NOT_SEQUENTIAL && code != JWRN_ADOBE_XFORM &&
-      (code != JWRN_JPEG_EOF || ((Jpeg *) codec->err)->decoder.progressive_mode ||
-          ((Jpeg *) codec->err)->decoder.arith_code))
+      (code != JWRN_JPEG_EOF || !has_begun_all_scans (&((Jpeg *) codec->err)->decoder)))
     on_error (codec);
 }
 
@@ -298,14 +314,14 @@ set_density (struct jpeg_compress_struct *encoder, const Metadata *metadata)
 }
 
 /* Steps that rise more gently than the standard's keep more of the detail that dehazing brings out,
- * for the same size. At the default they go from 2 to 10. */
+ * for the same size. At the default they go from 2 to 7. */
 static void
 set_quality (struct jpeg_compress_struct *encoder, int quality)
 {
   guint steps[DCTSIZE2];
 
   for (int i = 0; i < DCTSIZE2; i++)
-    steps[i] = 16 + 4 * (i / DCTSIZE + i % DCTSIZE);
+    steps[i] = 12 + 3 * (i / DCTSIZE + i % DCTSIZE);
   for (int table = 0; table < 2; table++)
     jpeg_add_quant_table (encoder, table, steps, MAX (7 * (100 - quality) / 4 - 4, 1), TRUE);
 }

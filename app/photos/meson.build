@@ -18,8 +18,8 @@ if not have_photos
 endif
 
 app_deps += photo_deps
-app_sources += files('bitmaps.c', 'cmyk.c', 'codec.c', 'convert.c', 'ifd.c', 'image.c', 'jpeg-segments.c', 'jpeg.c',
-  'metadata.c', 'photo.c', 'png.c', 'tiff.c', 'webp.c')
+app_sources += files('bmp.c', 'cmyk.c', 'codec.c', 'convert.c', 'ifd.c', 'image.c', 'jpeg-segments.c', 'jpeg.c',
+  'metadata.c', 'netpbm.c', 'photo.c', 'png.c', 'tiff.c', 'webp.c')
 if heif_dep.found()
   app_deps += heif_dep
   app_args += '-DHAVE_HEIF'

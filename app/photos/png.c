@@ -280,8 +280,7 @@ write_file (const Photo *photo, int quality, GError **error)
   size_t size;
   g_autoptr (GBytes) bare =
       image_saved (vips_pngsave_buffer (photo->image, &buffer, &size, "strip", TRUE, "filter",
-                       VIPS_FOREIGN_PNG_FILTER_PAETH, "compression", COMPRESSION_LEVEL, "bitdepth",
-                       photo->depth > 8 ? 16 : 8, "interlace",
+                       VIPS_FOREIGN_PNG_FILTER_PAETH, "compression", COMPRESSION_LEVEL, "interlace",
                        photo->is_interlaced && photo->kind == &png_kind, NULL),
           &buffer, &size, error);
 

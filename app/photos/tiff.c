@@ -14,6 +14,7 @@ enum {
   TAG_PHOTOMETRIC = 262,
   TAG_X_RESOLUTION = 282,
   TAG_Y_RESOLUTION = 283,
+  TAG_PLANAR_CONFIGURATION = 284,
   TAG_RESOLUTION_UNIT = 296,
   TAG_TILE_WIDTH = 322,
   TAG_TILE_LENGTH = 323,
@@ -33,7 +34,8 @@ enum {
   SUBFILE_MASK = 4
 };
 enum {
-  PHOTOMETRIC_YCBCR = 6
+  PHOTOMETRIC_CMYK = 5,
+  PHOTOMETRIC_YCBCR
 };
 enum {
   UNIT_NONE = 1,
@@ -46,6 +48,14 @@ enum {
 enum {
   SAMPLES_UNSIGNED = 1,
   SAMPLES_UNTYPED = 4
+};
+
+enum {
+  COMPRESSION_NONE = 1,
+  COMPRESSION_LZW = 5,
+  COMPRESSION_JPEG = 7,
+  COMPRESSION_PACKBITS = 32773,
+  COMPRESSION_ZSTD = 50000
 };
 
 #define MOST_OVERVIEWS 64
@@ -113,8 +123,11 @@ check_samples (const Ifd *ifd, GError **error)
   if (ifd_find (ifd, TAG_DNG_VERSION) ||
       (ifd_number (ifd, TAG_SUBFILE_TYPE) == SUBFILE_REDUCED && ifd_find (ifd, TAG_SUB_IFDS)))
     return fail (error, RAW_REFUSAL);
-  if (ifd_number (ifd, TAG_PHOTOMETRIC) > PHOTOMETRIC_YCBCR)
-    return fail (error, "It is in Lab, LogLuv or a sensor's colors: convert it to RGB");
+  /* Only JPEG's decoder turns YCbCr into RGB. */
+  if (ifd_number (ifd, TAG_PHOTOMETRIC) > (ifd_number (ifd, TAG_COMPRESSION) == COMPRESSION_JPEG
+                                                  ? PHOTOMETRIC_YCBCR
+                                                  : PHOTOMETRIC_CMYK))
+    return fail (error, "It is in Lab, YCbCr or a sensor's colors: convert it to RGB");
   if ((format > SAMPLES_UNSIGNED && format != SAMPLES_UNTYPED) ||
       ifd_number (ifd, TAG_BITS_PER_SAMPLE) > 16)
     return fail (error, "Its samples are signed, floating or too deep: save it with 16 bits");
@@ -153,19 +166,30 @@ static VipsForeignTiffCompression
 choose_compression (const Ifd *input)
 {
   switch ((gint64) ifd_number (input, TAG_COMPRESSION)) {
-    case 1:
+    case COMPRESSION_NONE:
       return VIPS_FOREIGN_TIFF_COMPRESSION_NONE;
-    case 5:
+    case COMPRESSION_LZW:
       return VIPS_FOREIGN_TIFF_COMPRESSION_LZW;
-    case 7:
+    case COMPRESSION_JPEG:
       return VIPS_FOREIGN_TIFF_COMPRESSION_JPEG;
-    case 32773:
+    case COMPRESSION_PACKBITS:
       return VIPS_FOREIGN_TIFF_COMPRESSION_PACKBITS;
-    case 50000:
+    case COMPRESSION_ZSTD:
       return VIPS_FOREIGN_TIFF_COMPRESSION_ZSTD;
     default:
       return VIPS_FOREIGN_TIFF_COMPRESSION_DEFLATE;
   }
+}
+
+/* libvips leaves a few ways of storing pixels to ImageMagick. */
+static const char *
+choose_loader (const Ifd *ifd)
+{
+  int bits = ifd_number (ifd, TAG_BITS_PER_SAMPLE);
+  gboolean has_tiled_planes =
+      ifd_find (ifd, TAG_TILE_WIDTH) && ifd_number (ifd, TAG_PLANAR_CONFIGURATION) > 1;
+
+  return has_tiled_planes || (bits & (bits - 1)) ? "magickload_buffer" : "tiffload_source";
 }
 
 static gboolean
@@ -177,11 +201,11 @@ read_header (Photo *photo, GError **error)
     return FALSE;
   photo->is_lossy = choose_compression (ifd) == VIPS_FOREIGN_TIFF_COMPRESSION_JPEG;
   read_metadata (&photo->metadata, ifd);
-  if (!image_load (photo, "tiffload_source", error))
-    return FALSE;
-
-  /* libvips gives floats where it has undone premultiplied alpha. */
   g_autoptr (Ifd) storage = ifd_read (photo->file, 0);
+
+  if (!image_load (photo, choose_loader (storage), error))
+    return FALSE;
+  /* libvips gives floats where it has undone premultiplied alpha. */
 
   if (photo->image->BandFmt == VIPS_FORMAT_FLOAT)
     photo->depth = ifd_number (storage, TAG_BITS_PER_SAMPLE) > 8 ? 16 : 8;

@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 
 from app_bench import FOG, X264, resident_kib
-from photo_bench import PNG_SIGNATURE, PhotoBench, png_chunk
+from photo_bench import PNG_PALETTE, PNG_SIGNATURE, PhotoBench, png_chunk
 
 from workbench import APP, main
 
@@ -97,8 +97,9 @@ class Folders(PhotoBench):
         """A limit on CPU time kills whichever process takes on the huge photo."""
         self.fill(6)
         side = 16384
-        header = struct.pack(">IIBBxxx", side, side, 1, 0)
-        chunks = [("IHDR", header), ("IDAT", zlib.compress(bytes(side * (1 + side // 8)))), ("IEND", b"")]
+        header = struct.pack(">IIBBxxx", side, side, 1, PNG_PALETTE)
+        rows = zlib.compress(bytes(side * (1 + side // 8)))
+        chunks = [("IHDR", header), ("PLTE", b"fog"), ("IDAT", rows), ("IEND", b"")]
         self.write("in/2-huge.png", PNG_SIGNATURE + b"".join(png_chunk(*chunk) for chunk in chunks))
         printed = self.execute("prlimit", "--cpu=1", "--core=0", APP, "in", "-o", "out", "--backend=cpu", status=1)
         self.assertRegex(printed, "6 dehazed, 0 skipped.* 1 failed.*\nFailed: in/2-huge.png: It crashed")

@@ -201,14 +201,16 @@ class Photos(PhotoBench):
         self.assertIn("georeferencing", self.left_out("map.tif", "--size=8x8", "-o", "small.tif"))
         self.assertNotIn(33550, tiff_tags(self.read("small.tif")))
 
-    def test_heic_and_avif(self):
+    def require_heif(self):
         if "HEIC and AVIF: yes" not in self.version:
             self.skipTest("gst-dehaze was built without libheif")
         self.require_program("heif-enc")
+
+    def test_heic_and_avif(self):
+        self.require_heif()
         self.make({"a.jpg": "-q:v 2", "deep.png": f'-vf "{ALPHA_RAMP}" -pix_fmt rgba64be'})
         self.exiftool("-overwrite_original", "-Model=Fogcam", "-XMP:Title=Fog", "in/a.jpg")
-        hdr = "--colour_primaries 9 --transfer_characteristic 18 -p chroma=444"
-        inputs = {"a.HEIC": "-t 64 in/a.jpg", "a.avif": "in/a.jpg", "deep.heic": f"{hdr} in/deep.png"}
+        inputs = {"a.HEIC": "-t 64 in/a.jpg", "a.avif": "in/a.jpg", "deep.heic": "-p chroma=444 in/deep.png"}
         for name, line in inputs.items():
             self.output_of("heif-enc", "-q", "80", *line.split(), "-o", name)
         self.assertEqual(self.left_out(*inputs, "-o", "out"), {"thumbnail"})
@@ -232,7 +234,31 @@ class Photos(PhotoBench):
                 self.assertLess(distance(self.pixels(f"same/{result}.png"), self.pixels(f"{name}.png")), 1.5)
                 if "deep" not in name:
                     self.assert_dehazed(self.frames(f"out/{result}.png"))
-        self.assertIn(b"nclx\0\x09\0\x12", self.read("out/deep-dehazed.heic"))
+
+    def test_hdr_stays_hdr_through_heic_and_avif(self):
+        self.require_heif()
+        hlg = bytes([9, 18, 0, 1])
+        self.write("a.png", png([[(20000, 30000, 40000)] * 64] * 64, 16, cICP=hlg))
+        self.assertEqual(self.left_out("a.png", "--strength=0", "-o", "a.heic"), {"16-bit depth"})
+        self.assertEqual(self.left_out("a.heic", "--strength=0", "-o", "a.avif"), set())
+        self.assertEqual(self.left_out("a.avif", "--strength=0", "-o", "b.png"), set())
+        self.assertEqual(png_chunks(self.read("b.png"))["cICP"], hlg)
+        self.assertLess(distance(self.pixels("b.png"), self.pixels("a.png")), 1)
+        self.assertEqual(self.left_out("a.avif", "-o", "a.jpg") & {"HDR or wide gamut"}, {"HDR or wide gamut"})
+
+    def test_heic_becomes_jpeg_without_an_encoder(self):
+        self.require_heif()
+        self.require_program("cc")
+        self.output_of("heif-enc", "landscape.png", "-o", "in/a.HEIC")
+        self.make({"a.jpg": ""})
+        self.write("none.c", b"int heif_have_encoder_for_format (int format) { return 0; }")
+        self.output_of("cc", "-shared", "-fPIC", "none.c", "-o", "none.so")
+        self.env["LD_PRELOAD"] = f"{self.env.get('LD_PRELOAD', '')} ./none.so"
+        self.env["ASAN_OPTIONS"] = f"{self.env.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"
+        self.assertIn("in/a.HEIC: it became a JPEG", self.dehaze("in", "-o", "out"))
+        self.assertIn("2 skipped", self.dehaze("in", "-o", "out"))
+        self.assertEqual(self.video("out/a.HEIC.jpg")["codec_name"], "mjpeg")
+        self.assert_dehazed(self.frames("out/a.HEIC.jpg"))
 
     def test_url(self):
         self.make({"a.jpg": "-q:v 2"})

@@ -1,61 +1,7 @@
-/* BMP, PPM and PGM, which hold little but pixels. */
-
-#include <math.h>
+/* PPM and PGM. */
 
 #include "failure.h"
 #include "photos/image.h"
-
-#define BMP_HEADER_SIZE_AT 14
-#define BMP_DENSITY_AT 38
-#define BMP_OLDEST_HEADER_SIZE 12
-#define BMP_NEWEST_HEADER_SIZE 124
-
-static gboolean
-is_bmp (Span file)
-{
-  guint64 size = span_number (file, BMP_HEADER_SIZE_AT, 4, FALSE);
-
-  return span_starts_with (file, SPAN ("BM")) && size >= BMP_OLDEST_HEADER_SIZE &&
-      size <= BMP_NEWEST_HEADER_SIZE;
-}
-
-static gboolean
-read_bmp (Photo *photo, GError **error)
-{
-  Metadata *metadata = &photo->metadata;
-  guint64 across = span_number (photo->file, BMP_DENSITY_AT, 4, FALSE);
-  guint64 down = span_number (photo->file, BMP_DENSITY_AT + 4, 4, FALSE);
-  Span profile;
-
-  if (!image_load (photo, "magickload_buffer", error))
-    return FALSE;
-  if (span_number (photo->file, BMP_HEADER_SIZE_AT, 4, FALSE) > BMP_OLDEST_HEADER_SIZE &&
-      across > 0 && down > 0) {
-    metadata->density[0] = across;
-    metadata->density[1] = down;
-    metadata->unit_inches = INCHES_PER_METER;
-  }
-  if (vips_image_get_typeof (photo->image, VIPS_META_ICC_NAME) &&
-      vips_image_get_blob (
-          photo->image, VIPS_META_ICC_NAME, (const void **) &profile.data, &profile.size) == 0)
-    metadata_set_part (metadata, &metadata->icc, profile);
-  return TRUE;
-}
-
-static GBytes *
-write_bmp (const Photo *photo, int quality, GError **error)
-{
-  const Metadata *metadata = &photo->metadata;
-  void *buffer;
-  size_t size;
-  int result = vips_magicksave_buffer (photo->image, &buffer, &size, "format", "bmp", NULL);
-
-  for (gsize i = 0; result == 0 && metadata->unit_inches > 0 && i < 2; i++) {
-    store_number ((guint8 *) buffer + BMP_DENSITY_AT + 4 * i,
-        llround (metadata->density[i] * INCHES_PER_METER / metadata->unit_inches), 4, FALSE);
-  }
-  return image_saved (result, &buffer, &size, error);
-}
 
 static gboolean
 is_netpbm (Span file, const char *types)
@@ -137,7 +83,5 @@ write_netpbm (const Photo *photo, int quality, GError **error)
   return g_byte_array_free_to_bytes (g_steal_pointer (&file));
 }
 
-const PhotoKind bmp_kind = { "bmp", is_bmp, read_bmp, NULL, write_bmp, COLORS_GRAY | COLORS_RGB, 8,
-  .holds_alpha = TRUE };
 const PhotoKind ppm_kind = { "ppm", is_ppm, read_netpbm, NULL, write_netpbm, COLORS_RGB, 16 };
 const PhotoKind pgm_kind = { "pgm", is_pgm, read_netpbm, NULL, write_netpbm, COLORS_GRAY, 16 };
