@@ -47,6 +47,8 @@ find_obstacle (const GstCfFilterPrivate *priv, GstCfPlace place)
 
   if (transit->work.access == CF_ACCESS_PRODUCE)
     return "the element makes another picture";
+  if (transit->work.prefers_apart)
+    return "the element reads around each pixel";
   if (priv->converts)
     return "downstream takes another format";
   if (priv->input_format.is_cuda_memory != priv->output_format.is_cuda_memory)
@@ -127,8 +129,8 @@ decide_route (const GstCfFilterPrivate *priv, const Facts *facts)
 
   if (!route.reason)
     route.result = GST_CF_RESULT_INPUT;
-  else if (is_copied && route.access != CF_ACCESS_PRODUCE && !priv->converts &&
-      !priv->output_format.is_cuda_memory)
+  else if (is_copied && route.access != CF_ACCESS_PRODUCE && !priv->transit.work.prefers_apart &&
+      !priv->converts && !priv->output_format.is_cuda_memory)
     route.result = GST_CF_RESULT_COPY;
   else
     route.result = GST_CF_RESULT_APART;
