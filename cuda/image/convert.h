@@ -9,6 +9,8 @@ G_BEGIN_DECLS
 /* The frames share no memory. @src says whether both are interlaced. */
 typedef struct {
   CfFrame src, dst;
+  bool
+      is_precise; /* for a result that is rounded again: no 8-bit sample is over half a level off */
 } CfConvertJob;
 
 extern const CfOperation cf_convert_operation;

@@ -68,24 +68,94 @@ cf_transfer_constant (CfTransfer transfer)
                                           : 1.0f;
 }
 
+/* To 0..1, which a GPU does for free with the operation before. */
+CF_INLINE float
+cf_saturate (float value)
+{
+#ifdef __CUDA_ARCH__
+  return __saturatef (value);
+#else
+  return cf_clamp (value, 0, 1);
+#endif
+}
+
+CF_INLINE float
+cf_square_root (float value)
+{
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return sqrtf (value);
+#endif
+}
+
+/* The common curves are minimax fits of rational functions, each within 7e-6. On a CPU one takes a
+ * third of the time of a power, and a GPU has too few units for PQ's logarithms. */
+
+CF_INLINE float
+cf_pq_decode (float value)
+{
+  float x = cf_square_root (value);
+  float tail = -0.873111346f + x * (0.246938566f - x * 0.21646443f);
+  float root = (0.000426625199f + x * (0.286784318f + x * (2.2158677f + x * tail))) *
+      cf_reciprocal (1 + x * (15.1451824f + x * (-22.3818369f + x * 7.89709741f)));
+
+  return (root * root) * (root * root);
+}
+
+CF_INLINE float
+cf_pq_encode (float light)
+{
+  float x = cf_square_root (cf_square_root (light));
+  float tail = 2070.86968f + x * (2971.38526f + x * 40.2325838f);
+
+  return (-1.44979373e-6f + x * (0.0107551087f + x * (4.17346702f + x * tail))) *
+      cf_reciprocal (
+          1 + x * (49.8359553f + x * (738.239613f + x * (2538.63333f + x * 1758.96847f))));
+}
+
+/* These two hold above the straight part of the curve. */
+CF_INLINE float
+cf_srgb_decode (float x)
+{
+#ifdef __CUDA_ARCH__
+  return cf_pow ((x + 0.055f) * (1 / 1.055f), 2.4f);
+#else
+  float tail = 3.02657938f + x * (3.16901572f + x * 0.261007012f);
+
+  return (0.000835312916f + x * (0.0396736661f + x * (0.616414686f + x * tail))) /
+      (1 + x * (4.07663057f + x * 2.03688393f));
+#endif
+}
+
+CF_INLINE float
+cf_srgb_encode (float light)
+{
+#ifdef __CUDA_ARCH__
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(light));
+  return 1.055f * cf_exp2 (light * (1 / 2.4f)) - 0.055f;
+#else
+  float x = sqrtf (light), tail = 28.2363623f + x * (63.0998733f + x * 13.2844703f);
+
+  return (-0.0502738428f + x * (0.877415239f + x * tail)) /
+      (1 + x * (22.0667434f + x * (62.1315884f + x * 20.24946f)));
+#endif
+}
+
 /* One channel, from and to 0..1, where 1 is the curve's own peak. SDR has the curve of sRGB, which
  * lies between a BT.709 camera's and its display's. HLG gives the light of the scene. */
 CF_INLINE float
 cf_transfer_decode (CfTransfer transfer, float value)
 {
-  value = cf_clamp (value, 0, 1);
+  value = cf_saturate (value);
   if (transfer <= CF_TRANSFER_SDR) {
-    float curved = cf_pow ((value + 0.055f) * (1 / 1.055f), 2.4f);
+    float curved = cf_srgb_decode (value);
 
     return value <= 0.04045f ? value * (1 / 12.92f) : curved;
   }
-  if (transfer == CF_TRANSFER_PQ) {
-    /* The root of the value is so near 1 that a float holds only its distance from 1 well. */
-    float x = cf_log2 (cf_max (value, 5e-7f)) * (0.69314718f / 78.84375f);
-    float gap = -x * (1 + x * (1 / 2.0f + x * (1 / 6.0f + x * (1 / 24.0f + x * (1 / 120.0f)))));
-
-    return cf_pow (cf_divide (0.1640625f - gap, 0.1640625f + 18.6875f * gap), 16384 / 2610.0f);
-  }
+  if (transfer == CF_TRANSFER_PQ)
+    return cf_pq_decode (value);
   if (transfer == CF_TRANSFER_HLG) {
     float curved = cf_exp2 ((value - 0.55991073f) * (1.44269504f / 0.17883277f)) + 0.28466892f;
 
@@ -99,19 +169,17 @@ cf_transfer_decode (CfTransfer transfer, float value)
 CF_INLINE float
 cf_transfer_encode (CfTransfer transfer, float light)
 {
-  light = cf_clamp (light, 0, 1);
+  light = cf_saturate (light);
   if (transfer <= CF_TRANSFER_SDR) {
-    float curved = 1.055f * cf_pow (light, 1 / 2.4f) - 0.055f;
+    float curved = cf_srgb_encode (light);
 
     return light <= 0.0031308f ? light * 12.92f : curved;
   }
-  if (transfer == CF_TRANSFER_PQ) {
-    float root = cf_pow (light, 2610 / 16384.0f);
-
-    return cf_pow (cf_divide (0.8359375f + 18.8515625f * root, 1 + 18.6875f * root), 78.84375f);
-  }
+  if (transfer == CF_TRANSFER_PQ)
+    return cf_pq_encode (light);
   if (transfer == CF_TRANSFER_HLG) {
-    float octaves = cf_log2 (cf_max (12 * light - 0.28466892f, 0.5f)), root = sqrtf (3 * light);
+    float octaves = cf_log2 (cf_max (12 * light - 0.28466892f, 0.5f)),
+          root = cf_square_root (3 * light);
 
     return light <= 1 / 12.0f ? root : 0.17883277f * 0.69314718f * octaves + 0.55991073f;
   }

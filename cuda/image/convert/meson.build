@@ -1,2 +1,2 @@
-engine_sources += files('bytes.c', 'floats.c', 'plan.c')
-kernel_sources += files('samples.cu', 'tiles.cu')
+engine_sources += files('floats.c', 'integers.c', 'lanes.c', 'plan.c', 'primaries.c')
+kernel_sources += files('rows.cu', 'tiles.cu')

@@ -28,18 +28,18 @@ typedef struct {
   float alpha_scale;
   bool chroma_is_direct; /* subsampled chroma comes from the source's chroma alone */
   bool luma_is_direct;   /* and luma from luma alone, so that no pixel needs its chroma */
-  bool dithers;
+  bool dithers, is_precise;
 } CfConvertPass;
 
 /* Returns how many passes @job takes. */
 int cf_convert_plan (const CfConvertJob *job, CfConvertPass passes[2]);
 
-/* Each backend has code for any pass, and quicker code for common ones. */
+/* Each backend has code for any pass, and quicker code for most. */
 void cf_convert_floats (const CfConvertPass *pass, CfWorkers *workers);
 /* False, with nothing done, if @pass is not among its cases. */
-bool cf_convert_bytes (const CfConvertPass *pass, CfWorkers *workers);
-/* From column @left on, which is even. */
-gboolean cf_convert_samples (const CfConvertPass *pass, int left, CfStream *stream, GError **error);
+bool cf_convert_integers (const CfConvertPass *pass, CfWorkers *workers);
+/* From column @left on, a multiple of 8. */
+gboolean cf_convert_rows (const CfConvertPass *pass, int left, CfStream *stream, GError **error);
 gboolean cf_convert_run_cuda (const void *data, CfStream *stream, GError **error);
 
 /* From YUV to YUV, whether chroma stays in its columns, and either in its rows too or becomes the
@@ -71,6 +71,14 @@ cf_chroma_taps (CfSampleGrid from, CfSampleGrid to, int index)
     { shrinks ? 0.5f - part / 2 : 1 - part, shrinks ? 0.5f : part, shrinks ? part / 2 : 0 } };
 
   return taps;
+}
+
+/* Pixel 2i lies this far from chroma sample i towards the one before, and pixel 2i + 1 towards the
+ * one after. */
+CF_INLINE float
+cf_chroma_lean (CfSampleGrid grid, int parity)
+{
+  return (parity ? 1 - grid.offset : grid.offset) / 2;
 }
 
 /* Bayer's ordered dither, within half a level either way. It depends on the place alone, so still

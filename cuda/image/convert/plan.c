@@ -58,6 +58,7 @@ plan_frame (const CfConvertJob *job)
     .after_map = cf_format_from_rgb (&to),
     .alpha_scale = (float) cf_format_max_value (&to) / (float) cf_format_max_value (from),
     .dithers = to.depth < from->depth,
+    .is_precise = job->is_precise,
   };
 
   if (!pass.map.needed)
@@ -110,7 +111,7 @@ run_cpu (const void *data, CfWorkers *workers)
   int count = cf_convert_plan (data, passes);
 
   for (int i = 0; i < count; i++) {
-    if (!cf_convert_bytes (&passes[i], workers))
+    if (!cf_convert_integers (&passes[i], workers))
       cf_convert_floats (&passes[i], workers);
   }
 }

@@ -1,5 +1,5 @@
 /* The common conversions on the GPU, a tile at a time, with a kernel for each pair of layouts.
- * They take aligned frames and a matrix; all else, and a ragged right edge, goes to samples.cu. */
+ * They take aligned frames and a matrix; all else, and a ragged right edge, goes to rows.cu. */
 #include "image/convert/pass.h"
 #include "image/tile.cuh"
 
@@ -66,14 +66,6 @@ struct ChromaRow {
   }
 };
 
-/* Pixel 2i lies this far from chroma sample i towards the one before, and pixel 2i + 1 towards the
- * one after. */
-static __device__ __forceinline__ float
-find_lean (CfSampleGrid grid, int parity)
-{
-  return (parity ? 1 - grid.offset : grid.offset) / 2;
-}
-
 template <typename Src, typename Dst>
 static __device__ __forceinline__ void
 yuv_to_rgb (const CfConvertPass &pass, int x, int y)
@@ -100,11 +92,11 @@ yuv_to_rgb (const CfConvertPass &pass, int x, int y)
 #pragma unroll
     for (int i = 0; Src::Y_SHIFT && i < 2 * (Src::CHROMA_WIDTH + 2); i++)
       row.at[i % 2][i / 2] = cf_mix (
-          own.at[i % 2][i / 2], beside[r].at[i % 2][i / 2], find_lean (pass.src_chroma.y, r));
+          own.at[i % 2][i / 2], beside[r].at[i % 2][i / 2], cf_chroma_lean (pass.src_chroma.y, r));
 #pragma unroll
     for (int i = 0; i < Dst::WIDTH; i++) {
       int near = i / 2 + 1, far = i % 2 ? near + 1 : near - 1;
-      float lean = find_lean (pass.src_chroma.x, i % 2), luma = src.first[r][i];
+      float lean = cf_chroma_lean (pass.src_chroma.x, i % 2), luma = src.first[r][i];
       float u = cf_mix (row.at[0][near], row.at[0][far], lean);
       float v = cf_mix (row.at[1][near], row.at[1][far], lean);
       auto offset = [&] (int c) { return add_dither<Src, Dst> (m[c][3], i, y + r); };
@@ -318,9 +310,9 @@ run_pass (const CfConvertPass &pass, CfStream *stream, GError **error)
   for (const Case &tuned : cases) {
     if (tiled > 0 && tuned.suits (pass))
       return tuned.launch (pass, stream, error) &&
-          (tiled == pass.src.width || cf_convert_samples (&pass, tiled, stream, error));
+          (tiled == pass.src.width || cf_convert_rows (&pass, tiled, stream, error));
   }
-  return cf_convert_samples (&pass, 0, stream, error);
+  return cf_convert_rows (&pass, 0, stream, error);
 }
 
 gboolean

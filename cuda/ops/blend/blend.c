@@ -155,7 +155,7 @@ compose_job (const CfBlendPlan *plan, const CfFrame *src, const CfFrame *dst)
     .max = max,
     .alpha = (float) plan->settings.alpha,
     .mask = make_mask (&plan->settings, region),
-    .is_normal = plan->settings.mode == CF_BLEND_NORMAL,
+    .mode = plan->settings.mode,
     .formula = formulas[plan->settings.mode],
     .to_rgb = cf_format_to_rgb (&src->format),
     .from_rgb = from_rgb,

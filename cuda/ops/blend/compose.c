@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define PIXELS_PER_TASK 131072
+
 /* A row of a strip, with chroma and alpha for every pixel. */
 typedef struct {
   _Alignas(64) float first[CF_STRIP_WIDTH];
@@ -229,13 +231,15 @@ CF_VECTORISED static void
 compose_row (
     const CfComposeJob *job, Row *back, const Row *front, const Row *sited, Span span, int y)
 {
-  if (job->is_normal && sited)
+  bool is_normal = job->mode == CF_BLEND_NORMAL;
+
+  if (is_normal && sited)
     compose_as (*job, back, front, sited, span, y, true, false, true);
   else if (sited)
     compose_as (*job, back, front, sited, span, y, false, false, true);
-  else if (job->is_normal && job->src.format.has_alpha)
+  else if (is_normal && job->src.format.has_alpha)
     compose_as (*job, back, front, NULL, span, y, true, true, false);
-  else if (job->is_normal)
+  else if (is_normal)
     compose_as (*job, back, front, NULL, span, y, true, false, false);
   else if (job->src.format.has_alpha)
     compose_as (*job, back, front, NULL, span, y, false, true, false);
@@ -293,12 +297,29 @@ compose_strip (const void *data, CfStrip *strip, int worker)
   reduce (back, strip, format);
 }
 
+void
+cf_compose_floats (const CfComposeJob *job, int x, int y, int columns)
+{
+  CfStrip strip;
+
+  for (int left = x; left < x + columns; left += CF_STRIP_WIDTH) {
+    cf_strip_load (&strip, &job->src, left, y);
+    compose_strip (job, &strip, 0);
+    cf_strip_store (&strip, &job->dst);
+  }
+}
+
 static void
 run_cpu (const void *data, CfWorkers *workers)
 {
   const CfComposeJob *job = data;
 
-  cf_strips_run (workers, &job->src, &job->dst, NULL, compose_strip, job);
+  if (cf_compose_suits_bytes (job))
+    cf_workers_run (workers, job->src.height >> job->src.format.y_shift,
+        cf_divide_up (PIXELS_PER_TASK, job->src.width << job->src.format.y_shift), cf_compose_bytes,
+        job);
+  else
+    cf_strips_run (workers, &job->src, &job->dst, NULL, compose_strip, job);
 }
 
 const CfOperation cf_compose_operation = { sizeof (CfComposeJob), run_cpu,

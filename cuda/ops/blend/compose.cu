@@ -187,7 +187,7 @@ compose_group (const CfComposeJob &job, Tile &tile, const Front &front, int grou
   }
   if constexpr (!Front::IS_SITED)
     front.get_sited (job, group * WIDTH, sited);
-  if (!Front::IS_USUAL && !job.is_normal) {
+  if (!Front::IS_USUAL && job.mode != CF_BLEND_NORMAL) {
 #pragma unroll
     for (int j = 0; j < PIXELS; j++) {
       above[j] = cf_compose_apply_mode (&job, below[j], above[j], has_alpha<Tile> (job));

@@ -32,7 +32,7 @@ typedef struct {
 
   float alpha;
   CfMask mask;
-  bool is_normal;
+  CfBlendMode mode;
   CfBlendFormula formula;
   CfMatrix to_rgb, from_rgb;
 } CfComposeJob;
@@ -41,6 +41,12 @@ extern const CfOperation cf_compose_operation;
 
 CfFrontKind cf_compose_find_front (
     const CfFormat *format, const CfFrame *overlay, bool is_normal, bool is_on_gpu);
+
+/* The CPU has quicker code for some jobs. Its items are the rows that share their chroma, and it
+ * leaves to floats the @columns of a row in which the frame is not opaque. */
+bool cf_compose_suits_bytes (const CfComposeJob *job);
+void cf_compose_bytes (const void *data, int begin, int end, int worker);
+void cf_compose_floats (const CfComposeJob *job, int x, int y, int columns);
 
 gboolean cf_compose_run_cuda (const void *data, CfStream *stream, GError **error);
 

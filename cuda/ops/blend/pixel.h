@@ -8,6 +8,17 @@ typedef struct {
   float first, second, third, alpha;
 } CfBlendPixel;
 
+typedef enum {
+  CF_BLEND_NORMAL,
+  CF_BLEND_ADD,
+  CF_BLEND_MULTIPLY,
+  CF_BLEND_SCREEN,
+  CF_BLEND_OVERLAY,
+  CF_BLEND_DIFFERENCE,
+  CF_BLEND_LIGHTEN,
+  CF_BLEND_DARKEN,
+} CfBlendMode;
+
 /* Every mode is a weighted sum of the same five terms, so that none needs a branch. */
 typedef struct {
   float back, front, product, distance, contrast;

@@ -218,5 +218,8 @@ cf_preparation_step (const CfPreparation *preparation, int index)
   if (index == preparation->resampling_step)
     return (CfBlendStep){ &cf_resample_operation,
       { .resample = cf_resample_job (src, dst, &preparation->resampling) } };
-  return (CfBlendStep){ &cf_convert_operation, { .convert = cf_convert_job (src, dst) } };
+
+  CfConvertJob job = cf_convert_job (src, dst);
+  job.is_precise = true;
+  return (CfBlendStep){ &cf_convert_operation, { .convert = job } };
 }

@@ -1,8 +1,6 @@
 #include "ops/histogram/graph.h"
 
-#include "image/strip.h"
 #include "image/transfer.h"
-#include "ops/histogram/shade.h"
 #include "ops/histogram/trace.h"
 
 #include <string.h>
@@ -125,82 +123,6 @@ trace_columns (const void *data, int begin, int end, int worker)
   }
 }
 
-/* The paint for a row of a strip, a component at a time. */
-typedef struct {
-  float r[CF_STRIP_WIDTH], g[CF_STRIP_WIDTH], b[CF_STRIP_WIDTH], a[CF_STRIP_WIDTH];
-} Paints;
-
-CF_INLINE CfPaint
-get_paint (const Paints *paints, int i)
-{
-  return (CfPaint){ paints->r[i], paints->g[i], paints->b[i], paints->a[i] };
-}
-
-CF_INLINE void
-set_paint (Paints *paints, int i, CfPaint paint)
-{
-  paints->r[i] = paint.r;
-  paints->g[i] = paint.g;
-  paints->b[i] = paint.b;
-  paints->a[i] = paint.a;
-}
-
-CF_INLINE void
-shade_row (const CfGraphJob *job, int n_channels, const CfStrip *strip, int y, Paints *paints)
-{
-  int left = strip->x - job->panel.x, row = y - job->panel.y;
-  int end = row >= 0 && row < job->panel.height ? MIN (strip->columns, job->panel.width - left) : 0;
-
-  memset (paints, 0, sizeof *paints);
-#pragma GCC ivdep
-  for (int i = MAX (-left, 0); i < end; i++)
-    set_paint (paints, i, cf_shade (job, n_channels, left + i, row));
-  if (strip->columns % 2)
-    set_paint (paints, strip->columns, get_paint (paints, strip->columns - 1));
-}
-
-CF_INLINE void
-paint_chroma (const CfGraphJob *job, CfStrip *strip, const Paints paints[2], int width)
-{
-  const Paints *upper = &paints[0], *lower = &paints[strip->rows - 1];
-  int groups = cf_divide_up (strip->columns, width);
-
-  for (int i = 0; i < groups; i++) {
-    int first = i * width, last = first + width - 1;
-    CfPaint sum = cf_paint_add (cf_paint_add (get_paint (upper, first), get_paint (upper, last)),
-        cf_paint_add (get_paint (lower, first), get_paint (lower, last)));
-
-    strip->second[i] = cf_paint_sample (job, 1, cf_paint_scale (sum, 0.25f), strip->second[i]);
-    strip->third[i] = cf_paint_sample (job, 2, cf_paint_scale (sum, 0.25f), strip->third[i]);
-  }
-}
-
-CF_VECTORISED static void
-paint_strip (const void *data, CfStrip *strip, int worker)
-{
-  const CfGraphJob job = *(const CfGraphJob *) data;
-  int columns = strip->columns;
-  Paints paints[2];
-
-  for (int r = 0; r < strip->rows; r++) {
-    if (job.channels.count == 1)
-      shade_row (&job, 1, strip, strip->y + r, &paints[r]);
-    else
-      shade_row (&job, 3, strip, strip->y + r, &paints[r]);
-    for (int i = 0; i < columns; i++)
-      strip->first[r][i] = cf_paint_sample (&job, 0, get_paint (&paints[r], i), strip->first[r][i]);
-  }
-  if (job.frame.format.x_shift)
-    paint_chroma (&job, strip, paints, 2);
-  else
-    paint_chroma (&job, strip, paints, 1);
-  if (job.replaces_picture && job.frame.format.has_alpha) {
-    for (int i = 0; i < columns; i++)
-      strip->fourth[i] = cf_mix (
-          strip->fourth[i], (float) cf_format_max_value (&job.frame.format), paints[0].a[i]);
-  }
-}
-
 static void
 run_cpu (const void *data, CfWorkers *workers)
 {
@@ -209,7 +131,7 @@ run_cpu (const void *data, CfWorkers *workers)
 
   measure_curves (&curves);
   cf_workers_run (workers, job->panel.width, COLUMNS_PER_TASK, trace_columns, &curves);
-  cf_strips_run (workers, &job->frame, &job->frame, &job->panel, paint_strip, job);
+  cf_graph_paint (job, workers);
 }
 
 const CfOperation cf_graph_operation = { sizeof (CfGraphJob), run_cpu,

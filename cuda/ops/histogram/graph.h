@@ -63,6 +63,8 @@ CfGraphJob cf_graph_job (const CfFrame *frame, CfRect picture, const CfChannels 
     const CfGraphSettings *settings);
 gsize cf_graph_trace_size (const CfGraphJob *job);
 
+/* The CPU's last step, once the trace is made. */
+void cf_graph_paint (const CfGraphJob *job, CfWorkers *workers);
 gboolean cf_graph_run_cuda (const void *data, CfStream *stream, GError **error);
 
 CF_INLINE float *

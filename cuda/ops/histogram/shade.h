@@ -1,6 +1,7 @@
 /* The colour of a graph's pixel, from the trace. Free of branches, so that it vectorises. */
 #pragma once
 
+#include "image/transfer.h"
 #include "ops/histogram/graph.h"
 
 #ifdef __CUDACC__
@@ -13,12 +14,6 @@
 typedef struct {
   float r, g, b, a;
 } CfPaint;
-
-CF_INLINE float
-cf_saturate (float value)
-{
-  return cf_clamp (value, 0, 1);
-}
 
 CF_INLINE CfPaint
 cf_paint_over (CfPaint above, CfPaint below)
