@@ -56,10 +56,10 @@ cf_dcp_read_pixel (const CfFrame *frame, const CfMatrix *to_rgb, int x, int y, f
 CF_INLINE float
 cf_dcp_zone_share (const CfDehazeJob *job, const CfMatrix *to_rgb, int zone, int point)
 {
-  const int across = CF_DEHAZE_ZONES_ACROSS * CF_DCP_ZONE_GRID;
+  const int across = CF_SCENE_ZONES_ACROSS * CF_DCP_ZONE_GRID;
   const CfRect *roi = &job->settings.roi;
-  int column = zone % CF_DEHAZE_ZONES_ACROSS * CF_DCP_ZONE_GRID + point % CF_DCP_ZONE_GRID;
-  int row = zone / CF_DEHAZE_ZONES_ACROSS * CF_DCP_ZONE_GRID + point / CF_DCP_ZONE_GRID;
+  int column = zone % CF_SCENE_ZONES_ACROSS * CF_DCP_ZONE_GRID + point % CF_DCP_ZONE_GRID;
+  int row = zone / CF_SCENE_ZONES_ACROSS * CF_DCP_ZONE_GRID + point / CF_DCP_ZONE_GRID;
   float kr = job->src.format.kr, kb = job->src.format.kb, rgb[3];
 
   cf_dcp_read_pixel (&job->src, to_rgb, roi->x + (2 * column + 1) * roi->width / (2 * across),
@@ -107,11 +107,11 @@ cf_dcp_settle_airlight (const CfDehazeJob *job, const CfDcpPlan *plan)
     cf_dcp_read_pixel (
         &job->src, &plan->airlight_pass.to_rgb, index % CF_MAX_SIZE, index / CF_MAX_SIZE, light);
     for (int c = 0; c < 3; c++)
-      light[c] = cf_dehaze_smooth (job->state->light[c], light[c], weight);
+      light[c] = cf_dehaze_smooth (job->state->airlight[c], light[c], weight);
   }
 
   for (int c = 0; c < 3; c++) {
-    job->state->light[c] = job->state->current.airlight[c] = light[c];
+    job->state->airlight[c] = light[c];
     peak = cf_max (peak, light[c]);
   }
   for (int c = 0; c < 3; c++)
@@ -133,20 +133,16 @@ cf_dcp_haze_share (const CfDehazeJob *job, const CfDcpFindings *findings, int le
 CF_INLINE void
 cf_dcp_conclude (const CfDehazeJob *job, const CfDcpFindings *findings, float haze)
 {
-  CfDehazeReport *current = &job->state->current;
   float darkest = 1, brightest = 0;
 
-  for (int i = 0; i < CF_DEHAZE_ZONES; i++) {
+  for (int i = 0; i < CF_SCENE_LEVELS; i++) {
     darkest = cf_min (darkest, findings->zones[i]);
     brightest = cf_max (brightest, findings->zones[i]);
   }
+  job->state->haze = cf_dehaze_smooth (job->state->haze, cf_min (haze, 1), findings->frame_weight);
   /* A frame that is black, or the same all over, shows nothing. */
-  current->confidence =
-      cf_ramp (brightest - darkest, 0.01f, 0.04f) * cf_ramp (brightest, 0.03f, 0.08f);
-  current->elapsed = job->elapsed;
-  current->haze = cf_dehaze_smooth (current->haze, cf_min (haze, 1), findings->frame_weight);
-  if (job->report)
-    *job->report = *current;
+  cf_dehaze_report (
+      job, cf_ramp (brightest - darkest, 0.01f, 0.04f) * cf_ramp (brightest, 0.03f, 0.08f));
 }
 
 /* How many of a window's columns, or rows, lie in the frame. */

@@ -169,7 +169,7 @@ find_airlight (const CfDehazeJob *job, const CfDcpPlan *plan, CfWorkers *workers
   CfDcpFindings *findings = plan->planes.findings;
 
   memset (findings, 0, sizeof *findings);
-  for (int zone = 0; zone < CF_DEHAZE_ZONES; zone++) {
+  for (int zone = 0; zone < CF_SCENE_LEVELS; zone++) {
     for (int point = 0; point < CF_DCP_ZONE_GRID * CF_DCP_ZONE_GRID; point++)
       findings->zones[zone] += cf_dcp_zone_share (job, &plan->airlight_pass.to_rgb, zone, point);
   }

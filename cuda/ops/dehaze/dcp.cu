@@ -36,8 +36,8 @@ block_sum (float value)
 
 /* A block for each zone. It also clears what later kernels add to. */
 __global__ void
-__launch_bounds__ (CF_DCP_ZONE_GRID *CF_DCP_ZONE_GRID)
-    survey (const __grid_constant__ CfDehazeJob job, const CfMatrix to_rgb, CfDcpFindings *findings)
+__launch_bounds__ (CF_DCP_ZONE_GRID *CF_DCP_ZONE_GRID) measure_zones (
+    const __grid_constant__ CfDehazeJob job, const CfMatrix to_rgb, CfDcpFindings *findings)
 {
   float luma = block_sum<CF_DCP_ZONE_GRID * CF_DCP_ZONE_GRID> (
       cf_dcp_zone_share (&job, &to_rgb, blockIdx.x, threadIdx.x));
@@ -244,7 +244,7 @@ conclude (const __grid_constant__ CfDehazeJob job, const CfDcpFindings *findings
 {
   float haze = block_sum<CF_DCP_LEVELS> (cf_dcp_haze_share (&job, findings, threadIdx.x));
 
-  if (threadIdx.x < CF_DEHAZE_ZONES)
+  if (threadIdx.x < CF_SCENE_LEVELS)
     job.state->zones[threadIdx.x] = findings->zones[threadIdx.x];
   if (threadIdx.x == 0)
     cf_dcp_conclude (&job, findings, haze);
@@ -276,8 +276,8 @@ find_airlight (const CfDehazeJob &job, const CfDcpPlan &plan, CfStream *stream, 
   dim3 search_grid (cf_divide_up (pass.area.x % 8 + pass.area.width, 32 * 8),
       cf_divide_up (pass.area.height, SEARCH_WARPS * SEARCH_ROWS));
 
-  if (!cf_launch<survey> ({ CF_DEHAZE_ZONES, CF_DCP_ZONE_GRID * CF_DCP_ZONE_GRID }, stream, error,
-          job, pass.to_rgb, plan.planes.findings))
+  if (!cf_launch<measure_zones> ({ CF_SCENE_LEVELS, CF_DCP_ZONE_GRID * CF_DCP_ZONE_GRID }, stream,
+          error, job, pass.to_rgb, plan.planes.findings))
     return FALSE;
   if (!job.settings.airlight &&
       !(run_pass (job.src, plan.planes, pass, stream, error) &&

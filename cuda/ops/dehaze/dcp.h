@@ -23,7 +23,7 @@ G_BEGIN_DECLS
 typedef struct {
   uint32_t dark_levels[CF_DCP_LEVELS], haze_levels[CF_DCP_LEVELS];
   unsigned long long brightest; /* the greatest cf_dcp_key() */
-  float zones[CF_DEHAZE_ZONES];
+  float zones[CF_SCENE_LEVELS];
   float frame_weight;
   float balance[3]; /* max (A) / A. Unlike 1 / A, it keeps the darkest channel below white. */
   float peak;       /* max (A) */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/dehaze/adaptive/state.h"
+#include "ops/dehaze/reading/history.h"
 #include "runtime/operation.h"
 
 G_BEGIN_DECLS
@@ -40,34 +41,35 @@ typedef struct {
   float airlight[3]; /* R, G, B from 0 to 1 */
   float haze;        /* from 0 to 1, whatever the strength */
   float confidence;  /* in that, from 0 to 1 */
-  float elapsed;     /* the job's */
+  float elapsed;     /* seconds since the last report */
+  bool has_luma;
+  CfHistoryPicture luma __attribute__ ((aligned (8))); /* of the region */
 } CfDehazeReport;
 
 /* The far strength at which the estimate is used as it is. */
 #define CF_DEHAZE_FAR_STRENGTH 0.85f
 
-/* Haze lifts every black, so what is darker than this is bars or graphics, not scenery. */
-#define CF_DEHAZE_BLACK 0.012f
-
 /* What one frame leaves for the next, in device memory. */
 typedef struct {
-  float zones[CF_DEHAZE_ZONES];
-  CfDehazeReport current; /* the recovery from a ready map reads its airlight here */
-  float light[3];         /* dcp's estimate of the airlight, smoothed */
+  float zones[CF_SCENE_LEVELS]; /* the region's, for finding cuts */
+  float airlight[3], haze;      /* as reported; the recovery from a ready map uses this airlight */
   CfAdaptiveState adaptive;
 } CfDehazeState;
 
 typedef struct {
   CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
   CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
+  CfFrame correction;   /* the denoiser's, for src, unless its width is 0 */
   CfRect visible;       /* src, but for a row and a column that only share chroma with it */
   CfDehazeSettings settings;
-  bool restart;  /* the state holds nothing of use: a new stream, a flush or another method */
-  bool retune;   /* the strength or the relighting has changed, which is to show at once */
-  float elapsed; /* seconds since the last frame */
+  bool restart;     /* the state holds nothing of use: a new stream, a flush or another method */
+  bool retune;      /* the strength or the relighting has changed, which is to show at once */
+  float elapsed;    /* seconds since the last frame */
+  float unreported; /* the same since the last report */
+  bool wants_luma;  /* in the report; only the adaptive method gives it */
   CfDehazeState *state;
-  CfDehazeReport *report; /* receives a copy of state->current, unless it is NULL */
-  uint8_t *scratch;       /* aligned to 256 bytes; holds anything at the start of a frame */
+  CfDehazeReport *report; /* may be NULL */
+  uint8_t *scratch;       /* holds anything at the start of a frame */
 } CfDehazeJob;
 
 /* A method's operation takes a CfDehazeJob. It fills in the state and the report, and ends with
@@ -111,27 +113,12 @@ cf_dehaze_given_airlight (const CfDehazeSettings *settings, int channel)
   return (float) (settings->airlight >> (16 - 8 * channel) & 0xff) / 255;
 }
 
-/* At a cut most zones change at once, black bars apart. Something that drives by changes only a
- * few. */
-CF_INLINE bool
-cf_dehaze_is_cut (const float *before, const float *now)
-{
-  const float least_change = 0.03f;
-  int changed = 0, lit = 0;
-
-  for (int i = 0; i < CF_DEHAZE_ZONES; i++) {
-    changed += fabsf (now[i] - before[i]) > least_change;
-    lit += cf_max (now[i], before[i]) > CF_DEHAZE_BLACK;
-  }
-  return 2 * changed > lit;
-}
-
 /* How far this frame's estimates move the smoothed ones: 1 replaces them. The caller then stores
  * @zones in the state. */
 CF_INLINE float
 cf_dehaze_frame_weight (const CfDehazeJob *job, const float *zones)
 {
-  if (job->restart || job->settings.smoothing <= 0 || cf_dehaze_is_cut (job->state->zones, zones))
+  if (job->restart || job->settings.smoothing <= 0 || cf_scene_is_cut (job->state->zones, zones))
     return 1;
   return 1 - expf (-job->elapsed / job->settings.smoothing);
 }
@@ -140,6 +127,22 @@ CF_INLINE float
 cf_dehaze_smooth (float before, float now, float weight)
 {
   return weight < 1 ? cf_mix (before, now, weight) : now;
+}
+
+/* From the state, but for the luma. */
+CF_INLINE void
+cf_dehaze_report (const CfDehazeJob *job, float confidence)
+{
+  CfDehazeReport *report = job->report;
+
+  if (!report)
+    return;
+  for (int c = 0; c < 3; c++)
+    report->airlight[c] = job->state->airlight[c];
+  report->haze = job->state->haze;
+  report->confidence = confidence;
+  report->elapsed = job->unreported;
+  report->has_luma = job->wants_luma;
 }
 
 G_END_DECLS

@@ -1,7 +1,7 @@
 /* The fog alarm: a threshold on the haze, with hysteresis and a delay. */
 #pragma once
 
-#include "ops/dehaze/dehaze.h"
+#include <glib.h>
 
 G_BEGIN_DECLS
 
@@ -12,8 +12,9 @@ typedef struct {
   gdouble seconds;    /* for this long */
 } CfFogAlarm;
 
-/* Takes each frame's report in turn. Returns TRUE if `raised` has changed. */
-gboolean cf_fog_alarm_update (
-    CfFogAlarm *alarm, const CfDehazeReport *report, gdouble threshold, gdouble delay);
+/* Takes each reading in turn, with the seconds since the one before. Returns TRUE if `raised` has
+ * changed. */
+gboolean cf_fog_alarm_update (CfFogAlarm *alarm, gdouble haze, gdouble confidence, gdouble elapsed,
+    gdouble threshold, gdouble delay);
 
 G_END_DECLS

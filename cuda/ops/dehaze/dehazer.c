@@ -6,21 +6,11 @@
 
 enum {
   STATE_SLOT,
-  WORK_SLOT
+  WORK_SLOT,
+  DENOISE_SLOTS
 };
 
-/* Begins where the chroma of the crop's corner does. */
-static CfFrame
-crop_frame (const CfFrame *frame, CfRect crop)
-{
-  const CfFormat *format = &frame->format;
-  int x = crop.x >> format->x_shift << format->x_shift,
-      y = crop.y >> format->y_shift << format->y_shift;
-
-  return cf_frame_crop (frame, (CfRect){ x, y, crop.x + crop.width - x, crop.y + crop.height - y });
-}
-
-/* The crop, in the frame that crop_frame() makes of it. */
+/* The crop, in the frame that cf_frame_crop_around() makes of it. */
 static CfRect
 find_visible (const CfWork *work)
 {
@@ -60,6 +50,7 @@ engine_settings (const CfWork *work)
     .roi = find_region (work),
     .far_strength = (float) settings->far_strength,
     .relight = (float) settings->relight,
+    .wrap = settings->wrap,
     .patch_radius = settings->patch_radius,
     .guide_radius = settings->guide_radius,
     .omega = (float) settings->omega,
@@ -75,13 +66,35 @@ estimate_alike (const CfDehazeSettings *a, const CfDehazeSettings *b)
 {
   return a->method == b->method && a->airlight == b->airlight &&
       a->min_transmission == b->min_transmission && a->far_strength == b->far_strength &&
-      memcmp (&a->roi, &b->roi, sizeof a->roi) == 0;
+      a->wrap == b->wrap && memcmp (&a->roi, &b->roi, sizeof a->roi) == 0;
 }
 
 static void
 init (void *state)
 {
-  ((CfDehazer *) state)->last_time = CF_TIME_NONE;
+  CfDehazer *self = state;
+
+  self->last_time = CF_TIME_NONE;
+  self->history = cf_history_new ();
+}
+
+static void
+clear (void *state)
+{
+  cf_history_free (((CfDehazer *) state)->history);
+}
+
+static gchar *
+take_warning (void *state)
+{
+  return cf_history_take_warning (((CfDehazer *) state)->history);
+}
+
+/* Half a frame early, so that rounded times do not put it off by a whole one. */
+static gboolean
+history_wants_frame (const CfDehazer *self, const CfDehazerSettings *settings, double elapsed)
+{
+  return settings->method == CF_DEHAZE_ADAPTIVE && self->until_history < elapsed / 2;
 }
 
 static gboolean
@@ -89,40 +102,59 @@ plan (void *state, CfWork *work, GError **error)
 {
   const CfDehazerSettings *settings = work->settings;
   CfDehazer *self = state;
+  double elapsed = (double) cf_work_elapsed (work, &self->last_time) / 1e9;
   gboolean has_alarm =
       settings->alarm_threshold > 0 || g_atomic_int_get (&self->reading.alarm.raised);
+  gboolean is_read = work->is_watched || has_alarm ||
+      (settings->history_location && settings->history_location[0]);
   gboolean changes = settings->strength > 0 || settings->view == CF_DEHAZE_VIEW_TRANSMISSION ||
       settings->view == CF_DEHAZE_VIEW_DARK_CHANNEL;
 
-  work->wants_report |= has_alarm;
+  self->unmeasured += elapsed;
+  self->unreported += elapsed;
+  self->until_history -= elapsed;
+  self->wants_luma = is_read && history_wants_frame (self, settings, elapsed);
+  work->wants_report |= has_alarm || self->wants_luma;
   if (changes && !work->only_measures) {
     gboolean is_whole =
         work->crop.width == work->src.width && work->crop.height == work->src.height;
 
     work->access = is_whole ? CF_ACCESS_REWRITE : CF_ACCESS_UPDATE;
-  } else if (work->is_watched || has_alarm) {
-    work->access = CF_ACCESS_READ;
   } else {
-    work->access = CF_ACCESS_NONE;
-    self->was_measured = FALSE;
+    /* Frames between two reports are skipped, and the next one stands for their time. */
+    work->access = work->wants_report ? CF_ACCESS_READ : CF_ACCESS_NONE;
+    self->was_measured &= is_read;
+    self->denoise = (CfDenoiseStream){ 0 };
   }
+  if (!is_read)
+    self->unreported = 0;
   return TRUE;
+}
+
+/* A given transmission promises the plain formula. */
+static gboolean
+denoises (const CfWork *work)
+{
+  const CfDehazerSettings *settings = work->settings;
+
+  return settings->denoise > 0 && work->access != CF_ACCESS_READ && !work->second.serial &&
+      (settings->view == CF_DEHAZE_VIEW_RESULT || settings->view == CF_DEHAZE_VIEW_SPLIT);
 }
 
 static gboolean
 process (void *state, CfWork *work)
 {
   CfDehazer *self = state;
-  CfDehazeJob job = { .src = crop_frame (&work->src, work->crop),
+  CfDehazeJob job = { .src = cf_frame_crop_around (&work->src, work->crop),
     .settings = engine_settings (work) };
   const CfDehazeMethodInfo *method = &cf_dehaze_methods[job.settings.method];
   gboolean fresh;
 
   job.visible = find_visible (work);
   if (work->access != CF_ACCESS_READ) {
-    job.dst = crop_frame (&work->dst, work->crop);
+    job.dst = cf_frame_crop_around (&work->dst, work->crop);
     if (work->second.serial)
-      job.transmission = crop_frame (&work->second.frame, work->second.crop);
+      job.transmission = cf_frame_crop_around (&work->second.frame, work->second.crop);
   }
   if (!(job.state = cf_work_scratch (work, STATE_SLOT, sizeof *job.state, &fresh)))
     return FALSE;
@@ -134,9 +166,22 @@ process (void *state, CfWork *work)
       fresh || !self->was_measured || !estimate_alike (&job.settings, &self->last_settings);
   job.retune = job.settings.strength != self->last_settings.strength ||
       job.settings.relight != self->last_settings.relight;
-  job.elapsed = (float) cf_work_elapsed (work, &self->last_time) / 1e9f;
+  job.elapsed = (float) self->unmeasured;
+  job.unreported = (float) self->unreported;
+  job.wants_luma = self->wants_luma;
+  self->unmeasured = 0;
+  if (job.report)
+    self->unreported = 0;
+  if (job.wants_luma)
+    self->until_history = CF_HISTORY_PERIOD;
   self->was_measured = TRUE;
   self->last_settings = job.settings;
+  if (!denoises (work) || job.settings.smoothing <= 0)
+    self->denoise = (CfDenoiseStream){ 0 };
+  if (denoises (work) &&
+      !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
+          ((const CfDehazerSettings *) work->settings)->denoise, &job.correction))
+    return FALSE;
   return cf_work_run (work, method->operation, &job);
 }
 
@@ -154,15 +199,20 @@ read_report (void *state, const void *data, const void *frame_settings)
 {
   const CfDehazerSettings *settings = frame_settings;
   const CfDehazeReport *report = data;
-  CfDehazerReading *reading = &((CfDehazer *) state)->reading;
+  CfDehazer *self = state;
+  CfDehazerReading *reading = &self->reading;
 
-  reading->haze = report->haze;
+  cf_history_set_location (self->history, settings->history_location);
+  reading->haze = settings->method == CF_DEHAZE_ADAPTIVE
+      ? cf_history_update (self->history, report->has_luma ? report->luma : NULL, report->haze,
+            report->confidence, report->elapsed)
+      : report->haze;
   reading->confidence = report->confidence;
   reading->airlight.count = 3;
   for (int c = 0; c < 3; c++)
     reading->airlight.value[c] = cf_clamp (report->airlight[c], 0, 1);
-  reading->alarm_has_changed = cf_fog_alarm_update (
-      &reading->alarm, report, settings->alarm_threshold, settings->alarm_delay);
+  reading->alarm_has_changed = cf_fog_alarm_update (&reading->alarm, reading->haze,
+      reading->confidence, report->elapsed, settings->alarm_threshold, settings->alarm_delay);
 }
 
 static const CfSetting results[] = {
@@ -181,6 +231,8 @@ const CfFilterClass cf_dehazer_class = {
   .plan = plan,
   .process = process,
   .init = init,
+  .clear = clear,
+  .take_warning = take_warning,
   .check_second = check_second,
   .read_report = read_report,
   .report_size = sizeof (CfDehazeReport),

@@ -1,6 +1,7 @@
 /* The recovery from a ready map, and what the adaptive method's own recovery shares with it. */
 #pragma once
 
+#include "image/denoise/correction.h"
 #include "image/resample/sample.h"
 #include "ops/dehaze/dehaze.h"
 
@@ -46,6 +47,20 @@ typedef struct {
     (to).third[i] = (group).third; \
   } \
   G_STMT_END
+
+/* Takes out as much noise as @gain would show. */
+CF_INLINE void
+cf_group_denoise (
+    CfGroup *group, int pixels, const CfGroup *correction, const CfFormat *format, float gain)
+{
+  float amount = cf_denoise_amount (gain);
+
+  CF_UNROLL_GROUP
+  for (int j = 0; j < pixels; j++)
+    group->first[j] += amount * cf_denoise_correction (correction->first[j], format);
+  group->second += amount * cf_denoise_correction (correction->second, format);
+  group->third += amount * cf_denoise_correction (correction->third, format);
+}
 
 /* What is the same for every pixel of a frame. */
 typedef struct {
@@ -99,7 +114,7 @@ cf_recovery_transmission (const CfRecovery *recovery, const CfScaledMap *map, fl
 CF_INLINE void
 cf_recovery_airlight (const CfRecovery *recovery, const CfDehazeState *state, float *airlight)
 {
-  const float *rgb = state->current.airlight;
+  const float *rgb = state->airlight;
 
   for (int c = 0; c < 3; c++)
     airlight[c] = cf_matrix_row (&recovery->from_rgb, c, rgb[0], rgb[1], rgb[2]);

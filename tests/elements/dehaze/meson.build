@@ -6,7 +6,8 @@ element_tests += {
   'dehaze-pad': files('dehaze-pad.c'),
   'dehaze-scenes': files('dehaze-scenes.c'),
   'dehaze-time': files('dehaze-time.c'),
+  'dehaze-training': files('dehaze-training.c'),
 }
 references += ['dcp', 'fog']
 benchmarks += ['dehaze', 'dcp']
-engine_tests += ['dcp', 'dehaze-network']
+engine_tests += ['dcp', 'dehaze-reading']

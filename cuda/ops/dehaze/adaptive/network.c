@@ -1,259 +1,323 @@
-/* The network on the CPU. */
-#include "ops/dehaze/adaptive/maps.h"
+/* The network's interpreter for the CPU. A layer is done sooner than another thread wakes, so one
+ * thread runs them all. */
+#include "ops/dehaze/adaptive/fast-math.h"
 
-static const CfWeightsFile file = { {
+#include "ops/dehaze/adaptive/network.h"
+
+#include <string.h>
+
+static const uint16_t halves[] = {
 #include "ops/dehaze/adaptive/weights.inc"
-} };
+};
 
-/* Eight vectors of sums stay in registers. They hold so many outputs of as many pixels as fit. */
+/* The same as floats. Within a convolution's 16 outputs, they go by row, column and input. */
+static _Alignas(64) float weights[G_N_ELEMENTS (halves)];
+
+/* Eight vectors of sums stay in registers. They hold a block of outputs, of as many pixels as fit.
+ */
 #define SUMS 8
-#define OUTPUTS 16
+#define BLOCK CF_WEIGHT_BLOCK
 
-/* Floats in a row of any layer's input, with its zeros at the ends. */
-#define ROW_FLOATS ((CF_POINTS + 2) * 32 + 16)
+static float
+half_to_float (uint16_t bits)
+{
+  int exponent = bits >> 10 & 31;
+  float size = ldexpf ((float) ((bits & 1023) + (exponent ? 1024 : 0)), MAX (exponent, 1) - 25);
+
+  return bits >> 15 ? -size : size;
+}
+
+/* Of a block of outputs, with the padding of the inputs. */
+static int
+count_weights (const CfLayer *layer)
+{
+  return cf_divide_up (layer->inputs, BLOCK) * layer->kernel * layer->kernel * BLOCK * BLOCK;
+}
+
+static gpointer
+unpack_weights (gpointer unused)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (halves); i++)
+    weights[i] = half_to_float (halves[i]);
+  for (const CfLayer *layer = cf_layers; layer < cf_layers + CF_LAYERS; layer++) {
+    int taps = layer->kernel * layer->kernel;
+
+    for (int out = 0; layer->kind == CF_LAYER_CONV && out < layer->outputs; out++) {
+      int first = layer->weights + out / BLOCK * count_weights (layer);
+
+      for (int i = 0; i < taps * layer->inputs; i++) {
+        int tap = i / layer->inputs, in = i % layer->inputs;
+
+        weights[first + i * BLOCK + out % BLOCK] = half_to_float (
+            halves[first + ((in / BLOCK * taps + tap) * BLOCK + out % BLOCK) * BLOCK + in % BLOCK]);
+      }
+    }
+  }
+  return NULL;
+}
 
 typedef struct {
-  const CfAdaptive *adaptive;
-  CfOutlook outlook;
-  CfLayerName layer;
-} Pass;
+  CfEstimate *estimate;
+  float *activations;
+  bool wraps;
+} Run;
 
-/* The first layer's rows are by channel and then column, as its loop over cells vectorises. */
-CF_INLINE void
-fetch_row (const Pass *pass, CfLayerName name, int y, float *restrict row)
+/* A row of the thumbnail with its margin, normalized. */
+typedef struct {
+  float red[CF_CELLS + 2], green[CF_CELLS + 2], blue[CF_CELLS + 2];
+  float light[CF_CELLS + 2]; /* luma times weight */
+} Row;
+
+CF_INLINE CfRgb
+cell_color (const CfThumbnail *thumbnail, int x, int y)
 {
-  CfScratch *scratch = pass->adaptive->scratch;
-  CfLayerShape shape = cf_layer_shape (name);
-  CfLayerData data = cf_layer_data (name, &file.weights, &scratch->features);
-  int size = shape.size * shape.stride;
-  float scale = 0.5f / pass->outlook.level;
+  return (CfRgb){ thumbnail->plane[0][y][x], thumbnail->plane[1][y][x], thumbnail->plane[2][y][x] };
+}
 
-  memset (row, 0, ROW_FLOATS * sizeof *row);
-  if (y < 0 || y >= size)
-    return;
-  for (int x = 0; x < size; x++) {
-    if (name == CF_LAYER_DOWN64) {
-      cf_cell_describe (&scratch->thumbnail, x, y, scale, row + 1 + x, CF_CELLS + 2);
-      continue;
-    }
-    for (int c = 0; c < shape.inputs; c++)
-      row[(1 + x) * shape.inputs + c] = cf_layer_input (shape, &data, x, y, c);
+CF_INLINE void
+normalize_row (const CfThumbnail *thumbnail, int y, float level, Row *restrict row)
+{
+  for (int x = 0; x < CF_CELLS + 2; x++) {
+    CfRgb own = cf_cell_normalize (cell_color (thumbnail, x, y), level);
+
+    row->red[x] = own.r;
+    row->green[x] = own.g;
+    row->blue[x] = own.b;
+    row->light[x] = cf_luma (own.r, own.g, own.b) * thumbnail->plane[CF_WEIGHT][y][x];
   }
 }
 
-/* A macro, as the type of a vector cannot depend on an argument. */
+/* @y counts the margin. Row i is at @rows[i % 4]. */
+CF_INLINE void
+find_terms (const CfThumbnail *thumbnail, const Row *rows, int y, bool is_first,
+    float (*restrict terms)[CF_CELLS])
+{
+  const float (*weights)[CF_CELLS + 2] = thumbnail->plane[CF_WEIGHT];
+  const Row *above = &rows[(y - 1) % 4], *row = &rows[y % 4], *below = &rows[(y + 1) % 4];
+  float light[CF_CELLS + 2], total[CF_CELLS + 2];
+
+  for (int x = 0; x < CF_CELLS + 2; x++) {
+    light[x] = above->light[x] + row->light[x] + below->light[x];
+    total[x] = weights[y - 1][x] + weights[y][x] + weights[y + 1][x];
+  }
+  for (int x = 1; x <= CF_CELLS; x++) {
+    float own[CF_TERMS];
+
+    cf_cell_terms (cell_color (thumbnail, x, y),
+        (CfRgb){ row->red[x], row->green[x], row->blue[x] }, weights[y][x],
+        light[x - 1] + light[x] + light[x + 1], total[x - 1] + total[x] + total[x + 1], own);
+    CF_UNROLL (16)
+    for (int i = 0; i < CF_TERMS; i++)
+      terms[i][x - 1] = is_first ? own[i] : cf_terms_combine (i, terms[i][x - 1], own[i]);
+  }
+}
+
+CF_VECTORISED static void
+make_features (const Run *run)
+{
+  CfEstimate *estimate = run->estimate;
+  const CfThumbnail *thumbnail = &estimate->thumbnail;
+  float light = 0, weight = 0, terms[CF_TERMS][CF_CELLS];
+  Row rows[4];
+
+  for (int i = 0; i < CF_PIECES; i++) {
+    light += thumbnail->piece_sums[i][0];
+    weight += thumbnail->piece_sums[i][1];
+  }
+  estimate->level = cf_mean_level (light, weight);
+  for (int y = 0, next = 0; y < CF_FEATURES_SIZE; y++) {
+    float *restrict out = run->activations + (gsize) y * CF_FEATURES_SIZE * CF_FEATURES;
+
+    for (; next < 2 * y + 4; next++)
+      normalize_row (thumbnail, next, estimate->level, &rows[next % 4]);
+    find_terms (thumbnail, rows, 2 * y + 1, true, terms);
+    find_terms (thumbnail, rows, 2 * y + 2, false, terms);
+    for (gsize x = 0; x < CF_FEATURES_SIZE; x++) {
+      float own[CF_TERMS];
+
+      CF_UNROLL (16)
+      for (int i = 0; i < CF_TERMS; i++)
+        own[i] = cf_terms_combine (i, terms[i][2 * x], terms[i][2 * x + 1]);
+      cf_features_of (own, out + x * CF_FEATURES);
+    }
+    for (int i = 0; i < 8 * 4; i++) {
+      float sum = 0;
+
+      for (int x = 0; x < 16; x++)
+        sum += terms[i % 4][i / 4 * 16 + x];
+      estimate->pooled[y][i / 4][i % 4] = sum;
+    }
+  }
+}
+
+/* Row @y of a convolution's input, from the column before the first to that after the last. */
+CF_INLINE void
+fetch_row (const Run *run, const CfLayer *layer, int y, float *restrict row)
+{
+  gsize size = (gsize) layer->size * layer->stride, inputs = layer->inputs;
+
+  memset (row, 0, (size + 2) * inputs * sizeof *row);
+  if (y < 0 || y >= (int) size)
+    return;
+  memcpy (row + inputs, run->activations + cf_tensor_offset (layer->source) + y * size * inputs,
+      size * inputs * sizeof *row);
+  if (layer->coarse >= 0) {
+    gsize channels = cf_tensor_channels (layer->coarse);
+    const float *coarse = run->activations + cf_tensor_offset (layer->coarse);
+    const float *near = coarse + y / 2 * size / 2 * channels;
+    const float *far = coarse + cf_doubling_neighbour (y, (int) size, false) * size / 2 * channels;
+
+    for (gsize x = 0; x < size; x++) {
+      gsize own = x / 2 * channels;
+      gsize other = cf_doubling_neighbour ((int) x, (int) size, run->wraps) * channels;
+
+      for (gsize c = 0; c < inputs; c++)
+        row[(x + 1) * inputs + c] += 0.5625f * near[own + c] +
+            0.1875f * (near[other + c] + far[own + c]) + 0.0625f * far[other + c];
+    }
+  }
+  if (run->wraps) {
+    memcpy (row, row + size * inputs, inputs * sizeof *row);
+    memcpy (row + (size + 1) * inputs, row + inputs, inputs * sizeof *row);
+  }
+}
+
+/* One block of outputs for a row. A macro, as a vector's type cannot depend on an argument. */
 #define DEFINE_CONVOLVE(lanes) \
-  CF_INLINE void convolve_##lanes (CfLayerName name, const float *weights, float *const *rows, \
-      int x, int first, float *restrict out) \
+  CF_INLINE void convolve_##lanes (const CfLayer *layer, const float *block, const float *bias, \
+      float *const *rows, float *restrict out, gsize pitch) \
   { \
     typedef float Vector \
         __attribute__ ((vector_size ((lanes) * sizeof (float)), aligned (4), may_alias)); \
-    CfLayerShape shape = cf_layer_shape (name); \
-    int across = name == CF_LAYER_DOWN64 ? 1 : shape.inputs; \
-    int apart = name == CF_LAYER_DOWN64 ? CF_CELLS + 2 : 1; \
-    int vectors = OUTPUTS / (lanes); \
-    const float *weight = weights + first; \
-    const Vector *bias = (const Vector *) (weight + 9 * shape.inputs * shape.outputs); \
-    Vector sums[SUMS]; \
+    const int vectors = BLOCK / (lanes), length = layer->kernel * layer->inputs; \
+    gsize step = (gsize) layer->stride * layer->inputs; \
 \
-    CF_UNROLL (8) \
-    for (int i = 0; i < SUMS; i++) \
-      sums[i] = bias[i % vectors]; \
-    for (int tap = 0; tap < 9; tap++) { \
-      const float *in = rows[tap / 3] + (x * shape.stride + tap % 3) * across; \
+    for (int x = 0; x < layer->size; x += SUMS / vectors) { \
+      const Vector *weight = (const Vector *) block; \
+      Vector sums[SUMS]; \
 \
-      for (int c = 0; c < shape.inputs; c++, weight += shape.outputs) { \
-        CF_UNROLL (8) \
-        for (int i = 0; i < SUMS; i++) \
-          sums[i] += ((const Vector *) weight)[i % vectors] * \
-              in[i / vectors * shape.stride * across + c * apart]; \
+      CF_UNROLL (8) \
+      for (int i = 0; i < SUMS; i++) \
+        sums[i] = ((const Vector *) bias)[i % vectors]; \
+      for (int row = 0; row < layer->kernel; row++) { \
+        const float *in = rows[row] + x * step + (layer->kernel == 1 ? layer->inputs : 0); \
+\
+        for (int j = 0; j < length; j += 8, in += 8, weight += 8 * (gsize) vectors) { \
+          CF_UNROLL (64) \
+          for (int i = 0; i < 8 * SUMS; i++) \
+            sums[i % SUMS] += weight[i / SUMS * vectors + i % vectors] * \
+                in[i % SUMS / vectors * step + i / SUMS]; \
+        } \
       } \
+      CF_UNROLL (8) \
+      for (int i = 0; i < SUMS; i++) \
+        ((Vector *) (out + (x + i / vectors) * pitch))[i % vectors] = sums[i]; \
     } \
-    CF_UNROLL (8) \
-    for (int i = 0; i < SUMS; i++) \
-      ((Vector *) (out + (x + i / vectors) * shape.outputs + first))[i % vectors] = sums[i]; \
   }
 
 DEFINE_CONVOLVE (4)
 DEFINE_CONVOLVE (8)
 DEFINE_CONVOLVE (16)
 
-CF_INLINE void
-convolve_row (CfLayerName name, const float *weights, float *const *rows, float *out)
+CF_VECTORISED static void
+run_convolution (const Run *run, int index)
 {
-  CfLayerShape shape = cf_layer_shape (name);
-  int lanes = CF_LANES;
+  const CfLayer layer = cf_layers[index];
+  int blocks = cf_divide_up (layer.outputs, BLOCK), lanes = CF_LANES, next = 0;
+  gsize pitch = (gsize) blocks * BLOCK,
+        length = (layer.size * layer.stride + 2) * (gsize) layer.inputs;
+  const float *first = weights + layer.weights,
+              *own_bias = first + (gsize) blocks * count_weights (&layer);
+  float ring[layer.kernel][length], bias[pitch], last[layer.size * pitch];
+  float floor = layer.relu ? 0 : -1e30f;
 
-  for (int first = 0; first < shape.outputs; first += OUTPUTS) {
-    for (int x = 0; x < shape.size; x += SUMS * lanes / OUTPUTS) {
+  for (int i = 0; i < (int) pitch; i++)
+    bias[i] = own_bias[i] +
+        (layer.context >= 0 && i < layer.outputs ? run->estimate->globals[layer.context + i] : 0);
+  for (int y = 0; y < layer.size; y++) {
+    float *tensor = run->activations + cf_tensor_offset (index + 1);
+    float *out = index < CF_LAYERS - 1 ? tensor + (gsize) y * layer.size * pitch : last, *rows[3];
+
+    for (; next < y * layer.stride + layer.kernel; next++)
+      fetch_row (run, &layer, next - layer.kernel / 2, ring[next % layer.kernel]);
+    for (int row = 0; row < layer.kernel; row++)
+      rows[row] = ring[(y * layer.stride + row) % layer.kernel];
+    for (gsize i = 0; i < pitch; i += BLOCK) {
+      const float *block = first + i / BLOCK * count_weights (&layer);
+
       if (lanes == 16)
-        convolve_16 (name, weights, rows, x, first, out);
+        convolve_16 (&layer, block, bias + i, rows, out + i, pitch);
       else if (lanes == 8)
-        convolve_8 (name, weights, rows, x, first, out);
+        convolve_8 (&layer, block, bias + i, rows, out + i, pitch);
       else
-        convolve_4 (name, weights, rows, x, first, out);
+        convolve_4 (&layer, block, bias + i, rows, out + i, pitch);
+    }
+    for (gsize i = 0; i < layer.size * pitch; i++)
+      out[i] = cf_max (out[i], floor);
+    for (int c = 0; out == last && c < CF_NODE_OUTPUTS; c++) {
+      for (int x = 0; x < CF_GRID_SIZE; x++)
+        run->estimate->outputs[c][y * CF_GRID_SIZE + x] = last[x * pitch + c];
     }
   }
-  for (int i = 0; i < shape.size * shape.outputs; i++)
-    out[i] = cf_max (out[i], 0);
 }
 
-CF_INLINE void
-run_head (const float *restrict figures, const float *restrict fine, float *restrict out)
+/* Returns where the next weights begin. */
+CF_INLINE const float *
+run_dense (const float *rows, const float *in, int inputs, float *restrict out, int outputs)
 {
-  const CfHeadWeights *weights = &file.weights.head;
-  float hidden[CF_HIDDEN], sums[4][4] = { 0 };
-
-  for (int i = 0; i < CF_HIDDEN; i++) {
-    float sum = figures[CF_FIGURE_SHIFTS + i];
-
-    CF_UNROLL (16)
-    for (int c = 0; c < CF_FINE; c++)
-      sum += fine[c] * weights->hidden[c][i];
-    hidden[i] = cf_max (sum, 0) * (1 + figures[CF_FIGURE_SCALES + i]);
+  memcpy (out, rows + (gsize) inputs * outputs, outputs * sizeof *out);
+  for (int i = 0; i < inputs; i++, rows += outputs) {
+    for (int j = 0; j < outputs; j++)
+      out[j] += in[i] * rows[j];
   }
-  CF_UNROLL (32)
-  for (int i = 0; i < CF_HIDDEN; i++) {
-    for (int j = 0; j < 4; j++)
-      sums[i % 4][j] += hidden[i] * weights->out[i][j];
-  }
-  for (int j = 0; j < 4; j++)
-    out[j] = weights->out[CF_HIDDEN][j] + sums[0][j] + sums[1][j] + sums[2][j] + sums[3][j];
+  return rows + outputs;
 }
 
-CF_INLINE void
-run_rows (const Pass *pass, CfLayerName name, int begin, int end)
+CF_VECTORISED static void
+run_global (const Run *run, const CfLayer *layer)
 {
-  CfFeatures *features = &pass->adaptive->scratch->features;
-  CfLayerShape shape = cf_layer_shape (name);
-  CfLayerData data = cf_layer_data (name, &file.weights, features);
-  _Alignas(64) float ring[3][ROW_FLOATS], fine[CF_POINTS * CF_FINE];
-  int next = begin * shape.stride - 1;
+  int channels = cf_tensor_channels (layer->source);
+  const float *source = run->activations + cf_tensor_offset (layer->source);
+  float inputs[layer->inputs], hidden[layer->hidden], votes[4] = { 0 }, total = 0;
 
-  for (int y = begin; y < end; y++) {
-    int top = y * shape.stride;
-    float *rows[3] = { ring[top % 3], ring[(top + 1) % 3], ring[(top + 2) % 3] };
-    float *out = name == CF_LAYER_UP32 ? fine : data.output + y * shape.size * shape.outputs;
+  memset (inputs, 0, sizeof inputs);
+  for (int place = 0; place < CF_PLACES; place++, source += channels) {
+    float means[4];
 
-    for (; next <= top + 1; next++)
-      fetch_row (pass, name, next, ring[(next + 1) % 3]);
-    convolve_row (name, data.weights, rows, out);
-    for (int x = 0; name == CF_LAYER_UP32 && x < CF_POINTS; x++)
-      run_head (features->figures, fine + x * CF_FINE, features->head[y * CF_POINTS + x]);
-  }
-}
-
-CF_INLINE void
-make_points (CfScratch *restrict scratch, int y)
-{
-  float sums[5][CF_CELLS] = { 0 };
-
-  for (int row = y * CF_POINT_CELLS; row < (y + 1) * CF_POINT_CELLS; row++) {
-    for (int x = 0; x < CF_CELLS; x++) {
-      CfPoint share = cf_cell_share (&scratch->thumbnail, x, row);
-
-      for (int c = 0; c < 3; c++)
-        sums[c][x] += share.rgb[c];
-      sums[3][x] += share.weight;
-      sums[4][x] += share.detail;
+    for (int c = 0; c < 4; c++)
+      means[c] = cf_place_mean (run->estimate, place, c);
+    for (int c = 0; c < channels; c++) {
+      inputs[c] += means[CF_WEIGHT] * source[c];
+      inputs[channels + c] = cf_max (inputs[channels + c], means[CF_WEIGHT] * source[c]);
     }
+    total += means[CF_WEIGHT];
+    cf_place_vote (means, source[channels - 1], votes);
   }
-  for (int x = 0; x < CF_POINTS; x++) {
-    CfPoint point = { 0 };
+  for (int c = 0; c < channels; c++)
+    inputs[c] /= cf_max (total, 1e-4f);
+  cf_global_describe_light (run->estimate, votes, inputs + 2 * (gsize) channels);
 
-    for (int i = x * CF_POINT_CELLS; i < (x + 1) * CF_POINT_CELLS; i++)
-      cf_point_add (
-          &point, (CfPoint){ { sums[0][i], sums[1][i], sums[2][i] }, sums[3][i], sums[4][i] });
-    scratch->points[y * CF_POINTS + x] = point;
-  }
-}
+  const float *next =
+      run_dense (weights + layer->weights, inputs, layer->inputs, hidden, layer->hidden);
 
-/* Each layer gets code for its own shape. The points are made along with a layer of their size. */
-CF_VECTORISED static void
-run_layer (const void *data, int begin, int end, int worker)
-{
-  const Pass *pass = data;
-
-#define RUN_IF(name) \
-  if (pass->layer == (name)) \
-  run_rows (pass, name, begin, end)
-
-  RUN_IF (CF_LAYER_DOWN64);
-  RUN_IF (CF_LAYER_DOWN32);
-  RUN_IF (CF_LAYER_DOWN16);
-  RUN_IF (CF_LAYER_DOWN8);
-  RUN_IF (CF_LAYER_ACROSS16);
-  RUN_IF (CF_LAYER_ACROSS8);
-  RUN_IF (CF_LAYER_UP16);
-  RUN_IF (CF_LAYER_UP32);
-  for (int y = begin; pass->layer == CF_LAYER_DOWN32 && y < end; y++)
-    make_points (pass->adaptive->scratch, y);
-}
-
-CF_VECTORISED static void
-judge (const CfAdaptive *adaptive, const CfOutlook *outlook)
-{
-  CfFeatures *features = &adaptive->scratch->features;
-  CfSceneRoom room;
-
-  cf_scene_prepare (adaptive, &room);
-  for (int place = 0; place < CF_PLACES; place++)
-    memcpy (
-        room.features[place], features->across8 + place * CF_COARSE, CF_COARSE * sizeof (float));
-  if (adaptive->judges)
-    cf_scene_judge (outlook, &file.weights, &room);
-  memcpy (features->figures, adaptive->judges ? room.figures : room.before, sizeof room.figures);
-}
-
-CF_VECTORISED static void
-finish (const CfAdaptive *adaptive)
-{
-  const CfFeatures *features = &adaptive->scratch->features;
-  CfMapsRoom room;
-  CfOverview view = cf_maps_prepare (adaptive, &room);
-
-  memcpy (room.state.adaptive.figures, features->figures, sizeof room.state.adaptive.figures);
-  memcpy (room.head, features->head, sizeof room.head);
-  cf_maps_finish (adaptive, view, &room);
-  if (adaptive->is_last)
-    cf_survey_hand_on (adaptive);
-}
-
-/* A small layer is done sooner than another thread wakes. So one thread has them all, and a second
- * the survey, which they do not need. */
-static void
-run_small_layers_or_survey (const void *data, int begin, int end, int worker)
-{
-  Pass pass = *(const Pass *) data;
-  CfSurveyRoom room;
-
-  if (begin > 0) {
-    cf_survey (pass.adaptive, false, &room);
-    return;
-  }
-  for (pass.layer = CF_LAYER_DOWN16; pass.layer <= CF_LAYER_UP16; pass.layer++)
-    run_layer (&pass, 0, cf_layer_shape (pass.layer).size, worker);
-  judge (pass.adaptive, &pass.outlook);
-}
-
-static void
-run_large_layer (Pass pass, CfLayerName name, CfWorkers *workers)
-{
-  pass.layer = name;
-  cf_workers_run (workers, cf_layer_shape (name).size, 8, run_layer, &pass);
+  for (int i = 0; i < layer->hidden; i++)
+    hidden[i] = cf_max (hidden[i], 0);
+  run_dense (next, hidden, layer->hidden, run->estimate->globals, layer->outputs);
 }
 
 void
-cf_adaptive_estimate_cpu (const CfAdaptive *adaptive, CfWorkers *workers)
+cf_network_run_cpu (const CfAdaptive *adaptive, int estimate)
 {
-  CfOutlookRoom room;
-  Pass pass = { adaptive, cf_outlook (adaptive, &room) };
-  bool surveys = adaptive->judges && !cf_adaptive_starts_afresh (&adaptive->job);
+  static GOnce once = G_ONCE_INIT;
+  Run run = { &adaptive->scratch->estimates[estimate], cf_network_activations (adaptive, estimate),
+    cf_adaptive_wraps (adaptive, estimate) };
 
-  cf_outlook_store (adaptive, &pass.outlook, &room);
-  run_large_layer (pass, CF_LAYER_DOWN64, workers);
-  run_large_layer (pass, CF_LAYER_DOWN32, workers);
-  cf_workers_run (workers, 1 + surveys, 1, run_small_layers_or_survey, &pass);
-  run_large_layer (pass, CF_LAYER_UP32, workers);
-  finish (adaptive);
+  g_once (&once, unpack_weights, NULL);
+  make_features (&run);
+  for (int i = 0; i < CF_LAYERS; i++) {
+    if (cf_layers[i].kind == CF_LAYER_CONV)
+      run_convolution (&run, i);
+    else
+      run_global (&run, &cf_layers[i]);
+  }
 }

@@ -1,469 +1,562 @@
-/* The network on the GPU, in one launch. Its work is a list of small tasks, which blocks take in
- * order. A task waits only for earlier ones, which running blocks have taken, so any number of
- * blocks gets through.
+/* The network's interpreter for the GPU. Each block takes a band of every layer's rows. From Hopper
+ * on, the blocks are a cluster, which waits for each layer at a barrier, so one launch runs them
+ * all. Older chips take a launch for each.
  *
- * Nearly all the time is latency. So the layers' outputs start as NaN, and a task reads its input
- * until none is left, which spares a fence and a flag. While it waits, it runs once on what there
- * is and drops the result, to bring its code and weights into the caches. */
-#include "ops/dehaze/adaptive/maps.h"
+ * Nearly all the time is latency, so a layer's weights go to registers before that wait. */
+#include "ops/dehaze/adaptive/network.h"
 #include "runtime/launch.cuh"
 
-#include <cuda/atomic>
+#include <cuda_fp16.h>
 
-/* More blocks finish a frame sooner, but leave less room for other streams. */
-constexpr int THREADS = CF_TEAM_THREADS, BLOCKS = 96, BLOCKS_ALONE = 200;
+constexpr int BLOCKS = 8, THREADS = 512, WARPS = THREADS / 32;
+constexpr int SHARED_BYTES = 46 * 1024, MOST_CHANNELS = 128;
 
-static __device__ const CfWeightsFile file = { {
+alignas (16) static __device__ const uint16_t weights[] = {
 #include "ops/dehaze/adaptive/weights.inc"
-} };
-
-/* Stages, after the layers; and the other things that are counted. */
-enum {
-  SURVEY = CF_LAYERS,
-  POINTS,
-  SCENE,
-  FINISH,
-  HAND_ON,
-  OUTLOOK_STORED,
-  STATE_READ,
-  TAKEN
 };
 
-/* A thread keeps the 36 weights from four inputs to one output, and applies them to 8 pixels of a
- * row. A task is as many outputs, and then as many rows, as that takes a block. */
-constexpr int RUN = 8, SLICE = 4;
-
-template <int Name>
-struct Tiling {
-  static constexpr CfLayerShape SHAPE = cf_layer_shape ((CfLayerName) Name);
-  static constexpr int SIZE = SHAPE.size, STRIDE = SHAPE.stride, INPUTS = SHAPE.inputs;
-  static constexpr int ALL_OUTPUTS = SHAPE.outputs, SLICES = INPUTS / SLICE;
-  static constexpr int OUTPUTS = MIN (ALL_OUTPUTS, THREADS / SLICES),
-                       ROWS = THREADS / SLICES / OUTPUTS;
-  static constexpr int IN_COLUMNS = (RUN - 1) * STRIDE + 3, IN_ROWS = (ROWS - 1) * STRIDE + 3;
-  static constexpr int SHARES = ALL_OUTPUTS / OUTPUTS, TASKS = SHARES * SIZE / RUN * SIZE / ROWS;
+/* Step 0 makes the features, and step i + 1 runs layer i. A row of blocks makes an estimate. */
+struct Launch {
+  CfEstimate *estimates;
+  __half *activations[2];
+  bool wraps[2];
+  int step; /* the only one, where there are no clusters */
 };
 
-template <int Stage>
-static constexpr __host__ __device__ int
-count_tasks ()
+struct Run {
+  CfEstimate *estimate;
+  __half *activations;
+  bool wraps;
+  uint8_t *shared;
+};
+
+/* In a cluster, each block keeps its bands in shared memory, where the others read them. */
+extern __shared__ uint4 bands[];
+
+template <int Index>
+struct Tensor {
+  static constexpr int SIZE = Index ? cf_layers[MAX (Index - 1, 0)].size : CF_FEATURES_SIZE;
+  static constexpr int CHANNELS = cf_tensor_channels (Index), OFFSET = cf_tensor_offset (Index);
+  static constexpr int ROWS = SIZE / BLOCKS;
+
+  static __device__ __forceinline__ __half *own_band (const Run &run)
+  {
+#if __CUDA_ARCH__ >= 900
+    return (__half *) bands + OFFSET / BLOCKS;
+#else
+    return run.activations + OFFSET + blockIdx.x * ROWS * SIZE * CHANNELS;
+#endif
+  }
+
+  static __device__ __forceinline__ const __half *at (
+      const Run &run, unsigned x, unsigned y, unsigned channel)
+  {
+#if __CUDA_ARCH__ >= 900
+    return (const __half *) __cluster_map_shared_rank (
+        own_band (run) + (y % ROWS * SIZE + x) * CHANNELS + channel, y / ROWS);
+#else
+    return run.activations + OFFSET + (y * SIZE + x) * CHANNELS + channel;
+#endif
+  }
+};
+
+static __device__ __forceinline__ void
+publish_tensor ()
 {
-  if constexpr (Stage < CF_LAYERS)
-    return Tiling<Stage>::TASKS;
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
+#endif
+}
+
+/* Every block works out all of a global layer, so nothing need pass between them after it. */
+template <int Index>
+static __device__ __forceinline__ void
+await_tensor ()
+{
+  constexpr bool FOLLOWS_GLOBAL = cf_layers[MAX (Index - 1, 0)].kind == CF_LAYER_GLOBAL;
+
+  if constexpr (FOLLOWS_GLOBAL)
+    __syncthreads ();
+#if __CUDA_ARCH__ >= 900
   else
-    return Stage == POINTS ? CF_POINTS / 2 : Stage == SURVEY ? CF_SURVEY_PARTS : 1;
+    asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
+#endif
 }
 
-struct LayerRoom {
-  alignas (16) float input[17 * 17 * CF_SIGNS];
-  float parts[THREADS * RUN];
-  CfHeadWeights head;
-  float fine[2 * RUN][CF_FINE], hidden[2 * RUN][CF_HIDDEN + 1];
-};
-
-static __shared__ CfOutlookRoom outlook_room;
-
-union Room {
-  LayerRoom layer;
-  CfSurveyRoom survey;
-  CfSceneRoom scene;
-  CfMapsRoom maps;
-};
-
-static __shared__ Room shared_room;
-
-static __device__ __forceinline__ cuda::atomic_ref<unsigned, cuda::thread_scope_device>
-counter (const CfAdaptive &adaptive, int stage)
-{
-  return cuda::atomic_ref<unsigned, cuda::thread_scope_device> (
-      adaptive.scratch->progress[stage][0]);
-}
-
-template <int... Stages>
-static __device__ __forceinline__ void
-await (const CfAdaptive &adaptive)
-{
-  if (threadIdx.x == 0) {
-    while (
-        ((counter (adaptive, Stages).load (cuda::memory_order_acquire) < count_tasks<Stages> ()) |
-            ...)) {
-    }
-  }
-  __syncthreads ();
-}
-
-static __device__ __forceinline__ void
-signal (const CfAdaptive &adaptive, int stage)
-{
-  __syncthreads ();
-  if (threadIdx.x == 0)
-    counter (adaptive, stage).fetch_add (1, cuda::memory_order_release);
-}
-
-/* Every output goes through here, and fmaxf() drops a NaN. So whatever the frame holds, readers get
- * finite values, whose sums are no NaN either, and never wait for ever. */
-static __device__ __forceinline__ void
-publish (float *to, float value, float least = -1e30f)
-{
-  *(volatile float *) to = fminf (fmaxf (value, least), 1e30f);
-}
-
-/* @fetch returns the sum of what it has read, and @work is told whether that was all there. Until
- * @omen is written, the input is not worth reading again. */
-template <typename Fetch, typename Work>
-static __device__ __forceinline__ void
-when_ready (CfActivation *omen, Fetch fetch, Work work)
-{
-  bool is_ready = false;
-
-#pragma unroll 1
-  for (bool rehearsed = false; !is_ready; rehearsed = true) {
-    is_ready = __syncthreads_and (!isnan (fetch ()));
-    if (is_ready || !rehearsed)
-      work (is_ready);
-    if (!is_ready && !rehearsed) {
-      while (threadIdx.x == 0 && omen && isnan (*omen)) {
-      }
-      __syncthreads ();
-    }
-  }
-}
-
-/* The output of the layer two steps before this one. */
-template <int Name>
-static __device__ __forceinline__ const float *
-omen_of (const CfFeatures &features)
-{
-  return Name == CF_LAYER_DOWN16                            ? features.down64
-      : Name == CF_LAYER_DOWN8 || Name == CF_LAYER_ACROSS16 ? features.down32
-      : Name == CF_LAYER_ACROSS8                            ? features.down16
-      : Name == CF_LAYER_UP16                               ? features.down8
-      : Name == CF_LAYER_UP32                               ? features.across8
-                                                            : nullptr;
-}
-
-/* In these two, @left and @top are in the input. */
-static __device__ __forceinline__ void
-describe_cells (const CfAdaptive &adaptive, int left, int top, float *input)
-{
-  using T = Tiling<CF_LAYER_DOWN64>;
-  const CfThumbnail *thumbnail = &adaptive.scratch->thumbnail;
-
-  /* The cells are on their way while the level is found. */
-  if (threadIdx.x < 2 * 4 * (T::IN_ROWS + 2)) {
-    int plane = threadIdx.x / 2 % 4, y = max (top + (int) threadIdx.x / 8, 0);
-
-    cf_prefetch (&(plane < 3 ? thumbnail->rgb[plane]
-                             : thumbnail->weight)[y][left + 1 + threadIdx.x % 2 * T::IN_COLUMNS]);
-  }
-
-  float scale = cf_divide (0.5f, cf_outlook (&adaptive, &outlook_room).level);
-
-  CF_TEAM_EACH (i, T::IN_ROWS * T::IN_COLUMNS) {
-    int x = left + i % T::IN_COLUMNS, y = top + i / T::IN_COLUMNS;
-    alignas (16) float signs[CF_SIGNS] = {};
-
-    if (x >= 0 && y >= 0)
-      cf_cell_describe (thumbnail, x, y, scale, signs, 1);
-    ((float4 *) input)[2 * i] = ((float4 *) signs)[0];
-    ((float4 *) input)[2 * i + 1] = ((float4 *) signs)[1];
-  }
-}
-
-template <int Name>
 static __device__ __forceinline__ float
-fetch_input (const CfLayerData &data, int left, int top, float *input)
+weight_at (int index)
 {
-  using T = Tiling<Name>;
-  constexpr int PIXELS = T::IN_ROWS * T::IN_COLUMNS, LAST = T::SIZE * T::STRIDE - 1;
-  constexpr int ROUNDS = (PIXELS * T::INPUTS + THREADS - 1) / THREADS;
-  constexpr CfLayerShape SHAPE = T::SHAPE;
-  float values[ROUNDS], sum = 0;
-
-  static_assert (ROUNDS * THREADS * sizeof (float) <= sizeof (LayerRoom::input));
-#pragma unroll
-  for (int round = 0; round < ROUNDS; round++) {
-    int i = round * THREADS + threadIdx.x, pixel = min (i / T::INPUTS, PIXELS - 1);
-    int x = left + pixel % T::IN_COLUMNS, y = top + pixel / T::IN_COLUMNS;
-    int u = CLAMP (x, 0, LAST), v = CLAMP (y, 0, LAST);
-
-    values[round] = cf_layer_input (SHAPE, &data, u, v, i % T::INPUTS) * (u == x && v == y);
-  }
-#pragma unroll
-  for (int round = 0; round < ROUNDS; round++) {
-    input[round * THREADS + threadIdx.x] = values[round];
-    sum += values[round];
-  }
-  return sum;
+  return __half2float (__ushort_as_half (weights[index]));
 }
 
-/* The two layers that act on each point by itself, for a task of the last convolution. */
-static __device__ __forceinline__ void
-run_head (CfFeatures &features, int left, int top, bool is_ready, LayerRoom &room)
+static __device__ __forceinline__ float
+sum_over_lanes (float value, int lanes = 32)
 {
-  CfActivation *figures = features.figures;
-  int unit = threadIdx.x % CF_HIDDEN;
-  float shift, scale, sums[2] = {};
-
-  __syncthreads ();
-#pragma unroll
-  for (int i = 0; i < 2 * CF_FINE; i++)
-    sums[i % 2] +=
-        room.fine[i % 2 * RUN + threadIdx.x / CF_HIDDEN][i / 2] * room.head.hidden[i / 2][unit];
-  do {
-    shift = figures[CF_FIGURE_SHIFTS + unit];
-    scale = 1 + figures[CF_FIGURE_SCALES + unit];
-  } while (is_ready && isnan (shift + scale));
-  for (int row = 0; row < 2; row++)
-    room.hidden[row * RUN + threadIdx.x / CF_HIDDEN][unit] = cf_max (sums[row] + shift, 0) * scale;
-  __syncthreads ();
-  if (threadIdx.x < 2 * RUN * 4) {
-    int point = threadIdx.x / 4, out = threadIdx.x % 4;
-    float sum = room.head.out[CF_HIDDEN][out];
-
-#pragma unroll
-    for (int i = 0; i < CF_HIDDEN; i++)
-      sum += room.hidden[point][i] * room.head.out[i][out];
-    if (is_ready)
-      publish (&features.head[(top + point / RUN) * CF_POINTS + left + point % RUN][out], sum);
-  }
+  for (int apart = lanes / 2; apart > 0; apart /= 2)
+    value += __shfl_xor_sync (~0u, value, apart);
+  return value;
 }
 
-template <typename T>
+/* Eight channels of a pixel. */
+struct alignas (16) Channels {
+  uint32_t bits[4];
+
+  __device__ __forceinline__ __half2 &pair (int i)
+  {
+    return *(__half2 *) &bits[i];
+  }
+};
+
+/* A thread takes 2 x 2 cells, and needs the light of those around them. */
 static __device__ __forceinline__ void
-convolve (const float4 *input, const float (*weights)[SLICE], float *sums)
+make_features (const Run &run)
 {
+  static_assert (BLOCKS * THREADS == CF_FEATURES_SIZE * CF_FEATURES_SIZE && THREADS == CF_PIECES);
+  constexpr int ROWS = CF_CELLS / BLOCKS;
+  struct Shared {
+    float2 of_warps[WARPS];
+    alignas (16) float2 light[ROWS + 2][CF_CELLS + 2]; /* times weight, and the weight */
+  } &shared = *(Shared *) run.shared;
+  const CfThumbnail *thumbnail = &run.estimate->thumbnail;
+  float2 sums = ((const float2 *) thumbnail->piece_sums)[threadIdx.x];
+  int x = threadIdx.x % CF_FEATURES_SIZE, y = threadIdx.x / CF_FEATURES_SIZE, rim = threadIdx.x;
+  int columns[5], rows[5];
+  CfRgb colors[5], own[5];
+  float weights[5];
+
+  /* The fifth is a cell of the rim round the band. */
+  rim = min (rim, 2 * (CF_CELLS + 2 + ROWS) - 1);
+  columns[4] = rim / 2 < CF_CELLS + 2 ? rim / 2 : rim % 2 * (CF_CELLS + 1);
+  rows[4] = rim / 2 < CF_CELLS + 2 ? rim % 2 * (ROWS + 1) : rim / 2 - CF_CELLS - 1;
 #pragma unroll
-  for (int i = 0; i < 3 * T::IN_COLUMNS; i++) {
-    float4 in = input[i * T::SLICES];
+  for (int i = 0; i < 5; i++) {
+    columns[i] = i < 4 ? 2 * x + 1 + i % 2 : columns[i];
+    rows[i] = i < 4 ? 2 * y + 1 + i / 2 : rows[i];
+
+    auto at = [&] (int c) { return thumbnail->plane[c][blockIdx.x * ROWS + rows[i]][columns[i]]; };
+
+    colors[i] = { at (0), at (1), at (2) };
+    weights[i] = at (CF_WEIGHT);
+  }
+  sums = { sum_over_lanes (sums.x), sum_over_lanes (sums.y) };
+  if (threadIdx.x % 32 == 0)
+    shared.of_warps[threadIdx.x / 32] = sums;
+  __syncthreads ();
+  sums = shared.of_warps[threadIdx.x % WARPS];
+
+  float level = cf_mean_level (sum_over_lanes (sums.x, WARPS), sum_over_lanes (sums.y, WARPS));
+  float terms[CF_TERMS] = {}, features[CF_FEATURES];
+  alignas (16) float2 light[4][4];
+  Channels out;
 
 #pragma unroll
-    for (int across = 0; across < 3; across++) {
-      int x = i % T::IN_COLUMNS - across;
-      const float *w = weights[i / T::IN_COLUMNS * 3 + across];
+  for (int i = 0; i < 5; i++) {
+    own[i] = cf_cell_normalize (colors[i], level);
+    if (i < 4 || rim == threadIdx.x)
+      shared.light[rows[i]][columns[i]] = { cf_luma (own[i].r, own[i].g, own[i].b) * weights[i],
+        weights[i] };
+  }
+  __syncthreads ();
+#pragma unroll
+  for (int i = 0; i < 8; i++)
+    ((float4 *) light)[i] = *(const float4 *) &shared.light[2 * y + i / 2][2 * (x + i % 2)];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    float around = 0, total = 0, more[CF_TERMS];
 
-      if (x >= 0 && x % T::STRIDE == 0 && x / T::STRIDE < RUN) {
-        float &sum = sums[x / T::STRIDE];
+    for (int column = i % 2; column < i % 2 + 3; column++) {
+      around += light[1][column].x + light[2][column].x + light[i / 2 * 3][column].x;
+      total += light[1][column].y + light[2][column].y + light[i / 2 * 3][column].y;
+    }
+    cf_cell_terms (colors[i], own[i], weights[i], around, total, more);
+    for (int term = 0; term < CF_TERMS; term++)
+      terms[term] = i ? cf_terms_combine (term, terms[term], more[term]) : more[term];
+  }
+  cf_features_of (terms, features);
+  for (int c = 0; c < 4; c++) {
+    out.pair (c) = __floats2half2_rn (features[2 * c], features[2 * c + 1]);
+    terms[c] = sum_over_lanes (terms[c], 8);
+  }
+  ((Channels *) Tensor<0>::own_band (run))[threadIdx.x] = out;
+  if (x % 8 == 0)
+    *(float4 *) run.estimate->pooled[blockIdx.x * ROWS / 2 + y][x / 8] = { terms[0], terms[1],
+      terms[2], terms[3] };
+  if (blockIdx.x + threadIdx.x == 0)
+    run.estimate->level = level;
+}
 
-        sum = fmaf (in.w, w[3], fmaf (in.z, w[2], fmaf (in.y, w[1], fmaf (in.x, w[0], sum))));
+/* sums += weights * pixels, for 16 outputs, 16 inputs and 8 pixels. Lane 4 * g + t holds inputs
+ * 4 * t to 4 * t + 3: of outputs g and g + 8, and of pixel g. It gets those outputs of pixels 2 * t
+ * and 2 * t + 1. */
+static __device__ __forceinline__ void
+multiply (float *sums, uint2 low, uint2 high, uint2 pixel)
+{
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(low.x), "r"(high.x), "r"(low.y), "r"(high.y), "r"(pixel.x), "r"(pixel.y));
+#else
+  for (int half = 0; half < 2; half++)
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(half ? low.y : low.x), "r"(half ? high.y : high.x), "r"(half ? pixel.y : pixel.x));
+#endif
+}
+
+/* A warp keeps up to nine blocks of weights, and applies them to its share of the band's pixels.
+ * With a kernel of 3 those cover 16 inputs, and the warps' parts are summed afterwards. */
+template <int Index>
+struct Convolution {
+  static constexpr CfLayer LAYER = cf_layers[Index];
+  static constexpr int KERNEL = LAYER.kernel, STRIDE = LAYER.stride, SIZE = LAYER.size;
+  static constexpr int INPUTS = LAYER.inputs, OUTPUTS = LAYER.outputs, CONTEXT = LAYER.context;
+  static constexpr int WEIGHTS = LAYER.weights, SOURCE = LAYER.source, COARSE = LAYER.coarse;
+  static constexpr bool RELU = LAYER.relu, IS_LAST = Index == CF_LAYERS - 1;
+
+  static constexpr int ROWS = SIZE / BLOCKS, PIXELS = ROWS * SIZE, IN_SIZE = SIZE * STRIDE;
+  static constexpr int IN_ROWS = (ROWS - 1) * STRIDE + KERNEL, IN_COLUMNS = IN_SIZE + KERNEL - 1;
+  /* These pitches keep lanes off each other's banks. */
+  static constexpr int PITCH = INPUTS == 8 ? 8 : INPUTS | (STRIDE == 2 ? 8 : 16);
+  static constexpr int OUT_BLOCKS = (OUTPUTS + 15) / 16, SUM_PITCH = 16 * OUT_BLOCKS + 4;
+  static constexpr int IN_BLOCKS = (INPUTS + 15) / 16, PARTS = KERNEL == 3 ? IN_BLOCKS : 1;
+  static constexpr int STEPS = KERNEL == 3 ? 9 : IN_BLOCKS, SETS = OUT_BLOCKS * PARTS;
+  static constexpr int SHARES = MAX (WARPS / SETS, 1), ROUNDS = (SETS + WARPS - 1) / WARPS;
+  static constexpr int INPUT_BYTES = IN_ROWS * IN_COLUMNS * PITCH * (int) sizeof (__half);
+
+  static_assert (SIZE % BLOCKS == 0 && INPUTS % 8 == 0 && (OUTPUTS % 16 == 0 || IS_LAST));
+  static_assert (
+      !IS_LAST || (KERNEL == 1 && COARSE < 0), "it must not read a block that has ended");
+  static_assert (OUTPUTS <= MOST_CHANNELS);
+  static_assert (INPUT_BYTES + PARTS * PIXELS * SUM_PITCH * sizeof (float) <= SHARED_BYTES);
+  static_assert (!IS_LAST || (SIZE == CF_GRID_SIZE && OUTPUTS >= CF_NODE_OUTPUTS));
+
+  static __device__ __forceinline__ Channels fetch (const Run &run, int x, int y, int channel)
+  {
+    int column = cf_tensor_column (x, IN_SIZE, run.wraps), row = CLAMP (y, 0, IN_SIZE - 1);
+    Channels value = *(const Channels *) Tensor<SOURCE>::at (run, column, row, channel);
+
+    if constexpr (COARSE >= 0) {
+      int columns[2] = { column / 2, cf_doubling_neighbour (column, IN_SIZE, run.wraps) };
+      int rows[2] = { row / 2, cf_doubling_neighbour (row, IN_SIZE, false) };
+      Channels coarse[4];
+
+      for (int i = 0; i < 4; i++)
+        coarse[i] =
+            *(const Channels *) Tensor<COARSE>::at (run, columns[i % 2], rows[i / 2], channel);
+      for (int c = 0; c < 4; c++) {
+        __half2 sum = __hmul2 (coarse[3].pair (c), __float2half2_rn (0.0625f));
+
+        for (int i = 2; i >= 0; i--)
+          sum = __hfma2 (coarse[i].pair (c), __float2half2_rn (i ? 0.1875f : 0.5625f), sum);
+        value.pair (c) = __hadd2 (value.pair (c), sum);
       }
     }
-  }
-}
-
-template <int Name>
-static __device__ __forceinline__ void
-run_layer (const CfAdaptive &adaptive, int task, LayerRoom &room)
-{
-  using T = Tiling<Name>;
-  constexpr int RESULTS = T::ROWS * RUN * T::OUTPUTS;
-  CfFeatures &features = adaptive.scratch->features;
-  CfLayerData data = cf_layer_data ((CfLayerName) Name, &file.weights, &features);
-  int own = threadIdx.x % T::OUTPUTS, output = task % T::SHARES * T::OUTPUTS + own;
-  int slice = threadIdx.x / T::OUTPUTS % T::SLICES, row = threadIdx.x / T::OUTPUTS / T::SLICES;
-  int left = task / T::SHARES % (T::SIZE / RUN) * RUN,
-      top = task / T::SHARES / (T::SIZE / RUN) * T::ROWS;
-  float weights[9][SLICE], bias = data.weights[9 * T::INPUTS * T::ALL_OUTPUTS + output];
-
-#pragma unroll
-  for (int i = 0; i < 9 * SLICE; i++)
-    weights[i / SLICE][i % SLICE] =
-        data.weights[(i / SLICE * T::INPUTS + slice * SLICE + i % SLICE) * T::ALL_OUTPUTS + output];
-  if constexpr (Name == CF_LAYER_UP32) {
-    CF_TEAM_EACH (i, (int) (sizeof room.head / sizeof (float)))
-      ((float *) &room.head)[i] = ((const float *) &file.weights.head)[i];
+    return row == y && (column == x || run.wraps) ? value : Channels{};
   }
 
-  auto work = [&] (bool is_ready) {
-    float sums[RUN] = {};
-
-    convolve<T> ((const float4 *) room.input + row * T::STRIDE * T::IN_COLUMNS * T::SLICES + slice,
-        weights, sums);
-#pragma unroll
-    for (int x = 0; x < RUN; x++)
-      room.parts[slice * RESULTS + (row * RUN + x) * T::OUTPUTS + own] = sums[x];
-    __syncthreads ();
-    CF_TEAM_EACH (i, RESULTS) {
-      int pixel = i / T::OUTPUTS, place = (top + pixel / RUN) * T::SIZE + left + pixel % RUN;
-      float sum = bias;
+  static __device__ __forceinline__ void fetch_band (const Run &run, __half *input)
+  {
+    constexpr int GROUPS = INPUTS / 8, ITEMS = IN_ROWS * IN_COLUMNS * GROUPS;
+    Channels values[(ITEMS + THREADS - 1) / THREADS];
 
 #pragma unroll
-      for (int s = 0; s < T::SLICES; s++)
-        sum += room.parts[s * RESULTS + i];
-      if constexpr (Name == CF_LAYER_UP32)
-        room.fine[pixel][own] = cf_max (sum, 0);
-      else if (is_ready)
-        publish (&data.output[place * T::ALL_OUTPUTS + output], sum, 0);
+    for (int first = 0; first < ITEMS; first += THREADS) {
+      unsigned i = first + threadIdx.x, pixel = i / GROUPS;
+
+      if (i < ITEMS)
+        values[first / THREADS] = fetch (run, (int) (pixel % IN_COLUMNS) - KERNEL / 2,
+            (int) (blockIdx.x * ROWS * STRIDE + pixel / IN_COLUMNS) - KERNEL / 2, i % GROUPS * 8);
     }
-    if constexpr (Name == CF_LAYER_UP32)
-      run_head (features, left, top, is_ready, room);
-  };
+#pragma unroll
+    for (int first = 0; first < ITEMS; first += THREADS) {
+      unsigned i = first + threadIdx.x;
 
-  if constexpr (Name == CF_LAYER_DOWN64) {
-    describe_cells (adaptive, 2 * left - 1, 2 * top - 1, room.input);
-    __syncthreads ();
-    work (true);
-  } else {
-    when_ready (
-        omen_of<Name> (features),
-        [&] {
-          return fetch_input<Name> (data, left * T::STRIDE - 1, top * T::STRIDE - 1, room.input);
-        },
-        work);
+      if (i < ITEMS)
+        *(Channels *) (input + i / GROUPS * PITCH + i % GROUPS * 8) = values[first / THREADS];
+    }
   }
-}
 
-static __device__ __forceinline__ void
-run_scene (const CfAdaptive &adaptive, CfSceneRoom &room)
-{
-  CfFeatures &features = adaptive.scratch->features;
-  CfOutlook outlook = cf_outlook (&adaptive, &outlook_room);
-
-  await<CF_LAYER_DOWN64, POINTS> (adaptive);
-  cf_outlook_store (&adaptive, &outlook, &outlook_room);
-  cf_scene_prepare (&adaptive, &room);
-  signal (adaptive, OUTLOOK_STORED);
-
-  auto fetch = [&] {
-    float values[CF_PLACES * CF_COARSE / THREADS], sum = 0;
-
-    CF_TEAM_ALL (i, CF_PLACES * CF_COARSE)
-      values[turn_] = ((CfActivation *) features.across8)[i];
-    CF_TEAM_ALL (i, CF_PLACES * CF_COARSE)
-      sum += room.features[i / CF_COARSE][i % CF_COARSE] = values[turn_];
-    return sum;
-  };
-
-  when_ready (features.down8, fetch, [&] (bool is_ready) {
-    if (adaptive.judges)
-      cf_scene_judge (&outlook, &file.weights, &room);
-    if (is_ready && threadIdx.x < CF_FIGURES)
-      publish (&features.figures[threadIdx.x],
-          (adaptive.judges ? room.figures : room.before)[threadIdx.x]);
-  });
-}
-
-static __device__ __forceinline__ void
-run_finish (const CfAdaptive &adaptive, CfMapsRoom &room)
-{
-  const CfFeatures &features = adaptive.scratch->features;
-
-  await<POINTS, OUTLOOK_STORED> (adaptive);
-  if (adaptive.job.state->adaptive.weight == 1)
-    await<SURVEY> (adaptive);
-
-  CfOverview view = cf_maps_prepare (&adaptive, &room);
-
-  signal (adaptive, STATE_READ);
-
-  auto fetch = [&] {
-    float values[4 * CF_ALL_POINTS / THREADS];
-    float sum = ((CfActivation *) features.figures)[min (threadIdx.x, CF_FIGURES - 1)];
-
-    CF_TEAM_ALL (i, 4 * CF_ALL_POINTS)
-      values[turn_] = ((CfActivation *) features.head)[i];
-    if (threadIdx.x < CF_FIGURES)
-      room.state.adaptive.figures[threadIdx.x] = sum;
-    CF_TEAM_ALL (i, 4 * CF_ALL_POINTS)
-      sum += room.head[i / 4][i % 4] = values[turn_];
-    return sum;
-  };
-
-  when_ready (features.up16, fetch, [&] (bool is_ready) {
-    if (is_ready)
-      cf_admit_next_kernel ();
-    cf_maps_finish (&adaptive, view, &room);
-  });
-}
-
-/* Two rows of points, with a thread for each column of cells. */
-static __device__ __forceinline__ void
-make_points (CfScratch *scratch, int task)
-{
-  int x = threadIdx.x % CF_CELLS, y = 2 * task + threadIdx.x / CF_CELLS;
-  CfPoint sum = {};
+  static __device__ __forceinline__ void convolve (
+      const uint2 (*blocks)[2], unsigned set, unsigned share, const __half *input, float *sums)
+  {
+    unsigned g = threadIdx.x % 32 / 4, t = threadIdx.x % 4, part = set % PARTS;
 
 #pragma unroll
-  for (int row = 0; row < CF_POINT_CELLS; row++)
-    cf_point_add (&sum, cf_cell_share (&scratch->thumbnail, x, y * CF_POINT_CELLS + row));
-  for (int apart = 1; apart < CF_POINT_CELLS; apart *= 2) {
-    auto other = [&] (float value) { return __shfl_xor_sync (~0u, value, apart); };
+    for (int first = 0; first < PIXELS; first += 8 * SHARES) {
+      unsigned pixel = first + 8 * share;
+      /* Beyond eight inputs the weights are zeros, so any finite value serves. */
+      const __half *in = input + (pixel / SIZE * IN_COLUMNS + pixel % SIZE + g) * STRIDE * PITCH +
+          16 * part + 4 * t % INPUTS;
+      float *out = sums + (part * PIXELS + pixel + 2 * t) * SUM_PITCH + set / PARTS * 16 + g;
+      float own[4] = {};
 
-    cf_point_add (&sum,
-        { { other (sum.rgb[0]), other (sum.rgb[1]), other (sum.rgb[2]) }, other (sum.weight),
-            other (sum.detail) });
+      if (PIXELS % (8 * SHARES) && pixel >= PIXELS)
+        break;
+#pragma unroll
+      for (int i = 0; i < STEPS; i++)
+        multiply (own, blocks[i][0], blocks[i][1],
+            *(const uint2 *) (in + (KERNEL == 3 ? (i / 3 * IN_COLUMNS + i % 3) * PITCH : 16 * i)));
+      for (int i = 0; i < 4; i++)
+        out[i % 2 * SUM_PITCH + i / 2 * 8] = own[i];
+    }
   }
-  if (x % CF_POINT_CELLS == 0)
-    scratch->points[y * CF_POINTS + x / CF_POINT_CELLS] = sum;
-}
 
-/* Not inlined: the compiler would work out every stage's indices before the loop, and spill them.
- */
-template <int Stage>
-static __device__ __noinline__ void
-run_task (const CfAdaptive &adaptive, int task)
+  /* A thread finishes four outputs of a pixel at a time. The last layer's go out in planes. */
+  static __device__ __forceinline__ void finish (
+      const Run &run, const float *sums, const float *bias)
+  {
+    constexpr int GROUPS = (IS_LAST ? CF_NODE_OUTPUTS + 3 : OUTPUTS) / 4;
+
+#pragma unroll
+    for (int first = 0; first < PIXELS * GROUPS; first += THREADS) {
+      unsigned i = first + threadIdx.x;
+      unsigned pixel = IS_LAST ? i % PIXELS : i / GROUPS,
+               channel = 4 * (IS_LAST ? i / PIXELS : i % GROUPS);
+
+      if (i >= PIXELS * GROUPS)
+        break;
+
+      float4 sum = *(const float4 *) (bias + channel);
+
+      for (int part = 0; part < PARTS; part++) {
+        float4 more = *(const float4 *) (sums + (part * PIXELS + pixel) * SUM_PITCH + channel);
+
+        sum = { sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w };
+      }
+
+      /* Whatever the frame holds, a half stays finite. */
+      auto activate = [] (float value) { return cf_clamp (value, RELU ? 0 : -3e4f, 3e4f); };
+      float out[4] = { activate (sum.x), activate (sum.y), activate (sum.z), activate (sum.w) };
+      Channels halves;
+
+      halves.pair (0) = __floats2half2_rn (out[0], out[1]);
+      halves.pair (1) = __floats2half2_rn (out[2], out[3]);
+      for (int c = 0; IS_LAST && c < 4; c++) {
+        if (channel + c < CF_NODE_OUTPUTS)
+          run.estimate->outputs[channel + c][blockIdx.x * PIXELS + pixel] = out[c];
+      }
+      if (!IS_LAST)
+        *(uint2 *) (Tensor<Index + 1>::own_band (run) + pixel * OUTPUTS +
+            channel) = { halves.bits[0], halves.bits[1] };
+    }
+  }
+
+  static __device__ __forceinline__ void run_layer (const Run &run, float *bias)
+  {
+    __half *input = (__half *) run.shared;
+    float *sums = (float *) (run.shared + INPUT_BYTES);
+    unsigned warp = threadIdx.x / 32, output = min (threadIdx.x, OUTPUTS - 1);
+    float own_bias = weight_at (WEIGHTS + SETS * STEPS * 256 + output);
+    uint2 blocks[ROUNDS][STEPS][2];
+
+    /* Plain loads of constants would be moved behind the wait. */
+#pragma unroll
+    for (int i = 0; i < ROUNDS * STEPS * 2; i++) {
+      unsigned set = (i / (STEPS * 2) * WARPS + warp) % SETS;
+
+      blocks[i / (STEPS * 2)][i / 2 % STEPS][i % 2] = __ldca ((const uint2 *) weights +
+          (WEIGHTS / 4 + (set * STEPS * 2 + i % (STEPS * 2)) * 32 + threadIdx.x % 32));
+    }
+    await_tensor<Index> ();
+    if constexpr (CONTEXT >= 0)
+      own_bias += run.estimate->globals[CONTEXT + output];
+    fetch_band (run, input);
+    if (threadIdx.x < OUTPUTS)
+      bias[threadIdx.x] = own_bias;
+    __syncthreads ();
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+      unsigned task = round * WARPS + warp;
+
+      if (task < SETS * SHARES)
+        convolve (blocks[round], task % SETS, task / SETS, input, sums);
+    }
+    __syncthreads ();
+    finish (run, sums, bias);
+  }
+};
+
+/* Each thread takes a part of the inputs to one output. */
+template <int Inputs, int Outputs, int First>
+struct Dense {
+  static constexpr int PARTS = THREADS / Outputs, LENGTH = (Inputs + PARTS - 1) / PARTS;
+  static constexpr int END = First + (Inputs + 1) * Outputs;
+  unsigned output = threadIdx.x % Outputs, start = threadIdx.x / Outputs * LENGTH;
+  uint16_t own[LENGTH];
+  float bias;
+
+  __device__ __forceinline__ Dense ()
+  {
+    for (int i = 0; i < LENGTH; i++)
+      own[i] = start + i < Inputs ? weights[First + (start + i) * Outputs + output] : 0;
+    bias = weight_at (END - Outputs + output);
+  }
+
+  /* The first threads get the outputs. */
+  __device__ __forceinline__ float apply (const float *inputs, float *parts) const
+  {
+    float sum = 0;
+
+    __syncthreads ();
+    for (int i = 0; i < LENGTH; i++)
+      sum += __half2float (__ushort_as_half (own[i])) * inputs[min (start + i, Inputs - 1)];
+    parts[threadIdx.x] = sum;
+    __syncthreads ();
+    sum = bias;
+    for (int part = 0; part < PARTS; part++)
+      sum += parts[part * Outputs + output];
+    return sum;
+  }
+};
+
+template <int Index>
+static __device__ __forceinline__ void
+run_global (const Run &run)
 {
-  Room &room = shared_room;
-  bool is_constant = __isGridConstant (&adaptive);
+  constexpr CfLayer LAYER = cf_layers[Index];
+  constexpr int CHANNELS = (LAYER.inputs - 4) / 2, SOURCE = LAYER.source;
+  constexpr int PARTS = 4, LENGTH = CF_PLACES / PARTS;
+  static_assert (CHANNELS * PARTS <= THREADS - 32 && LAYER.outputs <= CF_MOST_GLOBAL_OUTPUTS);
+  __shared__ float means[CF_PLACES][4];
+  struct Shared {
+    float sums[PARTS][CHANNELS], peaks[PARTS][CHANNELS], total;
+    float inputs[LAYER.inputs], hidden[LAYER.hidden], parts[THREADS];
+  } &shared = *(Shared *) run.shared;
+  const Dense<LAYER.inputs, LAYER.hidden, LAYER.weights> first;
+  const Dense<LAYER.hidden, LAYER.outputs, decltype (first)::END> second;
+  auto source = [&] (unsigned place, unsigned channel) {
+    return __half2float (*Tensor<SOURCE>::at (run, place % 8, place / 8, channel));
+  };
+  unsigned thread = threadIdx.x;
 
-  __builtin_assume (is_constant);
-  if constexpr (Stage < CF_LAYERS) {
-    run_layer<Stage> (adaptive, task, room.layer);
-  } else if constexpr (Stage == SURVEY) {
-    if (adaptive.judges && !cf_adaptive_starts_afresh (&adaptive.job))
-      cf_survey_part (&adaptive, (CfSurveyPart) task, false, &room.survey);
-  } else if constexpr (Stage == POINTS) {
-    make_points (adaptive.scratch, task);
-  } else if constexpr (Stage == SCENE) {
-    run_scene (adaptive, room.scene);
-  } else if constexpr (Stage == FINISH) {
-    run_finish (adaptive, room.maps);
-  } else {
-    await<SURVEY, STATE_READ> (adaptive);
-    if (threadIdx.x == 0 && adaptive.is_last)
-      cf_survey_hand_on (&adaptive);
+  if (thread < CF_PLACES * 4)
+    means[thread / 4][thread % 4] = cf_place_mean (run.estimate, thread / 4, thread % 4);
+  await_tensor<Index> ();
+  __syncthreads ();
+  if (thread < CHANNELS * PARTS) {
+    float sum = 0, peak = 0;
+
+#pragma unroll
+    for (int i = 0; i < LENGTH; i++) {
+      unsigned place = thread / CHANNELS * LENGTH + i;
+      float value = means[place][CF_WEIGHT] * source (place, thread % CHANNELS);
+
+      sum += value;
+      peak = cf_max (peak, value);
+    }
+    shared.sums[thread / CHANNELS][thread % CHANNELS] = sum;
+    shared.peaks[thread / CHANNELS][thread % CHANNELS] = peak;
+  } else if (thread >= THREADS - 32) {
+    float votes[5] = {};
+
+#pragma unroll
+    for (int i = 0; i < CF_PLACES / 32; i++) {
+      unsigned place = 32 * i + thread % 32;
+
+      cf_place_vote (means[place], source (place, CHANNELS - 1), votes);
+      votes[4] += means[place][CF_WEIGHT];
+    }
+    for (float &sum : votes)
+      sum = sum_over_lanes (sum);
+    if (thread % 32 == 0) {
+      cf_global_describe_light (run.estimate, votes, shared.inputs + 2 * CHANNELS);
+      shared.total = votes[4];
+    }
   }
+  __syncthreads ();
+  if (thread < CHANNELS) {
+    float sum = 0, peak = 0;
+
+    for (int part = 0; part < PARTS; part++) {
+      sum += shared.sums[part][thread];
+      peak = cf_max (peak, shared.peaks[part][thread]);
+    }
+    shared.inputs[thread] = cf_divide (sum, cf_max (shared.total, 1e-4f));
+    shared.inputs[CHANNELS + thread] = peak;
+  }
+
+  float value = first.apply (shared.inputs, shared.parts);
+
+  if (thread < LAYER.hidden)
+    shared.hidden[thread] = cf_max (value, 0);
+  value = second.apply (shared.hidden, shared.parts);
+  if (thread < LAYER.outputs)
+    run.estimate->globals[thread] = value;
 }
 
-/* Returns whether there may be more tasks. */
-template <int Stage, int... Later>
 static __device__ __forceinline__ bool
-run_among (const CfAdaptive &adaptive, int task)
+takes_step (const Launch &launch, int step)
 {
-  if (task < count_tasks<Stage> ()) {
-    run_task<Stage> (adaptive, task);
-    if (Stage == CF_LAYER_DOWN64 || Stage == SURVEY || Stage == POINTS)
-      signal (adaptive, Stage);
-    else
-      __syncthreads ();
-    return Stage != FINISH && Stage != HAND_ON;
+#if __CUDA_ARCH__ >= 900
+  return true;
+#else
+  return step == launch.step;
+#endif
+}
+
+template <int Index>
+static __device__ __forceinline__ void
+run_layers (const Launch &launch, Run run, float *bias)
+{
+  if constexpr (Index < CF_LAYERS) {
+    constexpr bool IS_GLOBAL = cf_layers[Index].kind == CF_LAYER_GLOBAL;
+
+    if (takes_step (launch, Index + 1)) {
+      if constexpr (IS_GLOBAL)
+        run_global<Index> (run);
+      else
+        Convolution<Index>::run_layer (run, bias);
+      if (!IS_GLOBAL && Index < CF_LAYERS - 1)
+        publish_tensor ();
+    }
+    run_layers<Index + 1> (launch, run, bias);
   }
-  if constexpr (sizeof...(Later) > 0)
-    return run_among<Later...> (adaptive, task - count_tasks<Stage> ());
-  else
-    return false;
 }
 
 static __global__ void
-__launch_bounds__ (THREADS, 3) estimate (const __grid_constant__ CfAdaptive adaptive)
+#if __CUDA_ARCH__ >= 900
+__cluster_dims__ (BLOCKS)
+#endif
+    __launch_bounds__ (THREADS) run_network (const __grid_constant__ Launch launch)
 {
-  __shared__ int task;
+  __shared__ uint4 shared[SHARED_BYTES / sizeof (uint4)];
+  alignas (16) __shared__ float bias[MOST_CHANNELS];
+  Run run = { launch.estimates + blockIdx.y, launch.activations[blockIdx.y],
+    launch.wraps[blockIdx.y], (uint8_t *) shared };
 
   cf_await_kernel_before ();
-  do {
-    if (threadIdx.x == 32)
-      task = (int) counter (adaptive, TAKEN).fetch_add (1, cuda::memory_order_relaxed);
-    __syncthreads ();
-  } while (run_among<SURVEY, CF_LAYER_DOWN64, POINTS, CF_LAYER_DOWN32, CF_LAYER_DOWN16,
-      CF_LAYER_DOWN8, CF_LAYER_ACROSS16, CF_LAYER_ACROSS8, SCENE, CF_LAYER_UP16, CF_LAYER_UP32,
-      FINISH, HAND_ON> (adaptive, task));
+  cf_admit_next_kernel ();
+  if (takes_step (launch, 0)) {
+    make_features (run);
+    publish_tensor ();
+  }
+  run_layers<0> (launch, run, bias);
 }
 
 gboolean
-cf_adaptive_estimate_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error)
+cf_network_run_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error)
 {
-  CfLaunch shape = { dim3 (adaptive->is_alone ? BLOCKS_ALONE : BLOCKS), dim3 (THREADS) };
+  bool has_clusters = cf_cuda_current_gpu ()->ptx_version >= 90;
+  CfLaunch shape = { dim3 (BLOCKS, adaptive->estimates), dim3 (THREADS) };
+  Launch launch = { adaptive->scratch->estimates };
 
-  shape.starts_early = adaptive->is_alone;
-  return cf_launch<estimate> (shape, stream, error, *adaptive);
+  shape.starts_early = true;
+  shape.shared_bytes = has_clusters ? cf_tensor_offset (CF_LAYERS) / BLOCKS * sizeof (__half) : 0;
+  /* The limit lasts, and every stream begins with a restart. */
+  if (adaptive->job.restart &&
+      !CF_CUDA (cudaFuncSetAttribute (run_network, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                    (int) shape.shared_bytes),
+          error))
+    return FALSE;
+  for (int i = 0; i < adaptive->estimates; i++) {
+    launch.activations[i] = (__half *) cf_network_activations (adaptive, i);
+    launch.wraps[i] = cf_adaptive_wraps (adaptive, i);
+  }
+  for (; launch.step <= (has_clusters ? 0 : CF_LAYERS); launch.step++) {
+    if (!cf_launch<run_network> (shape, stream, error, launch))
+      return FALSE;
+  }
+  return TRUE;
 }

@@ -1,184 +1,201 @@
-/* The network of training/network.py: its weights, its layers, and what it is shown. */
+/* The network of training/network.py, as data: a table of layers, their weights, and the features
+ * that it is shown. Tensor 0 holds the features and tensor i + 1 the output of layer i, by row,
+ * column and channel. */
 #pragma once
 
 #include "ops/dehaze/adaptive/adaptive.h"
 
-G_BEGIN_DECLS
-
-#define CF_SIGNS 8   /* channels that describe a cell */
-#define CF_COARSE 64 /* channels at 8 x 8, and of the summary */
-#define CF_FINE 16   /* channels of the last convolution */
-#define CF_HIDDEN 32
-
-/* By tap, input and output; then a bias for each output. */
-#define CF_CONVOLUTION(inputs, outputs) ((9 * (inputs) + 1) * (outputs))
-
-typedef struct {
-  float hidden[CF_FINE][CF_HIDDEN];
-  float out[CF_HIDDEN + 1][4];
-} CfHeadWeights;
-
-/* In the order in which training/export.py writes them. A matrix has a row for each input, and one
- * more if it has biases. */
-typedef struct {
-  float down64[CF_CONVOLUTION (CF_SIGNS, 16)], down32[CF_CONVOLUTION (16, 32)];
-  float down16[CF_CONVOLUTION (32, 32)], across16[CF_CONVOLUTION (32, 32)];
-  float down8[CF_CONVOLUTION (32, CF_COARSE)], across8[CF_CONVOLUTION (CF_COARSE, CF_COARSE)];
-  float up16[CF_CONVOLUTION (32, 32)], up32[CF_CONVOLUTION (32, CF_FINE)];
-  CfHeadWeights head;
-  float attention[CF_COARSE];
-  float summary[2 * CF_COARSE + 1][CF_COARSE];
-  float brightness[2][CF_COARSE];
-  float figures[CF_COARSE + 1][CF_FIGURES + 1]; /* the last column is the airlight's level */
-} CfWeights;
-
-typedef union {
-  float numbers[sizeof (CfWeights) / sizeof (float)];
-  CfWeights weights;
-} __attribute__ ((aligned (64))) CfWeightsFile;
+#define CF_FEATURES 8
+#define CF_FEATURES_SIZE (CF_CELLS / 2)
+/* The global layer looks at a tensor of 8 x 8 places. */
+#define CF_PLACES 64
 
 typedef enum {
-  CF_LAYER_DOWN64,
-  CF_LAYER_DOWN32,
-  CF_LAYER_DOWN16,
-  CF_LAYER_DOWN8,
-  CF_LAYER_ACROSS16,
-  CF_LAYER_ACROSS8,
-  CF_LAYER_UP16,
-  CF_LAYER_UP32,
-  CF_LAYERS
-} CfLayerName;
-
-/* A convolution of 3 x 3, with zeros beyond the edges, and then max (0, x). */
-typedef struct {
-  int size, stride, inputs, outputs; /* the size is the output's */
-  int coarse_channels;               /* of a layer of half the size, which is added to the input */
-} CfLayerShape;
+  /* Adds the tensor `coarse`, doubled bilinearly, to the tensor `source`, and convolves that. The
+   * global outputs from `context` on add to the biases. Either is left out if it is negative. The
+   * weights are in blocks of 16 outputs by 16 inputs, ordered by output, input, row and column, and
+   * the biases follow. */
+  CF_LAYER_CONV,
+  /* Pools `source`, and gives that to two dense layers. Each has a row of weights for each input,
+   * and then one of biases. */
+  CF_LAYER_GLOBAL,
+} CfLayerKind;
 
 typedef struct {
-  const float *weights;
-  const float *input, *coarse;
-  float *output;
-} CfLayerData;
+  CfLayerKind kind;
+  int kernel, stride, size; /* the size is the output's */
+  int inputs, hidden, outputs;
+  bool relu;
+  int source, coarse, context;
+  int weights; /* where they begin */
+} CfLayer;
 
-#ifdef __CUDACC__
+#define CF_WEIGHT_BLOCK 16
+
+#ifdef __cplusplus
 #define CF_CONSTEXPR constexpr
-/* Other blocks are writing these; see network.cu. */
-typedef const volatile float CfActivation;
 #else
 #define CF_CONSTEXPR
-typedef const float CfActivation;
 #endif
 
-CF_INLINE CF_CONSTEXPR CfLayerShape
-cf_layer_shape (CfLayerName name)
-{
-  const CfLayerShape shapes[CF_LAYERS] = { { 64, 2, CF_SIGNS, 16, 0 }, { 32, 2, 16, 32, 0 },
-    { 16, 2, 32, 32, 0 }, { 8, 2, 32, CF_COARSE, 0 }, { 16, 1, 32, 32, 0 },
-    { 8, 1, CF_COARSE, CF_COARSE, 0 }, { 16, 1, 32, 32, CF_COARSE }, { 32, 1, 32, CF_FINE, 32 } };
+static CF_CONSTEXPR const CfLayer cf_layers[] = {
+#include "ops/dehaze/adaptive/model/layers.inc"
+};
 
-  return shapes[name];
+#define CF_LAYERS ((int) G_N_ELEMENTS (cf_layers))
+
+/* The first of the global outputs; the rest are context. */
+enum {
+  CF_GLOBAL_AIRLIGHT,                      /* a factor on all its channels, then one on each */
+  CF_GLOBAL_CAST = CF_GLOBAL_AIRLIGHT + 4, /* red, green and blue, for each head */
+  CF_GLOBAL_FOG = CF_GLOBAL_CAST + 6,
+  CF_GLOBAL_VISIBLE,
+};
+
+static inline CF_CONSTEXPR int
+cf_tensor_channels (int tensor)
+{
+  return tensor ? cf_layers[tensor - 1].outputs : CF_FEATURES;
 }
 
-/* The first layer's input is the thumbnail, and the last one's output goes straight to the head. */
-CF_INLINE CfLayerData
-cf_layer_data (CfLayerName name, const CfWeights *w, CfFeatures *f)
+/* In elements. The last tensor lies in the estimate, so its offset is the size of all before. */
+static inline CF_CONSTEXPR int
+cf_tensor_offset (int tensor)
 {
-  const CfLayerData data[CF_LAYERS] = { { w->down64, NULL, NULL, f->down64 },
-    { w->down32, f->down64, NULL, f->down32 }, { w->down16, f->down32, NULL, f->down16 },
-    { w->down8, f->down16, NULL, f->down8 }, { w->across16, f->down16, NULL, f->across16 },
-    { w->across8, f->down8, NULL, f->across8 }, { w->up16, f->across16, f->across8, f->up16 },
-    { w->up32, f->down32, f->up16, NULL } };
+  int offset = 0;
 
-  return data[name];
-}
+  for (int i = 0; i < tensor; i++) {
+    int size = i ? cf_layers[i - 1].size : CF_FEATURES_SIZE;
 
-/* @x and @y are inside the input. The coarse layer is doubled bilinearly. */
-CF_INLINE float
-cf_layer_input (CfLayerShape shape, const CfLayerData *data, int x, int y, int channel)
-{
-  int size = shape.size * shape.stride, half = size / 2, step = shape.coarse_channels;
-  float value = ((CfActivation *) data->input)[(y * size + x) * shape.inputs + channel];
-
-  if (step == 0)
-    return value;
-
-  int near_x = x / 2 * step, far_x = CLAMP (x / 2 + x % 2 * 2 - 1, 0, half - 1) * step;
-  CfActivation *near = data->coarse + y / 2 * half * step + channel;
-  CfActivation *far =
-      data->coarse + CLAMP (y / 2 + y % 2 * 2 - 1, 0, half - 1) * half * step + channel;
-
-  return value + 0.5625f * near[near_x] + 0.1875f * (near[far_x] + far[near_x]) +
-      0.0625f * far[far_x];
-}
-
-CF_INLINE CfRgb
-cf_cell_scaled (const CfThumbnail *thumbnail, int x, int y, float scale)
-{
-  CfRgb color = { cf_min (thumbnail->rgb[0][y + 1][x + 1] * scale, 2),
-    cf_min (thumbnail->rgb[1][y + 1][x + 1] * scale, 2),
-    cf_min (thumbnail->rgb[2][y + 1][x + 1] * scale, 2) };
-
-  return color;
-}
-
-/* Writes a cell's signs @step apart. @scale is 1 over twice the level. */
-CF_INLINE void
-cf_cell_describe (const CfThumbnail *thumbnail, int x, int y, float scale, float *signs, int step)
-{
-  float light = 0, total = 0;
-
-  CF_UNROLL (9)
-  for (int i = 0; i < 9; i++) {
-    CfRgb near = cf_cell_scaled (thumbnail, x + i % 3 - 1, y + i / 3 - 1, scale);
-    float weight = thumbnail->weight[y + i / 3][x + i % 3];
-
-    light += cf_luma (near.r, near.g, near.b) * weight;
-    total += weight;
+    offset += (size * size * cf_tensor_channels (i) + 63) / 64 * 64;
   }
+  return offset;
+}
 
-  CfRgb own = cf_cell_scaled (thumbnail, x, y, scale);
+/* There is space for floats; a GPU keeps halves. */
+static inline void *
+cf_network_activations (const CfAdaptive *adaptive, int estimate)
+{
+  return (float *) (adaptive->scratch + 1) + (gsize) estimate * cf_tensor_offset (CF_LAYERS);
+}
+
+CF_INLINE float
+cf_mean_level (float light, float weight)
+{
+  return cf_max (cf_divide (light, cf_max (weight, 1)), 0.002f);
+}
+
+/* The column that stands for @x, which may lie one beyond an edge. */
+CF_INLINE int
+cf_tensor_column (int x, int size, bool wraps)
+{
+  return wraps ? (x + size) % size : CLAMP (x, 0, size - 1);
+}
+
+/* The second nearest index of a tensor that is doubled. It counts a quarter, and @index / 2 the
+ * rest. */
+CF_INLINE int
+cf_doubling_neighbour (int index, int size, bool wraps)
+{
+  return cf_tensor_column (index / 2 + index % 2 * 2 - 1, size / 2, wraps);
+}
+
+/* A cell's colour relative to the mean @level, so that no feature depends on the exposure.
+ * Highlights are compressed. */
+CF_INLINE CfRgb
+cf_cell_normalize (CfRgb color, float level)
+{
+  float scale = cf_reciprocal (level + cf_max (level, 0.5f * cf_luma (color.r, color.g, color.b)));
+  CfRgb result = { cf_min (color.r * scale, 3), cf_min (color.g * scale, 3),
+    cf_min (color.b * scale, 3) };
+
+  return result;
+}
+
+/* What the features are made of, all times the weight. Over 2 x 2 cells, the last two are maxima
+ * and the others sums. The first four are the thumbnail's own. */
+enum {
+  CF_TERM_LUMA = CF_WEIGHT + 1,
+  CF_TERM_RED,
+  CF_TERM_GREEN,
+  CF_TERM_LEAST,
+  CF_TERM_DETAIL,
+  CF_TERM_DARKEST,
+  CF_TERM_BRIGHTEST,
+  CF_TERMS
+};
+
+/* @around is the sum of normalized luma times weight over 3 x 3 cells, and @total that of weight.
+ */
+CF_INLINE void
+cf_cell_terms (CfRgb color, CfRgb own, float weight, float around, float total, float *terms)
+{
   float gray = cf_luma (own.r, own.g, own.b), least = cf_least_of (own.r, own.g, own.b);
-  float detail = fabsf (gray - light * cf_reciprocal (cf_max (total, 9e-4f)));
-  float weight = thumbnail->weight[y + 1][x + 1];
-  float values[CF_SIGNS] = { own.r - 0.5f, own.g - 0.5f, own.b - 0.5f, 4 * (least - gray),
-    2 * (own.r - own.b), 2 * detail * cf_reciprocal (detail + 0.025f) - 0.7f,
-    0.4f * cf_reciprocal (least + 0.2f) - 0.8f, 0.5f };
+  float count = cf_max (total, 1e-3f), detail = fabsf (gray * count - around);
+  float values[CF_TERMS] = { color.r, color.g, color.b, 1, gray, own.r - own.b,
+    2 * own.g - own.r - own.b, least, detail * cf_reciprocal (detail + 0.025f * count),
+    cf_reciprocal (least + 0.2f), gray };
+
+  CF_UNROLL (16)
+  for (int i = 0; i < CF_TERMS; i++)
+    terms[i] = values[i] * weight;
+}
+
+CF_INLINE float
+cf_terms_combine (int term, float a, float b)
+{
+  return term < CF_TERM_DARKEST ? a + b : cf_max (a, b);
+}
+
+/* The colour of 2 x 2 cells, and the signs of haze: faint colour, faint detail and no black. */
+CF_INLINE void
+cf_features_of (const float *terms, float *features)
+{
+  float weight = terms[CF_WEIGHT] / 4, luma = terms[CF_TERM_LUMA] / 4;
+
+  features[0] = luma - 0.5f * weight;
+  features[1] = terms[CF_TERM_RED] / 2;
+  features[2] = terms[CF_TERM_GREEN] / 2;
+  features[3] = terms[CF_TERM_LEAST] - terms[CF_TERM_LUMA];
+  features[4] = terms[CF_TERM_DETAIL] / 2 - 0.7f * weight;
+  features[5] = 0.4f * terms[CF_TERM_DARKEST] - 0.8f * weight;
+  features[6] = 2 * (terms[CF_TERM_BRIGHTEST] - luma);
+  features[7] = 0.5f * weight;
+}
+
+/* The mean of a plane over a place; colour is times weight. */
+CF_INLINE float
+cf_place_mean (const CfEstimate *estimate, int place, int plane)
+{
+  float sum = 0;
 
   CF_UNROLL (8)
-  for (int i = 0; i < CF_SIGNS; i++)
-    signs[i * step] = values[i] * weight;
+  for (int row = 0; row < 8; row++)
+    sum += estimate->pooled[place / 8 * 8 + row][place % 8][plane];
+  return sum * (1 / 256.0f);
 }
 
-/* What a cell adds to its point. */
-CF_INLINE CfPoint
-cf_cell_share (const CfThumbnail *thumbnail, int x, int y)
-{
-  const float part = (float) (CF_POINTS * CF_POINTS) / (CF_CELLS * CF_CELLS);
-  float light = 0, total = 0, weight = thumbnail->weight[y + 1][x + 1] * part;
-
-  CF_UNROLL (9)
-  for (int i = 0; i < 9; i++) {
-    light += thumbnail->light[y + i / 3][x + i % 3];
-    total += thumbnail->weight[y + i / 3][x + i % 3];
-  }
-
-  float around = light * cf_reciprocal (cf_max (total, 9e-4f));
-  CfPoint share = { { thumbnail->rgb[0][y + 1][x + 1] * weight,
-                        thumbnail->rgb[1][y + 1][x + 1] * weight,
-                        thumbnail->rgb[2][y + 1][x + 1] * weight },
-    weight, fabsf (thumbnail->light[y + 1][x + 1] * part - around * weight) };
-
-  return share;
-}
-
+/* Adds a place's vote on the airlight to @sums: of red, green and blue, and of the votes. */
 CF_INLINE void
-cf_point_add (CfPoint *sum, CfPoint share)
+cf_place_vote (const float *means, float attention, float *sums)
 {
+  float vote = cf_exp (cf_min (attention, 15)) * (means[CF_WEIGHT] + 1e-9f);
+
   for (int c = 0; c < 3; c++)
-    sum->rgb[c] += share.rgb[c];
-  sum->weight += share.weight;
-  sum->detail += share.detail;
+    sums[c] += vote * cf_divide (means[c], cf_max (means[CF_WEIGHT], 1e-4f));
+  sums[3] += vote;
 }
 
-G_END_DECLS
+/* Makes the last four inputs of the global layer, of the @sums of the votes. */
+CF_INLINE void
+cf_global_describe_light (CfEstimate *estimate, const float *sums, float *inputs)
+{
+  float level = estimate->level;
+
+  for (int c = 0; c < 3; c++) {
+    float seen = estimate->seen[c] = cf_divide (sums[c], sums[3]);
+
+    inputs[c] = cf_min (cf_divide (seen, level), 4) - 1;
+  }
+  inputs[3] = 4 * level - 2;
+}

@@ -1,164 +1,171 @@
-/* The network's figures for the scene as a whole. */
+/* The scene as a whole: from the network's global outputs, smoothed, to the report and the tone. */
 #pragma once
 
-#include "ops/dehaze/adaptive/network.h"
-#include "ops/dehaze/adaptive/outlook.h"
-
-/* The coarsest layer has 8 x 8 places. */
-#define CF_PLACES 64
-/* Sums of products are split, to keep a team busy. */
-#define CF_PARTS 4
-
-/* Certainty beyond these log odds would only delay a change of mind. */
-#define CF_SUREST 4.0f
-/* A flat picture is all airlight. This is the variance of luma, over the square of its mean. */
-#define CF_FLAT 0.001f
-
-typedef struct {
-  CfPoint places[CF_PLACES];
-  float before[CF_FIGURES], figures[CF_FIGURES];
-  float features[CF_PLACES][CF_COARSE + 1]; /* padded, so that columns are as quick as rows */
-  float votes[CF_PLACES], seen[3];
-  float relief; /* from 0 in a flat picture to 1 */
-  float pooled[2 * CF_COARSE];
-  float summary[2][CF_COARSE]; /* without and with the knowledge of how bright the scene is */
-  float parts[CF_PARTS][CF_FIGURES + 1];
-} CfSceneRoom;
+#include "ops/dehaze/adaptive/temporal.h"
 
 CF_INLINE float
-cf_point_luma (CfPoint point)
+cf_sigmoid (float value)
 {
-  return cf_luma (point.rgb[0], point.rgb[1], point.rgb[2]) *
-      cf_reciprocal (cf_max (point.weight, 1e-4f));
+  return cf_reciprocal (1 + cf_exp (-value));
 }
 
-/* Needs only the points. */
-CF_TEAM void
-cf_scene_prepare (const CfAdaptive *adaptive, CfSceneRoom *room)
+/* From 0 to 1: whether there is any haze, and whether there is anything to be seen. */
+CF_INLINE float
+cf_scene_fog (const CfScene *scene)
 {
-  CF_TEAM_EACH (place, CF_PLACES) {
-    const CfPoint *points = &adaptive->scratch->points[place / 8 * 4 * CF_POINTS + place % 8 * 4];
-    CfPoint sum = { { 0, 0, 0 }, 0, 0 };
+  return cf_clamp (scene->fog / 2 + 0.5f, 0, 1);
+}
 
-    CF_UNROLL (4)
-    for (int i = 0; i < 16; i++)
-      cf_point_add (&sum, points[i / 4 * CF_POINTS + i % 4]);
-    room->places[place] = sum;
+CF_INLINE float
+cf_scene_visible (const CfScene *scene)
+{
+  return cf_clamp (scene->visible / 2 + 1, 0, 1);
+}
+
+CF_INLINE CfScene
+cf_scene_of_frame (const CfAdaptive *adaptive)
+{
+  const CfDehazeSettings *settings = &adaptive->job.settings;
+  const CfEstimate *estimate = &adaptive->scratch->estimates[0];
+  const float *light = estimate->globals + CF_GLOBAL_AIRLIGHT;
+  const float *cast = estimate->globals + CF_GLOBAL_CAST;
+  CfScene scene = { { 0 }, { 0 },
+    cf_clamp (estimate->globals[CF_GLOBAL_FOG], -CF_SUREST, CF_SUREST),
+    cf_clamp (estimate->globals[CF_GLOBAL_VISIBLE], -CF_SUREST, CF_SUREST) };
+
+  for (int c = 0; c < 3; c++) {
+    float estimated = estimate->seen[c] *
+        cf_exp (cf_scene_visible (&scene) * (0.25f * light[0] + 0.05f * light[1 + c]));
+    float given = cf_divide (adaptive->given_airlight[c], adaptive->scratch->before.borders.white);
+
+    scene.airlight[c] = cf_max (settings->airlight ? given : estimated, 1e-3f);
+    scene.cast[c] =
+        settings->airlight ? 0 : 0.05f * cf_mix (cast[c], cast[3 + c], settings->relight);
   }
-  CF_TEAM_EACH (i, CF_FIGURES)
-    room->before[i] = adaptive->job.state->adaptive.figures[i];
+  return scene;
 }
 
-/* Each channel's mean and peak, and each place's vote for showing the airlight. */
-CF_TEAM void
-cf_scene_pool (const CfWeights *weights, CfSceneRoom *room)
+CF_INLINE CfScene
+cf_scene_smooth (const CfAdaptive *adaptive, const CfTemporalShared *shared, CfScene now)
 {
-  CF_TEAM_EACH (i, CF_COARSE + CF_PLACES) {
-    float sum = 0, peak = 0, total = 0;
+  const CfScene *before = &adaptive->scratch->before.scene;
+  float cast_weight = cf_temporal_drops_nodes (adaptive, shared) ? 1 : shared->weight;
 
-    if (i >= CF_COARSE) {
-      int place = i - CF_COARSE;
+  for (int c = 0; c < 3; c++) {
+    now.airlight[c] = cf_dehaze_smooth (before->airlight[c], now.airlight[c], shared->weight);
+    now.cast[c] = cf_dehaze_smooth (before->cast[c], now.cast[c], cast_weight);
+  }
+  now.fog = cf_dehaze_smooth (before->fog, now.fog, shared->weight);
+  now.visible = cf_dehaze_smooth (before->visible, now.visible, shared->weight);
+  return now;
+}
 
-      CF_UNROLL (16)
-      for (int c = 0; c < CF_COARSE; c++)
-        sum += room->features[place][c] * weights->attention[c];
-      room->votes[place] =
-          cf_exp (cf_clamp (sum, -15, 15)) * (room->places[place].weight / 16 + 1e-9f);
+/* The airlight is given and reported in the frame's own colour space. */
+CF_INLINE CfRgb
+cf_airlight_in_frame (const CfAdaptive *adaptive, CfRgb sdr)
+{
+  if (!adaptive->to_sdr.needed)
+    return sdr;
+
+  const float headroom = 1 - CF_HIGHLIGHT_KNEE;
+  CfRgb light = cf_rgb_to_light (CF_TRANSFER_SDR, sdr);
+  float peak = cf_clamp (cf_most_of (light.r, light.g, light.b), CF_HIGHLIGHT_KNEE, 0.999f);
+  float unrolled = cf_divide (headroom * headroom, 1 - peak) + CF_HIGHLIGHT_KNEE - headroom;
+
+  return cf_rgb_from_light (adaptive->to_sdr.from,
+      cf_matrix_apply (&adaptive->from_sdr, cf_rgb_scale (light, cf_divide (unrolled, peak))));
+}
+
+CF_INLINE void
+cf_scene_report (const CfAdaptive *adaptive, const CfScene *scene, float haze, float confidence)
+{
+  const CfDehazeJob *job = &adaptive->job;
+  CfRgb sdr = { scene->airlight[0], scene->airlight[1], scene->airlight[2] };
+  CfRgb airlight = cf_airlight_in_frame (
+      adaptive, cf_rgb_clip (cf_rgb_scale (sdr, adaptive->scratch->before.borders.white)));
+  float estimated[3] = { airlight.r, airlight.g, airlight.b };
+
+  for (int c = 0; c < 3; c++)
+    job->state->airlight[c] =
+        job->settings.airlight ? cf_dehaze_given_airlight (&job->settings, c) : estimated[c];
+  job->state->haze = job->state->adaptive.summary.haze = haze;
+  job->state->adaptive.summary.scene = *scene;
+  cf_dehaze_report (job, confidence);
+}
+
+CF_INLINE CfTone
+cf_scene_tone (const CfAdaptive *adaptive, const CfScene *scene)
+{
+  const CfFormat *format = &adaptive->job.src.format;
+  const CfSamples *samples = &adaptive->samples;
+  const CfBorders *borders = &adaptive->scratch->before.borders;
+  const float *air = scene->airlight, *cast = scene->cast;
+  float per_air = cf_reciprocal (cf_luma (air[0], air[1], air[2]));
+  float across = cf_divide (CF_GRID_SIZE, (float) borders->picture.width);
+  float down = cf_divide (CF_GRID_SIZE, (float) borders->picture.height);
+  CfTone tone = { borders->white * (samples->range.high[0] - samples->range.low[0]) };
+
+  tone.per_unit = cf_reciprocal (tone.unit);
+  for (int c = 0; c < 3; c++) {
+    float hue = air[c] * per_air, per_hue = cf_reciprocal (cf_max (hue, 0.5f));
+
+    for (int i = 0; i < 2; i++) {
+      tone.tint[i] += samples->from_color[i][c] * (hue - 1);
+      tone.cast[i] += samples->from_color[i][c] * (cast[c] - cf_luma (cast[0], cast[1], cast[2]));
+      tone.own[c][i] = samples->to_color[c][i] * per_hue;
+    }
+    tone.own[c][2] = (1 - hue) * per_hue;
+  }
+  tone.x_scale = across * (float) (1 << format->x_shift);
+  tone.y_scale = down * (float) (1 << format->y_shift);
+  tone.x_offset = 0.5f * tone.x_scale - across * (float) borders->picture.x - 0.5f;
+  tone.y_offset = 0.5f * tone.y_scale - down * (float) borders->picture.y - 0.5f;
+  tone.x_margin = adaptive->job.settings.wrap ? 0.5f : 0;
+  tone.is_idle = cf_scene_fog (scene) * cf_scene_visible (scene) == 0 && !adaptive->recovery.paints;
+  return tone;
+}
+
+/* How much of each node is scenery, in the region. */
+CF_BLOCK void
+cf_scene_weigh_nodes (const CfAdaptive *adaptive, float *weights)
+{
+  const CfThumbnail *thumbnail = &adaptive->scratch->estimates[0].thumbnail;
+
+  CF_BLOCK_FOR_NODES (i, x, y)
+  {
+    float light;
+
+    weights[CF_OWN (i)] = cf_thumbnail_pool (thumbnail, x, y, CF_CELLS / CF_GRID_SIZE, &light);
+  }
+}
+
+CF_BLOCK void
+cf_scene_conclude (const CfAdaptive *adaptive, const CfTemporalShared *shared, const float *weights)
+{
+  CfScratch *scratch = adaptive->scratch;
+  float hazy = 0, total = 0;
+
+  CF_BLOCK_FOR (i, CF_NODES) {
+    hazy += weights[CF_OWN (i)] * cf_sigmoid (scratch->estimates[0].outputs[CF_OUTPUT_HAZE][i]);
+    total += weights[CF_OWN (i)];
+  }
+
+  float sums[2] = { hazy, total };
+
+  cf_block_sum (sums, 2);
+  /* In two warps, side by side. */
+  CF_BLOCK_FOR (i, 33) {
+    if (i % 32)
       continue;
-    }
-    CF_UNROLL (16)
-    for (int place = 0; place < CF_PLACES; place++) {
-      float share = room->places[place].weight / 16, value = room->features[place][i] * share;
 
-      sum += value;
-      peak = cf_max (peak, value);
-      total += share;
-    }
-    room->pooled[i] = cf_divide (sum, cf_max (total, 1e-4f));
-    room->pooled[CF_COARSE + i] = peak;
-  }
-  cf_team_sync ();
-}
+    CfScene now = cf_scene_of_frame (adaptive), scene = cf_scene_smooth (adaptive, shared, now);
+    float haze = cf_scene_fog (&now) * cf_divide (sums[0], cf_max (sums[1], 1e-4f));
 
-CF_INLINE float
-cf_sum_of_parts (const CfSceneRoom *room, int i)
-{
-  return room->parts[0][i] + room->parts[1][i] + room->parts[2][i] + room->parts[3][i];
-}
-
-CF_TEAM void
-cf_scene_summarise (const CfWeights *weights, float level, CfSceneRoom *room)
-{
-  const int length = 2 * CF_COARSE / CF_PARTS;
-  float seen[7] = { 0 }, *moments = seen + 4;
-
-  CF_TEAM_EACH (i, CF_PARTS * CF_COARSE) {
-    int part = i / CF_COARSE, out = i % CF_COARSE;
-    float sum = part ? 0 : weights->summary[2 * CF_COARSE][out];
-
-    CF_UNROLL (32)
-    for (int j = 0; j < length; j++)
-      sum += room->pooled[part * length + j] * weights->summary[part * length + j][out];
-    room->parts[part][out] = sum;
-  }
-  CF_TEAM_EACH (place, CF_PLACES) {
-    CfPoint point = room->places[place];
-    float vote = room->votes[place], gray = cf_point_luma (point);
-
-    for (int c = 0; c < 3; c++)
-      seen[c] += cf_divide (point.rgb[c], cf_max (point.weight, 16e-4f)) * vote;
-    seen[3] += vote;
-    moments[0] += point.weight / 16;
-    moments[1] += point.weight / 16 * gray;
-    moments[2] += point.weight / 16 * gray * gray;
-  }
-  cf_team_sum (seen, 7);
-  CF_TEAM_EACH (i, CF_COARSE) {
-    float sum = cf_sum_of_parts (room, i);
-    float air = cf_divide (cf_luma (seen[0], seen[1], seen[2]), seen[3]);
-
-    room->summary[0][i] = cf_max (sum, 0);
-    room->summary[1][i] = cf_max (sum + (4 * level - 2) * weights->brightness[0][i] +
-            (4 * air - 2) * weights->brightness[1][i],
-        0);
-  }
-  if (CF_TEAM_LEADER) {
-    for (int c = 0; c < 3; c++)
-      room->seen[c] = cf_divide (seen[c], seen[3]);
-    room->relief =
-        cf_ramp (cf_divide (moments[2] * moments[0], cf_max (moments[1] * moments[1], 1e-12f)) - 1,
-            0, CF_FLAT);
-  }
-  cf_team_sync ();
-}
-
-/* From the room's features to its figures. */
-CF_TEAM void
-cf_scene_judge (const CfOutlook *outlook, const CfWeights *weights, CfSceneRoom *room)
-{
-  const int outputs = CF_FIGURES + 1, length = CF_COARSE / 2;
-
-  cf_scene_pool (weights, room);
-  cf_scene_summarise (weights, outlook->level, room);
-  CF_TEAM_EACH (i, 2 * outputs) {
-    int half = i / outputs, out = i % outputs;
-    const float *summary = room->summary[out != CF_FIGURE_FOG] + half * length;
-    float sum = half ? 0 : weights->figures[CF_COARSE][out];
-
-    CF_UNROLL (32)
-    for (int j = 0; j < length; j++)
-      sum += summary[j] * weights->figures[half * length + j][out];
-    room->parts[half][out] = sum;
-  }
-  cf_team_sync ();
-  CF_TEAM_EACH (i, CF_FIGURES) {
-    float figure = room->parts[0][i] + room->parts[1][i];
-    float brighter = room->parts[0][CF_FIGURES] + room->parts[1][CF_FIGURES];
-
-    if (i < CF_FIGURE_EXPOSURE)
-      figure = room->seen[i] * cf_exp (room->relief * (0.25f * brighter + 0.05f * figure));
-    if (i == CF_FIGURE_FOG)
-      figure = cf_clamp (figure, -CF_SUREST, CF_SUREST);
-    room->figures[i] = cf_dehaze_smooth (room->before[i], figure, outlook->weight);
+    if (i == 0)
+      scratch->tone = cf_scene_tone (adaptive, &scene);
+    else
+      cf_scene_report (adaptive, &scene,
+          cf_dehaze_smooth (scratch->before.haze, haze, shared->weight),
+          cf_clamp (now.visible / 4 + 0.5f, 0, 1));
   }
 }

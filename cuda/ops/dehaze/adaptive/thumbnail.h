@@ -3,27 +3,27 @@
  * device memory, and reads only some rows of a large frame. */
 #pragma once
 
-#include "ops/dehaze/adaptive/survey.h"
+#include "ops/dehaze/adaptive/borders.h"
 
 /* The most rows of groups that are read for a row of cells, unless it shares one more. */
 #define CF_CELL_ROWS 4
-
-/* Levels of the least channel; or of red, with such a luma, as the sun and lamps are yellow. */
-#define CF_BURNT_OUT 0.975f, 0.995f
-#define CF_GLOWING 0.85f, 0.9f
 
 /* Samples times their weight, and the weight. */
 typedef struct {
   float term[4];
 } __attribute__ ((aligned (16))) CfColumn;
 
-/* Where a column lies in its array. A GPU's threads each write eight, and gaps keep them off each
- * other's banks. */
-#ifdef __CUDACC__
-#define CF_COLUMN(x) ((x) + (x) / 8u)
-#else
-#define CF_COLUMN(x) (x)
-#endif
+/* The pixels that an estimate's thumbnail shows. */
+CF_INLINE CfRect
+cf_thumbnail_area (const CfAdaptive *adaptive, const CfBorders *borders, int estimate)
+{
+  const CfRect *roi = &adaptive->job.settings.roi, *picture = &borders->picture;
+  int left = MAX (roi->x, picture->x), top = MAX (roi->y, picture->y);
+  CfRect both = { left, top, MIN (roi->x + roi->width, picture->x + picture->width) - left,
+    MIN (roi->y + roi->height, picture->y + picture->height) - top };
+
+  return estimate > 0 ? *picture : both.width > 0 && both.height > 0 ? both : *roi;
+}
 
 /* Where cell @index begins, in pixels. Floats hold this exactly. */
 CF_INLINE float
@@ -65,49 +65,30 @@ cf_cell_row (const CfRect *area, int y_shift, int cell, int index)
   return result;
 }
 
-/* The part of cell @x in the @count columns that begin at pixel @left. */
-CF_INLINE void
-cf_cell_gather (
-    const CfRect *area, int x, const CfColumn *columns, int left, int count, CfColumn *sum)
-{
-  float from = cf_cell_edge (area->x, area->width, x) - (float) left;
-  float to = cf_cell_edge (area->x, area->width, x + 1) - (float) left;
-  int first = MAX ((int) floorf (from), 0), last = MIN ((int) ceilf (to), count) - 1;
-
-  if (first > last)
-    return;
-
-  float head = cf_overlap (first, from, to), tail = last > first ? cf_overlap (last, from, to) : 0;
-
-  for (int c = 0; c < 4; c++)
-    sum->term[c] +=
-        columns[CF_COLUMN (first)].term[c] * head + columns[CF_COLUMN (last)].term[c] * tail;
-  for (int i = first + 1; i < last; i++) {
-    for (int c = 0; c < 4; c++)
-      sum->term[c] += columns[CF_COLUMN (i)].term[c];
-  }
-}
-
+/* @x and @y may be in the margin. */
 CF_INLINE void
 cf_cell_set (CfThumbnail *thumbnail, int x, int y, CfRgb color, float weight)
 {
-  thumbnail->rgb[0][y + 1][x + 1] = color.r;
-  thumbnail->rgb[1][y + 1][x + 1] = color.g;
-  thumbnail->rgb[2][y + 1][x + 1] = color.b;
-  thumbnail->weight[y + 1][x + 1] = weight;
-  thumbnail->light[y + 1][x + 1] = cf_luma (color.r, color.g, color.b) * weight;
+  thumbnail->plane[0][y + 1][x + 1] = color.r;
+  thumbnail->plane[1][y + 1][x + 1] = color.g;
+  thumbnail->plane[2][y + 1][x + 1] = color.b;
+  thumbnail->plane[CF_WEIGHT][y + 1][x + 1] = weight;
 }
 
 /* @i is below CF_CELLS + 2. */
 CF_INLINE void
-cf_thumbnail_clear_border (CfThumbnail *thumbnail, int i)
+cf_thumbnail_clear_margin (CfThumbnail *thumbnail, int i)
 {
-  const CfRgb black = { 0, 0, 0 };
+  for (int c = 0; c < 4; c++)
+    thumbnail->plane[c][0][i] = thumbnail->plane[c][CF_CELLS + 1][i] = 0;
+}
 
-  cf_cell_set (thumbnail, i - 1, -1, black, 0);
-  cf_cell_set (thumbnail, i - 1, CF_CELLS, black, 0);
-  cf_cell_set (thumbnail, -1, i - 1, black, 0);
-  cf_cell_set (thumbnail, CF_CELLS, i - 1, black, 0);
+CF_INLINE CfRgb
+cf_rgb_clip (CfRgb color)
+{
+  CfRgb clipped = { cf_clamp (color.r, 0, 1), cf_clamp (color.g, 0, 1), cf_clamp (color.b, 0, 1) };
+
+  return clipped;
 }
 
 /* In the frame's own colour space. */
@@ -120,23 +101,48 @@ cf_cell_color (const CfAdaptive *adaptive, float white, const CfColumn *sum)
       sum->term[1] * per_weight, sum->term[2] * per_weight));
 }
 
-/* The sun, a lamp or a caption that is burnt out says nothing about the haze. */
 CF_INLINE float
-cf_cell_weight (const CfRect *area, const CfColumn *sum, CfRgb color)
+cf_cell_weight (const CfRect *area, const CfColumn *sum)
 {
-  return sum->term[3] * cf_divide (CF_CELLS, (float) area->width) *
-      (1 -
-          cf_max (cf_ramp (cf_least_of (color.r, color.g, color.b), CF_BURNT_OUT),
-              cf_ramp (color.r, CF_BURNT_OUT) *
-                  cf_ramp (cf_luma (color.r, color.g, color.b), CF_GLOWING)));
+  return sum->term[3] * cf_divide (CF_CELLS, (float) area->width);
+}
+
+/* Over a square of cells, gives the mean of luma times weight, and returns the mean weight. */
+CF_INLINE float
+cf_thumbnail_pool (const CfThumbnail *thumbnail, int x, int y, int size, float *light)
+{
+  float sums[2] = { 0, 0 };
+
+  CF_UNROLL (16)
+  for (int i = 0; i < size * size; i++) {
+    int row = y * size + i / size + 1, column = x * size + i % size + 1;
+    float weight = thumbnail->plane[CF_WEIGHT][row][column];
+
+    sums[0] += weight *
+        cf_luma (thumbnail->plane[0][row][column], thumbnail->plane[1][row][column],
+            thumbnail->plane[2][row][column]);
+    sums[1] += weight;
+  }
+  *light = sums[0] * (1.0f / (float) (size * size));
+  return sums[1] * (1.0f / (float) (size * size));
+}
+
+/* For the history: a cell of the report's luma. */
+CF_INLINE uint16_t
+cf_thumbnail_report_luma (const CfThumbnail *thumbnail, int x, int y)
+{
+  G_STATIC_ASSERT (CF_HISTORY_SIZE == CF_CELLS);
+  float light, weight = cf_thumbnail_pool (thumbnail, x, y, 1, &light);
+
+  return (uint16_t) (int) (weight < 0.99f ? 0 : cf_clamp (65535 * light + 0.5f, 1, 65535));
 }
 
 /* For the view of that name: the least channel over 5 x 5 cells, at a place in the whole frame. */
 CF_INLINE void
 cf_dark_channel_set (const CfAdaptive *adaptive, int x, int y)
 {
-  const CfThumbnail *thumbnail = &adaptive->scratch->thumbnail;
-  const CfRect *area = &adaptive->scratch->survey.picture;
+  const CfThumbnail *thumbnail = &adaptive->scratch->estimates[adaptive->estimates - 1].thumbnail;
+  const CfRect *area = &adaptive->scratch->before.borders.picture;
   int u = cf_middle_of_part (adaptive->job.src.width, x, CF_CELLS) - area->x;
   int v = cf_middle_of_part (adaptive->job.src.height, y, CF_CELLS) - area->y;
   float dark = u >= 0 && u < area->width && v >= 0 && v < area->height ? 1 : 0;
@@ -146,7 +152,7 @@ cf_dark_channel_set (const CfAdaptive *adaptive, int x, int y)
     int row = CLAMP ((2 * v + 1) * CF_CELLS / (2 * area->height) + i / 5 - 1, 1, CF_CELLS);
 
     for (int c = 0; c < 3; c++)
-      dark = cf_min (dark, thumbnail->rgb[c][row][column]);
+      dark = cf_min (dark, thumbnail->plane[c][row][column]);
   }
   adaptive->scratch->dark_channel[y][x] = (uint8_t) (255 * dark + 0.5f);
 }

@@ -1,14 +1,25 @@
 #include "image/tile.cuh"
-#include "ops/dehaze/adaptive/shrink.h"
+#include "ops/dehaze/adaptive/thumbnail.h"
 
 /* A block makes one piece of a row of cells. Each thread sums down one tile's columns. */
 constexpr int THREADS = 128, BLOCK_COLUMNS = THREADS * CF_TILE_WIDTH;
 
 static_assert (CF_PIECE_CELLS == 32, "one warp finishes a piece");
+static_assert (sizeof (CfSummary) <= THREADS * sizeof (float), "one block copies it");
+
+/* Where a column lies in its array. Threads each write eight, and gaps keep them off each other's
+ * banks. */
+#define COLUMN(x) ((x) + (x) / 8u)
+
+static __device__ __forceinline__ void
+prefetch (const void *address)
+{
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+}
 
 template <typename Tile>
 static __device__ __forceinline__ void
-sum_down (const CfAdaptive &adaptive, const CfSurvey &survey, const CfRect &area, int left,
+sum_down (const CfAdaptive &adaptive, const CfBorders &borders, const CfRect &area, int left,
     CfColumn *columns)
 {
   constexpr int GROUP = 1 << Tile::X_SHIFT;
@@ -24,9 +35,9 @@ sum_down (const CfAdaptive &adaptive, const CfSurvey &survey, const CfRect &area
     int y = __shfl_sync (~0u, own.y, index);
 
     for (int r = 0; r < Tile::HEIGHT; r++)
-      cf_prefetch (cf_frame_address (&src, 0, left, min (y + r, src.height - 1)));
+      prefetch (cf_frame_address (&src, 0, left, min (y + r, src.height - 1)));
     for (int c = 1; c < Tile::PLANES; c++)
-      cf_prefetch (cf_frame_address (&src, c, left / GROUP, y / Tile::HEIGHT));
+      prefetch (cf_frame_address (&src, c, left / GROUP, y / Tile::HEIGHT));
   }
 #pragma unroll 1
   for (int index = 0; index <= CF_CELL_ROWS; index++) {
@@ -46,9 +57,9 @@ sum_down (const CfAdaptive &adaptive, const CfSurvey &survey, const CfRect &area
         weight = src.format.has_alpha
             ? cf_divide (tile.fourth[i], (float) cf_format_max_value (&src.format))
             : 1;
-      if (survey.lens.width > 0 &&
-          cf_is_surround (&survey, left + i * GROUP, row.y,
-              cf_samples_to_rgb (&adaptive, survey.white, tile.first[0][i * GROUP], tile.second[i],
+      if (borders.has_surround &&
+          cf_is_surround (&borders, left + i * GROUP, row.y,
+              cf_samples_to_rgb (&adaptive, borders.white, tile.first[0][i * GROUP], tile.second[i],
                   tile.third[i])))
         weight = 0;
 #pragma unroll
@@ -66,9 +77,30 @@ sum_down (const CfAdaptive &adaptive, const CfSurvey &survey, const CfRect &area
     columns[x] = { { first[x], rest[x / GROUP][0], rest[x / GROUP][1], rest[x / GROUP][2] } };
 }
 
+/* The part of cell @x in the @count columns that begin at pixel @left. */
+static __device__ __forceinline__ void
+sum_across (const CfRect *area, int x, const CfColumn *columns, int left, int count, CfColumn *sum)
+{
+  float from = cf_cell_edge (area->x, area->width, x) - (float) left;
+  float to = cf_cell_edge (area->x, area->width, x + 1) - (float) left;
+  int first = MAX ((int) floorf (from), 0), last = MIN ((int) ceilf (to), count) - 1;
+
+  if (first > last)
+    return;
+
+  float head = cf_overlap (first, from, to), tail = last > first ? cf_overlap (last, from, to) : 0;
+
+  for (int c = 0; c < 4; c++)
+    sum->term[c] += columns[COLUMN (first)].term[c] * head + columns[COLUMN (last)].term[c] * tail;
+  for (int i = first + 1; i < last; i++) {
+    for (int c = 0; c < 4; c++)
+      sum->term[c] += columns[COLUMN (i)].term[c];
+  }
+}
+
 /* Not inlined: one copy serves the kernels of all formats. */
 static __device__ __noinline__ CfRgb
-look_of (const CfColorMap &map, CfRgb color)
+to_sdr (const CfColorMap &map, CfRgb color)
 {
   return cf_color_map_apply (&map, color);
 }
@@ -76,18 +108,19 @@ look_of (const CfColorMap &map, CfRgb color)
 static __device__ __forceinline__ void
 store_piece (const CfAdaptive &adaptive, float white, const CfRect &area, const CfColumn &sum)
 {
-  CfThumbnail *thumbnail = &adaptive.scratch->thumbnail;
+  CfThumbnail *thumbnail = &adaptive.scratch->estimates[blockIdx.z].thumbnail;
   CfRgb color = cf_cell_color (&adaptive, white, &sum);
+  int x = blockIdx.x * CF_PIECE_CELLS + threadIdx.x;
 
-  if (adaptive.to_look.needed)
-    color = look_of (adaptive.to_look, color);
+  if (adaptive.to_sdr.needed)
+    color = to_sdr (adaptive.to_sdr, color);
 
-  float weight = cf_cell_weight (&area, &sum, color);
+  float weight = cf_cell_weight (&area, &sum), light = cf_luma (color.r, color.g, color.b) * weight;
 
-  cf_cell_set (thumbnail, blockIdx.x * CF_PIECE_CELLS + threadIdx.x, blockIdx.y, color, weight);
-
-  float light = cf_luma (color.r, color.g, color.b) * weight;
-
+  cf_cell_set (thumbnail, x, blockIdx.y, color, weight);
+  if (x == 0 || x == CF_CELLS - 1)
+    cf_cell_set (thumbnail, x ? -1 : CF_CELLS, blockIdx.y, color,
+        cf_adaptive_wraps (&adaptive, blockIdx.z) ? weight : 0);
   for (int apart = 16; apart > 0; apart /= 2) {
     light += __shfl_xor_sync (~0u, light, apart);
     weight += __shfl_xor_sync (~0u, weight, apart);
@@ -97,54 +130,50 @@ store_piece (const CfAdaptive &adaptive, float white, const CfRect &area, const 
         threadIdx.x ? weight : light;
 }
 
-/* Also clears the counters of the next kernel, and fills its outputs with NaN. */
 template <typename Tile>
 static __global__ void
-__launch_bounds__ (THREADS, 4) shrink (const __grid_constant__ CfAdaptive adaptive)
+__launch_bounds__ (THREADS, 4) make_thumbnail (const __grid_constant__ CfAdaptive adaptive)
 {
-  __shared__ CfColumn columns[CF_COLUMN (BLOCK_COLUMNS)];
+  __shared__ CfColumn columns[COLUMN (BLOCK_COLUMNS)];
 
   cf_await_kernel_before ();
+  cf_admit_next_kernel ();
 
-  const CfSurvey survey = adaptive.job.state->adaptive.survey;
-  CfRect area = cf_adaptive_area (&adaptive, &survey);
+  const CfBorders borders = adaptive.job.state->adaptive.summary.borders;
+  CfRect area = cf_thumbnail_area (&adaptive, &borders, blockIdx.z);
   int thread = threadIdx.x, first = blockIdx.x * CF_PIECE_CELLS;
   int end = (int) ceilf (cf_cell_edge (area.x, area.width, first + CF_PIECE_CELLS));
   int block = blockIdx.y * gridDim.x + blockIdx.x;
   CfColumn sum = {};
-
-  static_assert (sizeof (CfFeatures) % sizeof (uint4) == 0 &&
-      sizeof (CfFeatures) <= sizeof (uint4) * CF_PIECES * THREADS);
-  if (block * THREADS + thread < (int) (sizeof (CfFeatures) / sizeof (uint4)))
-    ((uint4 *) &adaptive.scratch->features)[block * THREADS + thread] = { ~0u, ~0u, ~0u, ~0u };
 
   for (int left = (int) cf_cell_edge (area.x, area.width, first) / Tile::WIDTH * Tile::WIDTH;
        left < end; left += BLOCK_COLUMNS) {
     int x = min (left + thread * Tile::WIDTH, (end - 1) / Tile::WIDTH * Tile::WIDTH);
 
     if (left + thread / 32 * 32 * Tile::WIDTH < end)
-      sum_down<Tile> (adaptive, survey, area, x, &columns[CF_COLUMN (thread * Tile::WIDTH)]);
+      sum_down<Tile> (adaptive, borders, area, x, &columns[COLUMN (thread * Tile::WIDTH)]);
     __syncthreads ();
     if (thread < CF_PIECE_CELLS)
-      cf_cell_gather (&area, first + thread, columns, left, BLOCK_COLUMNS, &sum);
+      sum_across (&area, first + thread, columns, left, BLOCK_COLUMNS, &sum);
     __syncthreads ();
   }
   if (thread < CF_PIECE_CELLS)
-    store_piece (adaptive, survey.white, area, sum);
-
+    store_piece (adaptive, borders.white, area, sum);
   if (thread == CF_PIECE_CELLS && block < CF_CELLS + 2)
-    cf_thumbnail_clear_border (&adaptive.scratch->thumbnail, block);
-  if (thread == CF_PIECE_CELLS && block < (int) G_N_ELEMENTS (adaptive.scratch->progress))
-    adaptive.scratch->progress[block][0] = 0;
+    cf_thumbnail_clear_margin (&adaptive.scratch->estimates[blockIdx.z].thumbnail, block);
+  if (block + blockIdx.z == 0 && thread < (int) (sizeof (CfSummary) / sizeof (float)))
+    ((float *) &adaptive.scratch->before)[thread] =
+        ((const float *) &adaptive.job.state->adaptive.summary)[thread];
 }
 
 gboolean
-cf_adaptive_shrink_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error)
+cf_thumbnail_make_cuda (const CfAdaptive *adaptive, CfStream *stream, GError **error)
 {
-  CfLaunch shape = { dim3 (CF_CELLS / CF_PIECE_CELLS, CF_CELLS), dim3 (THREADS) };
+  CfLaunch shape = { dim3 (CF_CELLS / CF_PIECE_CELLS, CF_CELLS, adaptive->estimates),
+    dim3 (THREADS) };
 
   shape.starts_early = adaptive->is_alone;
   return cf_with_tile (adaptive->job.src.format, [&] (auto tile) {
-    return cf_launch<shrink<decltype (tile)>> (shape, stream, error, *adaptive);
+    return cf_launch<make_thumbnail<decltype (tile)>> (shape, stream, error, *adaptive);
   });
 }
