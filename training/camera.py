@@ -121,11 +121,11 @@ def disturb(pairs: Pairs, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pairs:
 def record(pairs: Pairs, rng: BatchRandom, gray: Tensor) -> Pairs:
     """With the noise and the compression that are left in a thumbnail. The targets keep them as they are."""
     dark = (1 - 5 * mean(luma(pairs.hazy))).clamp(min=0)
-    size = rng.share() ** 3 * (0.007 + 0.004 * dark + 0.012 * (1 - pairs.visible))
+    size = rng.share() ** 3 * (0.006 + 0.006 * dark + 0.012 * (1 - pairs.visible))
     noise = (rng.cloud(THUMBNAIL) + rng.cloud(THUMBNAIL, 3) * rng.between(-0.7, 0.7).clamp(min=0)) * size
     blocks = rng.cloud(48) * rng.share() ** 2 * 0.004 + rng.cloud(32, 3) * rng.between(0, 0.002)
     blotches = rng.cloud(12, 3) * rng.share() ** 2 * 0.008
-    noise = (noise + (blocks + blotches - luma(blotches)) * (1 - 0.6 * dark)) * rng.chance(0.85)
+    noise = noise + (blocks + blotches - luma(blotches)) * (1 - dark) ** 2 * rng.chance(0.8)
     pairs = pairs.changed(lambda picture: (picture + noise).clamp(0, 1))
     pairs = pairs.changed(lambda picture: picture.lerp(luma(picture), gray))
-    return pairs._replace(airlight=pairs.airlight.lerp(luma(pairs.airlight), gray))
+    return pairs._replace(airlight=pairs.airlight.lerp(luma(pairs.airlight), gray), night_noise=size * dark)

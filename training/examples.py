@@ -34,7 +34,10 @@ def make_masks(plain: Pairs, disturbed: Pairs) -> Masks:
 
 
 def make_examples(atlas: Atlas, count: int, recipe: dict[str, Tensor]) -> list[Tensor]:
-    """The fields of Pairs, Inputs and Masks. Each has the example as its first axis and the copy as its second."""
+    """The fields of Pairs, Masks and Inputs. Each has the example as its first axis and the copy as its second.
+
+    The loss looks only at every second pixel each way, which is enough for a grid of 32 x 32 nodes.
+    """
     rng = BatchRandom(count, atlas.picture.device)
     scene = compose(atlas, rng, recipe)
     plain = film(make_pairs(scene, rng, recipe), scene.clear.roll(2, 0), rng, recipe)
@@ -42,7 +45,9 @@ def make_examples(atlas: Atlas, count: int, recipe: dict[str, Tensor]) -> list[T
     masks, gray = make_masks(plain, disturbed), rng.chance(recipe["gray"] * (1 + (plain.thickness == 0)))
     copies = []
     for pairs in (record(plain, rng, gray), record(disturbed, rng, gray)):
-        # In video the level is smoothed, and so may be a little off.
-        level_error = torch.exp(0.04 * torch.randn_like(pairs.thickness))
-        copies.append([*pairs, *network_inputs(pairs.hazy, pairs.weight, level_error=level_error), *masks])
+        # Thumbnails of one view are sharper or softer, by the size of the frame.
+        blurred = F.avg_pool2d(pairs.hazy, 3, 1, 1, count_include_pad=False)
+        thumbnail = pairs.hazy.lerp(blurred, rng.between(-0.15, 0.2)).clamp(0, 1)
+        tested = [part[..., ::2, ::2] for part in (*pairs, *masks)]
+        copies.append([*tested, *network_inputs(thumbnail, pairs.weight)])
     return [torch.stack(both, 1) for both in zip(*copies, strict=True)]

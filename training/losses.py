@@ -1,7 +1,5 @@
 """What training asks for. No rule follows the network, so sky, noise, halos, contrast and shadows are all here."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -27,15 +25,16 @@ WEIGHTS = {
     "restraint": 0.15,  # of clear scenes, which the verdict mostly protects
     "truth": 0.6,  # of the result with relight=0; that with the default has the rest
     "noise": 1.0,  # of gain where the scene is flat
-    "calm": 0.004,  # the same, but felt even when it is small
-    "blotches": 1.0,
+    "night_noise": 5.0,  # of the noise that a dark picture has
+    "calm": 0.003,  # the same, but felt even when it is small
+    "blotches": 0.6,
     "contrast": 25.0,
-    "boost": 1.2,  # the contrast to reach, as a factor on the target's
-    "halos": 8.0,  # of unevenness in the sky, right up to what stands against it
-    "shadows": 2.5,
+    "boost": 1.3,  # the contrast to reach, as a factor on the target's
+    "halos": 5.0,  # of unevenness in the sky, right up to what stands against it
+    "shadows": 2.0,
     "tint": 20.0,  # of a change of color in featureless areas
-    "steadiness": 16.0,  # of what a disturbance changes in the picture
-    "steady_globals": 2.0,  # and in the airlight and the verdict
+    "steadiness": 13.0,  # of what a disturbance changes in the picture
+    "steady_globals": 1.5,  # and in the airlight and the verdict
     "order": 0.1,  # of a tone curve that falls
     "verdict": 1.0,
     "airlight": 1.0,
@@ -51,10 +50,6 @@ def chroma(rgb: Tensor) -> Tensor:
     return rgb - luma(rgb)
 
 
-def pooled(x: Tensor, size: int) -> Tensor:
-    return x.unflatten(3, (-1, size)).unflatten(2, (-1, size)).mean((3, 5))
-
-
 def steps(x: Tensor, weight: Tensor) -> Tensor:
     down, across = x.diff(dim=2) * weight[:, :, 1:], x.diff(dim=3) * weight[..., 1:]
     return average(down.square()) + average(across.square())
@@ -62,12 +57,12 @@ def steps(x: Tensor, weight: Tensor) -> Tensor:
 
 def artifacts(error: Tensor, gain: Tensor, flat: Tensor, blotches: Tensor, noise: Tensor) -> Tensor:
     """The squared error, and what shows more than its size says: noise and blotches where the scene is flat."""
-    squares = average(error.square()) + 2 * steps(error, torch.ones_like(flat))
+    squares = average(error.square()) + 1.2 * steps(error, torch.ones_like(flat))
     # The frame has noise that the thumbnail does not show.
     squares = squares + noise * mean((0.012 * (gain - 1) * flat).square())
     coarse, even = error + 2 * chroma(error), flat.square()
     for _ in range(3):
-        coarse, even = pooled(coarse, 2), pooled(even, 2)
+        coarse, even = F.avg_pool2d(coarse, 2), F.avg_pool2d(even, 2)
         squares = squares + blotches * steps(coarse, even)
     return squares
 
@@ -87,20 +82,25 @@ def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights
     squares = artifacts(error, gain, masks.flat, 8 * weights["blotches"], weights["noise"])
     squares = squares + 4 * average(chroma(error).square())
     squares = squares + weights["calm"] * mean((gain - 1) * masks.flat**4 * importance.clamp(max=1))
+    squares = squares + weights["night_noise"] * mean((pairs.night_noise * importance * (gain - 1)).square())
     # The least error has too little contrast.
-    wanted = slopes(luma(pairs.relit)) * (1 + (weights["boost"] - 1) * hazy)
-    squares = squares + weights["contrast"] * mean(pooled((slopes(gray) - wanted) * importance, 8).square())
+    wanted = slopes(luma(pairs.relit)) * (1 + (weights["boost"] - 1) * hazy * (1 - masks.flat**4))
+    squares = squares + weights["contrast"] * mean(F.avg_pool2d((slopes(gray) - wanted) * importance, 4).square())
     sky = pairs.sky.square() * pairs.haze
-    spread = pooled(luma(error).square() * sky, 16) - pooled(luma(error) * sky, 16).square() / (pooled(sky, 16) + 1e-4)
+    spread = F.avg_pool2d(luma(error).square() * sky, 8) - F.avg_pool2d(luma(error) * sky, 8).square() / (
+        F.avg_pool2d(sky, 8) + 1e-4
+    )
     squares = squares + weights["halos"] * mean(spread)
-    lost = (pooled(shown, 16).clamp(max=0.23) - pooled(gray, 16)).clamp(min=0) * pooled(importance, 16)
+    lost = (F.avg_pool2d(shown, 8).clamp(max=0.23) - F.avg_pool2d(gray, 8)).clamp(min=0) * F.avg_pool2d(importance, 8)
     squares = squares + weights["shadows"] * mean(lost.square() + 0.02 * lost)
     tint = (chroma(out) - chroma(pairs.hazy)) * masks.featureless * importance
     squares = squares + weights["tint"] * average(tint.square())
     relit_loss = ((squares + 1e-3).log() * weight).mean()
 
     change = out - pairs.hazy
-    moved = (change[1::2] - change[::2]).abs() * (masks.undisturbed * importance * weight)[1::2]
+    # The plain copy mostly leads, or the network would be steady by doing less.
+    plain = change[::2].lerp(change[::2].detach(), 0.7)
+    moved = (change[1::2] - plain).abs() * (masks.undisturbed * importance * weight)[1::2]
     share = weights["truth"]
     return torch.stack([share * truth_loss, (1 - share) * relit_loss, weights["steadiness"] * moved.mean()])
 
@@ -125,8 +125,8 @@ def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -
         + 0.1 * weights["steady_globals"] * (fog[1::2].sigmoid() - fog[::2].sigmoid()).abs().mean()
     )
     visible = F.binary_cross_entropy_with_logits(visible_logit(outputs), pairs.visible)
-    weight = pooled(pairs.weight, 4) * (hazy + (1 - hazy) * weights["restraint"]) * pairs.visible
-    haze = ((haze_map(outputs) - pooled(pairs.haze, 4)).abs() * weight).mean()
+    weight = F.avg_pool2d(pairs.weight, 2) * (hazy + (1 - hazy) * weights["restraint"]) * pairs.visible
+    haze = ((haze_map(outputs) - F.avg_pool2d(pairs.haze, 2)).abs() * weight).mean()
     light, scale = airlight(outputs), pairs.thickness / luma(pairs.airlight).clamp(min=0.05)
     miss = (light - pairs.airlight) * scale
     hue = (light / luma(light) - pairs.airlight / luma(pairs.airlight).clamp(min=0.005)) * pairs.thickness
@@ -137,12 +137,10 @@ def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -
     return torch.stack([verdict, visible, 1.5 * haze, light])
 
 
-def losses(
-    pairs: Pairs, masks: Masks, outputs: Outputs, weights: dict[str, Tensor], of_pictures: Callable[..., Tensor]
-) -> Tensor:
-    """By NAMES. Each picture is followed by its disturbed copy. `of_pictures` is picture_losses, perhaps compiled."""
+def losses(pairs: Pairs, masks: Masks, outputs: Outputs, weights: dict[str, Tensor]) -> Tensor:
+    """By NAMES. Each picture is followed by its disturbed copy."""
     truth, relit = make_grid(outputs, 0), make_grid(outputs, DEFAULT_RELIGHT)
     grids = grid_loss(outputs, 0, truth, weights) + grid_loss(outputs, DEFAULT_RELIGHT, relit, weights)
     return torch.cat(
-        [of_pictures(pairs, masks, truth, relit, weights), grids[None], reading_losses(pairs, outputs, weights)]
+        [picture_losses(pairs, masks, truth, relit, weights), grids[None], reading_losses(pairs, outputs, weights)]
     )

@@ -86,12 +86,12 @@ def padded(x: Tensor, wrap: bool) -> Tensor:
     return F.pad(F.pad(x, (1, 1, 0, 0), "circular"), (0, 0, 1, 1)) if wrap else F.pad(x, (1, 1, 1, 1))
 
 
-def network_inputs(thumbnail: Tensor, weight: Tensor, wrap: bool = False, level_error: Tensor | float = 1) -> Inputs:
+def network_inputs(thumbnail: Tensor, weight: Tensor, wrap: bool = False) -> Inputs:
     """The colors, and the signs of haze: faint color, faint detail and no black. None depends on the exposure.
 
     `weight` is 0 where the thumbnail shows no scenery.
     """
-    level = (level_error * mean(luma(thumbnail) * weight) / mean(weight).clamp(min=1e-4)).clamp(min=LEAST_LEVEL)
+    level = (mean(luma(thumbnail) * weight) / mean(weight).clamp(min=1e-4)).clamp(min=LEAST_LEVEL)
     # Highlights are compressed, since at night the glow of lamps is far brighter than the mean.
     rgb = (thumbnail / torch.maximum(2 * level, level + 0.5 * luma(thumbnail))).clamp(max=3)
     (red, green, blue), least, gray = rgb.split(1, 1), rgb.amin(1, keepdim=True), luma(rgb)

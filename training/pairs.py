@@ -14,18 +14,18 @@ from scenes import Scene, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
-    "clear": 0.26,
-    "textbook": 0.38,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "clear": 0.25,
+    "textbook": 0.4,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
-    "smoke": 0.28,  # of the other hazy ones: close, uneven and often blue
+    "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.25,  # of fog and of clear air
-    "dim": 0.13,
+    "night": 0.22,  # of fog and of clear air
+    "dim": 0.15,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
     "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
-    "cleaned": 0.2,  # how much of a photo's own veil is taken off before haze is added
+    "cleaned": 0.25,  # how much of a photo's own veil is taken off before haze is added
     "sky": 1.0,  # the added importance of a sky that the fog hides
     "floor": 0.13,  # the transmission below which the target keeps haze
     "kept_tint": 0.7,  # how much of the color of the light stays in the relit target
@@ -43,6 +43,7 @@ class Pairs(NamedTuple):
     airlight: Tensor
     thickness: Tensor  # the mean haze, whatever is in front of it
     visible: Tensor  # 0 if the camera sees nothing
+    night_noise: Tensor  # its size in the thumbnail, if the picture is dark
 
     def changed(self, change: Callable[[Tensor], Tensor]) -> "Pairs":
         return self._replace(hazy=change(self.hazy), target=change(self.target), relit=change(self.relit))
@@ -74,15 +75,15 @@ def transmission(
     return torch.exp(-thickness * torch.exp(rng.cloud(5) * unevenness))
 
 
-def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, smoke: Tensor) -> tuple[Tensor, Tensor]:
+def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, shade: Tensor) -> tuple[Tensor, Tensor]:
     """Its level and its tint. Haze is lit like the scene: bright by day, dim and gathered round the lamps at night."""
     natural = 1 - textbook
-    sand, blue = rng.share() * rng.chance(0.12), rng.share() * rng.chance(0.35 + 0.3 * smoke) * (1 + smoke)
+    sand, blue = rng.share() * rng.chance(0.12), (rng.share() * rng.chance(0.3)).lerp(rng.between(0.3, 2), shade)
     tint = torch.cat([1 - 0.2 * blue, 1 - 0.1 * blue - 0.16 * sand, 1 - 0.45 * sand], 1)
     tint = tint * rng.between(0.985, 1.015, 3) * (1 - rng.between(0, 0.25, 3) * rng.chance(0.25))
     tint = 1 + (tint / tint.amax(1, keepdim=True) - 1) * (natural + textbook * rng.chance(0.15))
     shading = rng.chance(0.7) * natural * (0.04 * rng.cloud(3) - rng.between(-0.03, 0.1) * rng.y)
-    level = torch.lerp(rng.between(0.5, 1), rng.between(0.7, 1), textbook) * (1 + shading)
+    level = torch.lerp(rng.between(0.52, 0.98), rng.between(0.7, 1), textbook) * (1 + shading)
     lamps = F.avg_pool2d(F.avg_pool2d(luma(clear) ** 3, THUMBNAIL // 16), 5, 1, 2)
     night = rng.between(0.15, 0.45) + enlarged(lamps.sqrt(), THUMBNAIL, THUMBNAIL) * rng.between(0.3, 1)
     day = ((mean(luma(clear)) - 0.07) / 0.08).clamp(0, 1)
@@ -103,16 +104,19 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     textbook = is_hazy * rng.chance(recipe["textbook"])
     natural = is_hazy - textbook
     smoke = natural * rng.chance(recipe["smoke"])
+    shade = smoke * rng.chance(0.6)  # lit by the sky alone, so that the smoke is blue and the scene dull
     night = (1 - textbook - smoke) * rng.chance(recipe["night"])
 
     clear, nearness, sky = scene
     clear = develop(clear, rng, torch.lerp(rng.between(0.3, 1), recipe["cleaned"] * 2 * natural, is_hazy))
-    clear = torch.lerp(clear, luma(clear), sky * rng.chance(0.15 + 0.1 * textbook + 0.6 * natural))  # overcast
+    clear = torch.lerp(clear, luma(clear), sky * rng.chance(0.3 - 0.1 * textbook + 0.45 * natural))  # overcast
+    dull = clear.lerp(luma(clear), 0.2).lerp(mean(luma(clear)), rng.between(0, 0.3)) * rng.between(0.6, 1)
+    clear = clear.lerp(dull, shade)
     clear = (clear * (1 - sky * night * (1 - is_hazy) * rng.between(0.75, 1))).clamp(min=1e-4)
     t = transmission(nearness, sky, rng, [textbook, smoke, natural - smoke], recipe)
-    level, tint = light_of_haze(clear, rng, textbook, smoke)
+    level, tint = light_of_haze(clear, rng, textbook, shade)
     airlight, thickness = level * tint, 1 - mean(t)
-    lit = 1 + (tint / luma(tint) - 1) * rng.between(-0.4, 0.9).clamp(min=0) * natural * thickness
+    lit = 1 + (tint / luma(tint) - 1) * (rng.between(-0.4, 0.9) + 0.5 * shade).clamp(min=0) * natural * thickness
 
     power = 1 + natural * rng.chance(recipe["linear"]) * rng.between(0.2, 1.2)
     air = airlight**power
@@ -122,10 +126,12 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     target, relit = (air.lerp(x**power, back) ** (1 / power) for x in (clear, clear * lit ** recipe["kept_tint"]))
 
     brightening = (mean(luma(hazy)) / mean(luma(target))).clamp(1, 2)
-    exposure = brightening ** -(rng.between(0.3, 1) * rng.chance(recipe["exposed"]) * natural * (1 - night))
+    exposure = brightening ** -(
+        rng.between(0.3, 1) * rng.chance(recipe["exposed"] * (1 + smoke - 1.5 * shade)) * natural * (1 - night)
+    )
     varied = 1 - textbook - smoke
     light, lamps, glow = illumination(rng, night, varied)
-    light = light * (1 - rng.chance(recipe["dim"]) * rng.between(0.3, 0.9) * (1 - 0.5 * night))
+    light = light * torch.exp(-rng.chance(recipe["dim"]) * rng.between(0.3, 2.4) * (1 - 0.75 * night))
     glow = glow * thickness.sqrt() * (1.3 - t).clamp(max=1)
     graded = varied * rng.chance(recipe["graded"] * (1 + night))
     black, gamma = graded * rng.between(-0.03, 0.05).clamp(min=0), 1 + graded * rng.between(0, 0.5)
@@ -142,5 +148,15 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
     return Pairs(
-        hazy, target, relight(relit, hazy), torch.ones_like(t), importance, 1 - t, sky, airlight, thickness, visible
+        hazy,
+        target,
+        relight(relit, hazy),
+        torch.ones_like(t),
+        importance,
+        1 - t,
+        sky,
+        airlight,
+        thickness,
+        visible,
+        0 * visible,
     )

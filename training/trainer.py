@@ -16,7 +16,7 @@ from network import Inputs, Network
 
 LEARNING = {
     "batch": 48,
-    "pool": 64,  # batches of examples that are kept to draw from
+    "pool": 128,  # batches of examples that are kept to draw from
     "reuse": 3,  # how often each is drawn: making one costs more than learning from it, but at 12 they are memorized
     "rate": 2e-3,
     "matrix_rate": 0.006,  # for the convolutions
@@ -60,7 +60,6 @@ class Trainer:
         self.pool = [part.repeat_interleave(self.chunks, 0) for part in first]
         for _ in range(self.chunks):
             self.renew_examples()
-        self.picture_losses = torch.compile(losses.picture_losses, dynamic=False, disable=not on_gpu)
         self.learn: Callable[[], None] = self.captured() if on_gpu else self.learn_from_batch
 
     def renew_examples(self) -> None:
@@ -89,8 +88,8 @@ class Trainer:
         drawn = torch.randint(len(self.pool[0]), (self.batch,), device=self.rate.device)
         parts = (part.index_select(0, drawn).flatten(0, 1) for part in self.pool)
         batch = pairs.Pairs(*islice(parts, len(pairs.Pairs._fields)))
-        inputs, masks = Inputs(*islice(parts, len(Inputs._fields))), Masks(*parts)
-        errors = losses.losses(batch, masks, self.network(inputs), self.settings, self.picture_losses)
+        masks, inputs = Masks(*islice(parts, len(Masks._fields))), Inputs(*parts)
+        errors = losses.losses(batch, masks, self.network(inputs), self.settings)
         self.network.zero_grad()
         errors.sum().backward()
         with torch.no_grad():
