@@ -1,5 +1,7 @@
-/* cudadehaze: the confidence of its reading, and the fog alarm. */
+/* cudadehaze: the confidence of its reading, the fog alarm, and the history through the element. */
 #include "reference/fog.h"
+
+#include <glib/gstdio.h>
 
 static const gchar *const methods[] = { "adaptive", "dcp" };
 
@@ -171,6 +173,123 @@ GST_START_TEST (the_alarm_is_off_by_default_and_ends_when_switched_off)
 }
 GST_END_TEST
 
+/* The thickest haze that a young history takes for dust. */
+static FogScene
+dusty_scene (void)
+{
+  for (int step = 30; step > 0; step--) {
+    if (reading (at_density (0.02 * step), "adaptive").haze < 0.33)
+      return at_density (0.02 * step);
+  }
+  g_assert_not_reached ();
+}
+
+/* Sends @frames of @scene, six minutes apart. Returns the last one's haze. */
+static double
+watch (GstHarness *harness, FogScene scene, int width, int frames, guint *number)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, width, width * 9 / 16);
+  g_autoptr (Picture) picture = fog_picture (&info, scene);
+  double haze = NAN;
+
+  cf_test_harness_set_info (harness, &info);
+  for (int i = 0; i < frames; i++, (*number)++) {
+    gst_buffer_unref (cf_test_harness_process (harness,
+        cf_test_stamp (cf_test_buffer (picture, CF_TEST_LAYOUT_DEFAULT), 30 * 360 * *number)));
+    haze = fog_next_report (harness).haze;
+  }
+  return haze;
+}
+
+static void
+interrupt (GstHarness *harness)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (harness, gst_event_new_flush_start ());
+  gst_harness_push_event (harness, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (harness, gst_event_new_stream_start ("again"));
+  gst_harness_push_event (harness, gst_event_new_segment (&segment));
+}
+
+GST_START_TEST (the_history_outlasts_a_flush_and_a_new_size)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze strength=0 post-messages=true");
+  FogScene dusty = dusty_scene ();
+  guint number = 0;
+
+  fog_assert_between (watch (harness, dusty, 256, 1, &number), 0.2, 0.33);
+  fog_assert_between (watch (harness, dusty, 256, 25, &number), 0, 0.05);
+  interrupt (harness);
+  number = 0;
+  fog_assert_between (watch (harness, dusty, 512, 1, &number), 0, 0.1);
+  fog_assert_between (watch (harness, at_density (2), 512, 1, &number), 0.5, 1);
+}
+GST_END_TEST
+
+GST_START_TEST (the_alarm_outlasts_a_flush_and_a_new_size)
+{
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze alarm-threshold=0.3 alarm-delay=1");
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 512, 288);
+  g_autoptr (Picture) larger = fog_picture (&info, FOG_SCENE);
+  guint number = 0;
+
+  play (harness, FOG_SCENE, 8, &number);
+  picture_free (cf_test_filter (harness, larger, CF_TEST_LAYOUT_DEFAULT));
+  interrupt (harness);
+  number = 0;
+  play (harness, at_density (0), 12, &number);
+  assert_alarms (harness, "+5-5");
+}
+GST_END_TEST
+
+static GstHarness *
+with_history (const gchar *path)
+{
+  GstHarness *harness = cf_test_harness ("cudadehaze strength=0 post-messages=true");
+
+  g_object_set (harness->element, "history-location", path, NULL);
+  return harness;
+}
+
+GST_START_TEST (the_history_file_outlasts_the_element)
+{
+  g_autofree gchar *folder = g_dir_make_tmp ("cf-history-XXXXXX", NULL);
+  g_autofree gchar *path = g_build_filename (folder, "history", NULL);
+  FogScene dusty = dusty_scene ();
+
+  for (int run = 0; run < 2; run++) {
+    g_autoptr (GstHarness) harness = with_history (path);
+    guint number = 0;
+
+    fog_assert_between (watch (harness, dusty, 256, run ? 1 : 25, &number), 0, 0.05);
+  }
+  fail_if (g_remove (path) || g_rmdir (folder));
+}
+GST_END_TEST
+
+GST_START_TEST (a_damaged_history_file_gives_a_warning)
+{
+  g_autofree gchar *folder = g_dir_make_tmp ("cf-history-XXXXXX", NULL);
+  g_autofree gchar *path = g_build_filename (folder, "history", NULL);
+  g_autofree gchar *aside = g_strconcat (path, ".damaged", NULL);
+  GstHarness *harness = with_history (path);
+  g_autoptr (GstBus) bus = gst_element_get_bus (harness->element);
+  guint number = 0;
+
+  g_file_set_contents (path, "cudafilters fog", -1, NULL);
+  play (harness, FOG_SCENE, 1, &number);
+  gst_harness_push_event (harness, gst_event_new_eos ());
+
+  g_autoptr (GstMessage) warning = gst_bus_pop_filtered (bus, GST_MESSAGE_WARNING);
+
+  fail_unless (warning);
+  gst_harness_teardown (harness);
+  fail_if (g_remove (aside) || g_remove (path) || g_rmdir (folder));
+}
+GST_END_TEST
+
 static Suite *
 alarm_suite (void)
 {
@@ -184,6 +303,10 @@ alarm_suite (void)
   tcase_add_test (cases, the_alarm_has_hysteresis);
   tcase_add_loop_test (cases, the_alarm_holds_while_the_camera_is_blind, 0, G_N_ELEMENTS (blind));
   tcase_add_test (cases, the_alarm_is_off_by_default_and_ends_when_switched_off);
+  tcase_add_test (cases, the_history_outlasts_a_flush_and_a_new_size);
+  tcase_add_test (cases, the_alarm_outlasts_a_flush_and_a_new_size);
+  tcase_add_test (cases, the_history_file_outlasts_the_element);
+  tcase_add_test (cases, a_damaged_history_file_gives_a_warning);
   return suite;
 }
 
