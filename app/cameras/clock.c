@@ -10,6 +10,7 @@
 /* A backlog has ended when no frame has come in a burst for so long. */
 #define BURST_PAUSE (250 * MS)
 #define LONGEST_HOLD (2000 * MS)
+#define AUDIO_SLACK (400 * MS)
 
 /* B-frames come after a later frame. */
 #define MOST_REORDERING (1000 * MS)
@@ -114,17 +115,19 @@ true_step (const CameraClock *clock, gint64 step)
 }
 
 static gboolean
-is_between (gint64 time, gint64 first, gint64 last, gint64 slack)
+is_near (gint64 time, gint64 other, gint64 slack)
 {
-  return time != AV_NOPTS_VALUE && time >= first - slack && time <= last + slack;
+  return time != AV_NOPTS_VALUE && ABS (time - other) <= slack;
 }
 
-/* Audio runs on by its own stamps for as long as it stays near the frames that it came between. */
+/* Audio runs on by its own stamps for as long as they agree with its arrival among the frames. */
 static void
 place_audio (CameraClock *clock, const Held *audio, gint64 before, gint64 video_arrival)
 {
   AVPacket *packet = audio->packet;
   gint64 stamp = packet->pts, after = clock->time, time = clock->audio_time;
+  gint64 by_arrival = CLAMP (after - (video_arrival - audio->arrival), before, after);
+  gint64 period = MIN (after - before, usual_period (clock));
   gint64 by_video =
       stamp != AV_NOPTS_VALUE && clock->time_stamp != AV_NOPTS_VALUE && runs_true (clock)
       ? after + (stamp - clock->time_stamp)
@@ -135,11 +138,11 @@ place_audio (CameraClock *clock, const Held *audio, gint64 before, gint64 video_
         ? stamp - clock->audio_stamp
         : clock->audio_duration;
   }
-  if (is_between (by_video, before, after, clock->has_one_clock ? 2000 * MS : 250 * MS)) {
-    if (!is_between (time, by_video, by_video, 150 * MS))
+  if (is_near (by_video, by_arrival, period + (clock->has_one_clock ? 2000 * MS : 250 * MS))) {
+    if (!is_near (time, by_video, 150 * MS))
       time = by_video;
-  } else if (!is_between (time, before, after, MOST_JITTER)) {
-    time = CLAMP (after - (video_arrival - audio->arrival), before, after);
+  } else if (!is_near (time, by_arrival, period + AUDIO_SLACK)) {
+    time = by_arrival;
   }
   clock->audio_stamp = stamp;
   clock->audio_time = packet->pts = packet->dts = time;
@@ -190,7 +193,6 @@ place (CameraClock *clock, gint64 time, gboolean corrects_drift)
       time = corrects_drift ? correct_drift (clock, time + step, step, held->arrival) : time + step;
       clock->time = MAX (MIN (time, held->arrival), clock->time + LEAST_PERIOD);
       clock->time_stamp = held->step > 0 || !clock->has_begun ? packet->pts : AV_NOPTS_VALUE;
-      time = MIN (time, held->arrival);
     }
     while (audio.length > 0) {
       g_autofree Held *earlier = g_queue_pop_head (&audio);
@@ -209,7 +211,7 @@ place (CameraClock *clock, gint64 time, gboolean corrects_drift)
 
 /* The held frames never caught up. So the least late of them was in fact on time. */
 static void
-place_by_arrival (CameraClock *clock)
+place_by_least_late (CameraClock *clock)
 {
   gint64 elapsed = 0, start = G_MAXINT64;
 
@@ -275,9 +277,13 @@ push_video (CameraClock *clock, AVPacket *packet, gint64 arrival)
 
   if (step >= 0 && learn_rate (clock, step, arrival, frames))
     clock->last_burst = arrival;
-  if (clock->is_holding && step >= 0 &&
-      (arrival - clock->last_burst >= BURST_PAUSE || arrival - clock->hold_start >= LONGEST_HOLD))
-    place_by_arrival (clock);
+  if (clock->is_holding && step >= 0 && arrival - clock->last_burst >= BURST_PAUSE) {
+    place_by_least_late (clock);
+  } else if (clock->is_holding && step >= 0 && arrival - clock->hold_start >= LONGEST_HOLD) {
+    /* No backlog takes so long. It is the stamps that race. */
+    place (clock, arrival, FALSE);
+    clock->is_holding = clock->is_in_backlog = FALSE;
+  }
 
   hold (clock, packet, arrival, step);
   if (step >= 0) {
@@ -301,6 +307,8 @@ camera_clock_push (CameraClock *clock, AVPacket *packet, gint64 arrival)
     push_video (clock, packet, arrival);
   else if (packet)
     hold (clock, packet, arrival, 0);
-  else if (clock->is_holding)
-    place_by_arrival (clock);
+  else if (clock->is_holding && !clock->has_begun)
+    place_by_least_late (clock);
+  else /* A parser gives up its last frame only at the end, which makes that seem late. */
+    place (clock, clock->time, FALSE);
 }

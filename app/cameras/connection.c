@@ -132,6 +132,15 @@ has_media_type (AVIOContext *bytes, const char *prefix)
   return has;
 }
 
+/* With a JPEG or a boundary. FFmpeg would wait for a megabyte before it was sure. */
+static gboolean
+starts_as_mjpeg (AVIOContext *bytes)
+{
+  int first = avio_r8 (bytes);
+
+  return avio_seek (bytes, 0, SEEK_SET) == 0 && (first == 0xff || first == '-');
+}
+
 static gboolean
 is_named (const AVInputFormat *demuxer, const char *names)
 {
@@ -153,15 +162,15 @@ open_byte_stream (Connection *connection, const Address *address, GError **error
           url, error))
     return FALSE;
 
+  /* Only its end tells a photo from a camera's JPEG frames. */
   gboolean ends = has_length (state->bytes);
-  gboolean is_multipart = has_media_type (state->bytes, "multipart/");
-  int result = is_multipart
+  gboolean is_surely_mjpeg =
+      has_media_type (state->bytes, "multipart/") || (!ends && starts_as_mjpeg (state->bytes));
+  int result = is_surely_mjpeg
       ? 0
       : av_probe_input_buffer2 (state->bytes, (void *) &demuxer, address->label, NULL, 0, 0);
 
-  /* Only its end tells a photo from a camera's JPEG frames. */
-  state->is_mjpeg = is_multipart || is_named (demuxer, "mpjpeg") ||
-      (!ends && is_named (demuxer, "mjpeg,jpeg_pipe,image2"));
+  state->is_mjpeg = is_surely_mjpeg || is_named (demuxer, "mpjpeg");
   if (state->is_mjpeg)
     return add_video (connection, AV_CODEC_ID_MJPEG) != NULL;
 

@@ -105,19 +105,27 @@ skip_word (const char *text)
   return text + strcspn (text, BLANKS);
 }
 
-/* A URL goes on past a blank if it has not reached its host by then. */
+/* Whether a URL, up to a blank, may have reached its host. Otherwise the blank is in its login. */
+static gboolean
+reaches_host (const char *authority, const char *end)
+{
+  const char *at = g_strrstr_len (authority, end - authority, "@"), *host = at ? at + 1 : authority;
+  const char *path = host + strcspn (host, "/?" BLANKS);
+  const char *colon = *host == '[' ? NULL : memchr (host, ':', path - host);
+
+  if (path == host || (colon && colon + 1 + strspn (colon + 1, "0123456789") != path))
+    return FALSE;
+  return path < end || strchr ("-#", *skip_blanks (end));
+}
+
 static const char *
 find_url_end (const char *authority)
 {
-  const char *end = skip_word (authority), *at = strchr (end, '@');
-  const char *colon = g_strrstr_len (authority, end - authority, ":");
-  const char *slash = memchr (authority, '/', end - authority);
-  gboolean has_bad_port = colon && (!slash || colon < slash) && *authority != '[' &&
-      colon + 1 + strspn (colon + 1, "0123456789") != (slash ? slash : end);
+  const char *end = skip_word (authority), *at;
 
-  if (!at || memchr (authority, '@', end - authority))
-    return end;
-  return has_bad_port || (!slash && !strchr ("-#", *skip_blanks (end))) ? skip_word (at) : end;
+  while ((at = strchr (end, '@')) && !reaches_host (authority, end))
+    end = skip_word (at);
+  return end;
 }
 
 static const char *

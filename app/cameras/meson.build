@@ -1,7 +1,7 @@
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: get_option('rtsp-server'))
 http_deps = [
-  dependency('libmicrohttpd', version: '>= 0.9.71', required: false),
-  dependency('json-glib-1.0', required: false),
+  dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('http')),
+  dependency('json-glib-1.0', required: get_option('http')),
 ]
 have_http = http_deps[0].found() and http_deps[1].found()
 

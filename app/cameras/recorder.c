@@ -173,8 +173,10 @@ recorder_send (Output *output, const AVPacket *packet)
   gint64 length = self->options->segment_seconds * G_TIME_SPAN_SECOND - LENGTH_TOLERANCE;
   int result = 0;
 
-  if (packet_is_keyframe (packet) && (!self->muxer || packet->pts - self->start >= length) &&
+  if (packet_is_keyframe (packet) && self->muxer && packet->pts - self->start >= length &&
       (result = close_segment (self)) >= 0)
+    set_state (self, TRUE, 0);
+  if (packet_is_keyframe (packet) && !self->muxer && result >= 0)
     result = open_segment (self, packet->pts);
   if (self->muxer)
     result = write_packet (self, packet);

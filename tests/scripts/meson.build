@@ -8,8 +8,17 @@ if rtsp_server_dep.found()
   script_programs += executable('rtsp-camera', 'rtsp-camera.c', dependencies: rtsp_server_dep)
 endif
 
+if have_app
+  script_programs += executable('camera-clock', 'camera-clock.c', '../../app/cameras/clock.c',
+    include_directories: '../../app', dependencies: [gst_dep, libav_deps, m_dep])
+endif
+
 python = find_program('python3')
 script_suites = {
+  'app_camera_servers': 'scripts',
+  'app_camera_service': 'scripts',
+  'app_camera_soak': 'scripts',
+  'app_camera_time': 'scripts',
   'app_cameras': 'scripts',
   'app_clip_traits': 'scripts',
   'app_clips': 'scripts',

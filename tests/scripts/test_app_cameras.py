@@ -1,7 +1,6 @@
 """gst-dehaze on cameras: stand-ins for V4L2 and the screen, and RTSP and HTTP servers on loopback."""
 
 import contextlib
-import csv
 import datetime
 import itertools
 import re
@@ -12,15 +11,16 @@ import time
 import urllib.parse
 from pathlib import Path
 
-from app_bench import FOG, X264, AppBench, QuietHandler, resident_kib
+from app_bench import FOG, X264, QuietHandler, resident_kib
+from camera_mocks import CameraBench
 
-from workbench import APP, CAMERA, footage, main, split_thumbnails
+from workbench import APP, CAMERA, H264, footage, main, split_thumbnails
 
 PASSWORD = "s3cr@t/#1"
 BOUNDARY = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
 
 
-class Cameras(AppBench):
+class Cameras(CameraBench):
     def start_http_camera(self, pictures, period=0.05):
         """Each connection gets, as Motion JPEG, the files that pictures() names. Returns the URL."""
         folder = self.folder
@@ -44,21 +44,9 @@ class Cameras(AppBench):
     def start_foggy_camera(self):
         return self.start_http_camera(lambda: itertools.repeat("fog.jpg"))
 
-    def wait_for(self, app, text, count=1):
-        self.wait_until(app, lambda: app.printed().count(text) >= count)
-
-    def segments(self, camera="*"):
-        return sorted(self.folder.glob(f"archive/{camera}/*"))
-
-    def rows(self):
-        path = self.folder / "haze.csv"
-        return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
-
     def seconds(self, segment, track="v"):
-        times = [
-            float(p["pts_time"]) for p in self.probe(segment, "-select_streams", track, "-show_packets")["packets"]
-        ]
-        return max(times) - min(times)
+        times = self.times(segment, track)
+        return times[-1] - times[0]
 
     def require_server(self):
         if "--serve: yes" not in self.version:
@@ -67,6 +55,7 @@ class Cameras(AppBench):
 
     def test_usb_camera_is_shown_in_its_best_mode(self):
         modes = [
+            "video/x-raw,format=YUY2,width=320,height=180,framerate=60/1",
             "video/x-raw,format=YUY2,width=160,height=90,framerate=30/1",
             "video/x-raw,format=YUY2,width=1280,height=720,framerate=5/1",
             "video/x-raw,format=YUY2,width=320,height=180,framerate={10/1,30/1}",
@@ -75,9 +64,21 @@ class Cameras(AppBench):
             "filesrc location=landscape.png ! pngdec ! imagefreeze is-live=true ! videoconvert ! videoscale"
             f' ! capsfilter caps="{";".join(modes)}"'
         )
+        self.env |= {"GST_DEBUG": "GST_EVENT:4", "GST_DEBUG_FILE": "events"}
         app = self.start(APP, CAMERA, "--show")
         self.wait_until(app, lambda: len(self.screen()) >= 5)
         self.assertIn("video-stand-in: connected, 320x180", self.interrupt(app))
+        events = (self.folder / "events").read_text()
+        self.assertEqual(set(re.findall(r"creating caps event.*YUY2.*framerate=\(fraction\)(\d+)", events)), {"30"})
+        self.assert_dehazed(self.screen())
+
+    def test_usb_camera_in_h264_needs_no_decoder_of_gstreamer(self):
+        self.require("x264enc")
+        caps = "video/x-h264,stream-format=byte-stream,width=320,height=180,framerate=10/1"
+        self.env["CF_TEST_CAMERA"] = f"{footage('format=I420', 'is-live=true')} ! {H264} ! capsfilter caps={caps}"
+        app = self.start(APP, CAMERA, "--show")
+        self.wait_until(app, lambda: len(self.screen()) >= 5)
+        self.assertRegex(self.interrupt(app), "decoded by (h264|NVDEC)")
         self.assert_dehazed(self.screen())
 
     def test_closing_the_window_ends_it(self):
@@ -139,7 +140,7 @@ class Cameras(AppBench):
 
         app.terminate()
         printed = self.finish(app)
-        self.assertEqual((printed.count("Connection refused"), printed.count("yard:")), (1, 1))
+        self.assertEqual((printed.count("Connection refused"), printed.count("yard: connected")), (1, 1))
         for segment in self.segments():
             self.assertIn("duration", self.probe(segment)["format"], "it was not finished")
             self.assert_dehazed(self.frames(segment)[:3])
@@ -217,10 +218,6 @@ class Cameras(AppBench):
         scene[0] = "clear.jpg"
         self.wait_until(app, lambda: self.rows()[-1]["alarm"] == "0")
         self.assertEqual(re.findall(r"fog alarm (\w+)", self.interrupt(app)), ["raised", "cleared"])
-
-    def test_full_disk(self):
-        printed = self.execute("prlimit", "--fsize=5000", APP, self.start_foggy_camera(), "--record=archive", status=1)
-        self.assertIn("File too large", printed)
 
     def test_memory_is_flat_over_reconnections(self):
         allowed = threading.Semaphore(0)

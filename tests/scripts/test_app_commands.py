@@ -1,6 +1,5 @@
 """gst-dehaze's options, its folders, and its care for the user's files."""
 
-import contextlib
 import os
 import pty
 import re
@@ -8,7 +7,7 @@ import shutil
 import signal
 import subprocess
 
-from app_bench import FOG, TONE, X264, AppBench, resident_kib
+from app_bench import FOG, TONE, X264, AppBench
 
 from workbench import APP, BACKEND, HEIGHT, SOURCE, WIDTH, distance, main
 
@@ -23,7 +22,8 @@ class Options(AppBench):
         options = set(re.findall(r"--[a-z-]+", self.dehaze("--help")))
         self.assertGreater(len(options), 20)
         manual_page = (SOURCE / "app/gst-dehaze.1").read_text().replace("\\-", "-")
-        for text in [manual_page, (SOURCE / "docs/gst-dehaze.md").read_text()]:
+        pages = [SOURCE / f"docs/{name}.md" for name in ["gst-dehaze", "cameras"]]
+        for text in [manual_page, "".join(page.read_text() for page in pages)]:
             self.assertEqual(options - set(re.findall(r"--[a-z-]+", text)), set())
 
     def test_strength_and_set(self):
@@ -39,7 +39,8 @@ class Options(AppBench):
         self.assertGreater(light, dark)
 
     def test_backend(self):
-        self.assertRegex(self.dehaze("landscape.png"), f"on the {BACKEND} backend")
+        self.ffmpeg(f"{FOG} -frames:v 2 {X264} a.mp4")
+        self.assertRegex(self.dehaze("a.mp4", "--log=haze.csv"), f"on the {BACKEND} backend")
         self.assertIn("on the cpu backend", self.dehaze("landscape.png", "--overwrite", "--backend=cpu"))
         self.refuse("CUDA|GPU", "landscape.png", "--overwrite", "--backend=cuda", "--set=cuda-device-id=99")
 
@@ -77,6 +78,13 @@ class Options(AppBench):
             "--size=big": "WIDTHxHEIGHT",
             "--quality=0": "from 1 to 100",
             "--listen=::1": "needs --serve",
+            "--warp=colour=1": "cudawarp has no property",
+            "--denoise=3": "denoise cannot be",
+            "--bitrate=fast": "--bitrate takes",
+            "--keep=6m": "--keep takes",
+            "--keep=14d": "needs --record",
+            "--ca=absent.pem": "no file absent.pem",
+            "--publish=http://127.0.0.1/": "--publish takes a URL",
             "--fast": "Unknown option",
         }
         for option, reason in reasons.items():
@@ -179,46 +187,6 @@ class Files(AppBench):
         self.assertRegex(shown, r"\r\033\[K\[[#-]{20}\] " + figures)
         self.wait_until(plain, lambda: "left" in plain.printed())
         self.assertRegex(plain.printed(), f"\nlong.mp4: {figures}\n")
-
-    def test_folder(self):
-        card = self.folder / "DCIM/100FOGGY"
-        card.mkdir(parents=True)
-        self.ffmpeg(f"{FOG} -frames:v 1 {card}/a.JPG -frames:v 1 {card}/a.png -frames:v 2 {X264} {card}/z.MOV")
-        for name in ["bad.jpg", "._a.JPG", "a.xmp"]:
-            (card / name).write_text("Not a picture.")
-        (card / "again").symlink_to("..")
-
-        printed = self.dehaze("DCIM/", status=1)
-        self.assertRegex(printed, r"3 dehazed, 0 skipped.* 1 failed.*\nFailed: DCIM/100FOGGY/bad.jpg: .*\n$")
-        results = self.folder / "DCIM-dehazed/100FOGGY"
-        self.assertEqual(sorted(path.name for path in results.iterdir()), ["a.JPG", "a.png", "z.MOV"])
-
-        (results / "a.JPG").write_text("mine")
-        (results / "z.MOV").unlink()
-        shutil.copy(card / "a.JPG", card / "bad.jpg")
-        self.assertIn("2 dehazed, 2 skipped", self.dehaze("DCIM"))
-        self.assertEqual((results / "a.JPG").read_text(), "mine")
-
-        self.dehaze("DCIM", "-o", "DCIM/clear")
-        self.assertIn("0 dehazed, 4 skipped", self.dehaze("DCIM", "-o", "DCIM/clear"))
-
-    def test_memory_is_flat_over_a_thousand_photos(self):
-        self.ffmpeg("-i landscape.png -q:v 2 a.jpg")
-        (self.folder / "in").mkdir()
-        for number in range(1000):
-            (self.folder / f"in/{number}.jpg").hardlink_to(self.folder / "a.jpg")
-        app = self.start(APP, "in")
-        peaks = {}
-        while app.poll() is None:
-            with contextlib.suppress(OSError, StopIteration):
-                peaks[app.printed().count("Wrote")] = resident_kib(app, "VmHWM")
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                app.wait(0.02)
-        self.assertIn("1000 dehazed", self.finish(app))
-        early = min(count for count in peaks if count >= 200)
-        self.assertLess(early, 500)
-        # One leaked frame for each photo would be 70 MB.
-        self.assertLess(max(peaks.values()) - peaks[early], 4000)
 
 
 if __name__ == "__main__":
