@@ -14,6 +14,9 @@
 #include "photos/jpeg-segments.h"
 #include "photos/names.h"
 
+/* Some builds of libvips define it, as an old name of theirs. */
+#undef error_exit
+
 #define MOST_STRIP_ROWS (MAX_SAMP_FACTOR * DCTSIZE)
 
 /* libjpeg leaves a failing call by a jump, so all that must be freed is here or in its pools. */

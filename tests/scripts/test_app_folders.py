@@ -120,10 +120,13 @@ class Folders(PhotoBench):
         (worker,), peaks = workers_of(app), {}
         while app.poll() is None:
             with contextlib.suppress(OSError, StopIteration):
-                peaks[app.printed().count("Wrote")] = resident_kib(worker, "VmHWM")
+                peak = resident_kib(worker, "VmHWM")
+                peaks[app.printed().count("Wrote")] = peak
             with contextlib.suppress(subprocess.TimeoutExpired):
                 app.wait(0.02)
         self.assertIn("1000 dehazed", self.finish(app))
+        # Ending touches the code of every library.
+        peaks.pop(1000, None)
         early = min(count for count in peaks if count >= 200)
         self.assertLess(early, 500)
         # One leaked frame for each photo would be 70 MB.
