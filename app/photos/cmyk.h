@@ -1,11 +1,10 @@
-/* CMYK is dehazed as the light that its inks leave: red is (1 - cyan) (1 - black), and so on. What
- * the black alone leaves goes along as alpha, so that the result has the input's separation. */
+/* CMYK is dehazed as RGB. A pixel that this leaves alone keeps its inks, as a rich black must. */
 #pragma once
 
-#include "photos/codec.h"
+#include "photos/image.h"
 
-/* Both are in memory, and of one size. @rgba has 16 bits. */
-void cmyk_to_rgb (const VipsImage *inks, VipsImage *rgba);
+/* Returns 16-bit RGBA in memory, for the caller to free. The photo keeps its inks. */
+VipsImage *cmyk_to_rgb (Photo *photo, GError **error);
 
-/* With @has_inks, a pixel whose light is that of its old inks keeps them, as a rich black must. */
-void cmyk_from_rgb (const CfPicture *rgba, VipsImage *inks, gboolean has_inks);
+/* Gives the photo, which has the size of @rgba, the inks for it. */
+gboolean cmyk_from_rgb (Photo *photo, VipsImage *rgba, gboolean has_moved, GError **error);

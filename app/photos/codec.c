@@ -68,6 +68,17 @@ photo_free (Photo *photo)
   g_free (photo);
 }
 
+gboolean
+photo_profile_suits (const Photo *photo)
+{
+  const int color_space_at = 16;
+
+  return span_starts_with (span_from (span_of (photo->metadata.icc), color_space_at),
+      photo->colors == COLORS_GRAY      ? SPAN ("GRAY")
+          : photo->colors == COLORS_RGB ? SPAN ("RGB ")
+                                        : SPAN ("CMYK"));
+}
+
 gpointer
 planes_allocate (CfPicture *planes, GError **error)
 {

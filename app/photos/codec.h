@@ -71,6 +71,9 @@ void photo_free (Photo *photo);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Photo, photo_free)
 
+/* Whether it has a profile, and one for its own channels. */
+gboolean photo_profile_suits (const Photo *photo);
+
 /* Gives @planes, which has a format and a size, memory of its own, for the caller to free. */
 gpointer planes_allocate (CfPicture *planes, GError **error);
 

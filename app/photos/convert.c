@@ -52,6 +52,8 @@ update_metadata (Photo *photo, const PhotoKind *kind, const CfPicture *in, const
 
   if (kind != photo->kind)
     g_array_set_size (metadata->blocks, 0);
+  if (!photo_profile_suits (photo))
+    g_clear_pointer (&metadata->icc, g_bytes_unref);
   if (kind->omits_tags) {
     g_clear_pointer (&metadata->exif, g_bytes_unref);
     g_clear_pointer (&metadata->xmp, g_bytes_unref);
@@ -122,7 +124,8 @@ photo_convert (Photo *photo, const PhotoKind *kind, const EffectSettings *settin
   photo->height = out.height;
   if (has_planes)
     photo->planes = out;
-  else if (!image_from_picture (photo, &out, error) || !image_fit_channels (photo, kind, error))
+  else if (!image_from_picture (photo, &out, change.has_moved, error) ||
+      !image_fit_channels (photo, kind, error))
     return NULL;
   return kind->write (photo, quality, error);
 }

@@ -224,12 +224,8 @@ read_header (Photo *photo, GError **error)
   read_colors (handle, &photo->metadata);
   name_other_pictures (context, handle, photo);
   /* Gray with alpha goes through libheif as RGBA. */
-  if (photo->has_alpha && photo->colors == COLORS_GRAY) {
+  if (photo->has_alpha)
     photo->colors = COLORS_RGB;
-    if (photo->metadata.icc)
-      metadata_add_unkept (&photo->metadata, "color profile");
-    g_clear_pointer (&photo->metadata.icc, g_bytes_unref);
-  }
   return !heif_image_handle_is_premultiplied_alpha (handle) ||
       fail (error, "Its alpha is premultiplied: save it as PNG");
 }

@@ -5,23 +5,18 @@
 #include "failure.h"
 #include "photos/cmyk.h"
 
-#define CANNOT_CONVERT "Cannot convert its pixels"
 #define SRGB_GAMMA (1 / 2.2)
 
-/* Replaces *image with the result of an operation on it. The caller has a variable `next`. */
-#define APPLY(image, operation, ...) \
-  (operation (*(image), &next, __VA_ARGS__) == 0 && replace (image, next))
-
-static gboolean
-replace (VipsImage **image, VipsImage *next)
+gboolean
+image_replace (VipsImage **image, VipsImage *next)
 {
   g_clear_object (image);
   *image = next;
   return next != NULL;
 }
 
-static gboolean
-check_conversion (gboolean has_worked, GError **error)
+gboolean
+image_check_conversion (gboolean has_worked, GError **error)
 {
   return image_check (!has_worked, CANNOT_CONVERT, error);
 }
@@ -61,8 +56,8 @@ image_check (int result, const char *what, GError **error)
   return fail (error, "%s%s%s", what, *causes ? ": " : "", last ? last + 1 : causes);
 }
 
-static int
-full_scale (const VipsImage *image)
+int
+image_full_scale (const VipsImage *image)
 {
   return image->BandFmt == VIPS_FORMAT_UCHAR ? G_MAXUINT8 : G_MAXUINT16;
 }
@@ -83,9 +78,8 @@ interpret (Photo *photo)
       NULL);
 }
 
-/* Multiplies, and rounds to samples that go up to @most. */
-static gboolean
-rescale (VipsImage **image, double factor, int most)
+gboolean
+image_rescale (VipsImage **image, double factor, int most)
 {
   VipsImage *next;
 
@@ -98,7 +92,7 @@ static gboolean
 change_colors (VipsImage **image)
 {
   static const double luma[] = { 0.2126, 0.7152, 0.0722 };
-  int from = (*image)->Bands, to = from > 2 ? from - 2 : from + 2, most = full_scale (*image);
+  int from = (*image)->Bands, to = from > 2 ? from - 2 : from + 2, most = image_full_scale (*image);
   g_autoptr (Image) matrix = vips_image_new_matrix (from, to);
   VipsImage *next;
 
@@ -111,7 +105,7 @@ change_colors (VipsImage **image)
                                                            : 1;
     }
   }
-  return APPLY (image, vips_recomb, matrix, NULL) && rescale (image, 1, most);
+  return APPLY (image, vips_recomb, matrix, NULL) && image_rescale (image, 1, most);
 }
 
 gboolean
@@ -147,8 +141,8 @@ image_saved (int result, void *const *buffer, const size_t *size, GError **error
   return image_check (result, CANNOT_ENCODE, error) ? g_bytes_new_take (*buffer, *size) : NULL;
 }
 
-static VipsImage *
-allocate (int width, int height, int bands, gboolean is_deep, GError **error)
+VipsImage *
+image_new (int width, int height, int bands, gboolean is_deep, GError **error)
 {
   image_library_start ();
 
@@ -165,9 +159,9 @@ allocate (int width, int height, int bands, gboolean is_deep, GError **error)
 guint8 *
 image_allocate (Photo *photo, GError **error)
 {
-  return replace (&photo->image,
-             allocate (photo->width, photo->height, photo_color_channels (photo) + photo->has_alpha,
-                 photo->depth > 8, error))
+  return image_replace (&photo->image,
+             image_new (photo->width, photo->height,
+                 photo_color_channels (photo) + photo->has_alpha, photo->depth > 8, error))
       ? photo->image->data
       : NULL;
 }
@@ -179,14 +173,15 @@ image_copy_rows (
   g_autoptr (Image) image = g_object_ref (photo->image);
   int most = (1 << photo->depth) - 1;
 
-  if (most != full_scale (image) && !rescale (&image, (double) most / full_scale (image), most))
-    return check_conversion (FALSE, error);
+  if (most != image_full_scale (image) &&
+      !image_rescale (&image, (double) most / image_full_scale (image), most))
+    return image_check_conversion (FALSE, error);
 
   g_autoptr (GObject) region = G_OBJECT (vips_region_new (image));
 
   for (int y = first; y < first + count; y++, to += stride) {
     if (vips_region_prepare (VIPS_REGION (region), &(VipsRect){ 0, y, image->Xsize, 1 }) != 0)
-      return check_conversion (FALSE, error);
+      return image_check_conversion (FALSE, error);
     memcpy (to, VIPS_REGION_ADDR (VIPS_REGION (region), 0, y), VIPS_IMAGE_SIZEOF_LINE (image));
   }
   return TRUE;
@@ -198,7 +193,7 @@ image_stretch (Photo *photo, int most, GError **error)
   int full = most > G_MAXUINT8 ? G_MAXUINT16 : G_MAXUINT8;
 
   return (most == full && photo->image->BandFmt <= VIPS_FORMAT_USHORT) ||
-      check_conversion (rescale (&photo->image, (double) full / most, full), error);
+      image_check_conversion (image_rescale (&photo->image, (double) full / most, full), error);
 }
 
 static Colors
@@ -218,8 +213,7 @@ apply_profile (Photo *photo)
   Span profile = span_of (photo->metadata.icc);
   VipsImage *next;
 
-  if (!vips_icc_is_compatible_profile (photo->image, profile.data, profile.size) ||
-      !interpret (photo))
+  if (!photo_profile_suits (photo) || !interpret (photo))
     return;
   vips_image_set_blob_copy (photo->image, VIPS_META_ICC_NAME, profile.data, profile.size);
   if (APPLY (&photo->image, vips_icc_transform, "srgb", "embedded", TRUE, "depth",
@@ -232,7 +226,7 @@ apply_profile (Photo *photo)
 static gboolean
 apply_gamma (Photo *photo)
 {
-  int bands = photo->image->Bands, most = full_scale (photo->image);
+  int bands = photo->image->Bands, most = image_full_scale (photo->image);
   double exponents[4] = { 1, 1, 1, 1 };
   VipsImage *next;
 
@@ -240,13 +234,14 @@ apply_gamma (Photo *photo)
     exponents[band] = SRGB_GAMMA / photo->metadata.gamma;
   return APPLY (&photo->image, vips_linear1, 1.0 / most, 0, NULL) &&
       APPLY (&photo->image, vips_pow_const, exponents, bands, NULL) &&
-      rescale (&photo->image, most, most);
+      image_rescale (&photo->image, most, most);
 }
 
-static gboolean
-decode (VipsImage **image, GError **error)
+gboolean
+image_decode (VipsImage **image, GError **error)
 {
-  return image_check (!replace (image, vips_image_copy_memory (*image)), CANNOT_DECODE, error);
+  return image_check (
+      !image_replace (image, vips_image_copy_memory (*image)), CANNOT_DECODE, error);
 }
 
 gboolean
@@ -254,25 +249,14 @@ image_drop_unused_alpha (Photo *photo, GError **error)
 {
   VipsImage *next;
 
-  if (!decode (&photo->image, error))
+  if (!image_decode (&photo->image, error))
     return FALSE;
   for (guint64 i = 0; i < VIPS_IMAGE_N_PELS (photo->image); i++) {
     if (photo->image->data[4 * i + 3] != G_MAXUINT8)
       return TRUE;
   }
   photo->has_alpha = FALSE;
-  return check_conversion (APPLY (&photo->image, vips_extract_band, 0, "n", 3, NULL), error);
-}
-
-static VipsImage *
-light_of_inks (Photo *photo, GError **error)
-{
-  VipsImage *light =
-      decode (&photo->image, error) ? allocate (photo->width, photo->height, 4, TRUE, error) : NULL;
-
-  if (light)
-    cmyk_to_rgb (photo->image, light);
-  return light;
+  return image_check_conversion (APPLY (&photo->image, vips_extract_band, 0, "n", 3, NULL), error);
 }
 
 /* For want of a profile. */
@@ -282,8 +266,8 @@ give_up_inks (Photo *photo, GError **error)
   VipsImage *next;
 
   photo->colors = COLORS_RGB;
-  return replace (&photo->image, light_of_inks (photo, error)) &&
-      check_conversion (APPLY (&photo->image, vips_extract_band, 0, "n", 3, NULL), error);
+  return image_replace (&photo->image, cmyk_to_rgb (photo, error)) &&
+      image_check_conversion (APPLY (&photo->image, vips_extract_band, 0, "n", 3, NULL), error);
 }
 
 gboolean
@@ -297,7 +281,7 @@ image_fit_colors (Photo *photo, const PhotoKind *kind, GError **error)
     metadata->primaries = metadata->transfer = 0;
   } else if (kind != photo->kind && !metadata->icc && !metadata->transfer && metadata->gamma > 0 &&
       fabs (metadata->gamma / SRGB_GAMMA - 1) > 0.02) {
-    return check_conversion (apply_gamma (photo), error);
+    return image_check_conversion (apply_gamma (photo), error);
   }
   return photo->colors != COLORS_CMYK || kind->colors & COLORS_CMYK || give_up_inks (photo, error);
 }
@@ -305,7 +289,7 @@ image_fit_colors (Photo *photo, const PhotoKind *kind, GError **error)
 gboolean
 image_fit_channels (Photo *photo, const PhotoKind *kind, GError **error)
 {
-  int most = full_scale (photo->image);
+  int most = image_full_scale (photo->image);
   g_autoptr (Area) white = VIPS_AREA (vips_array_double_newv (1, (double) most));
   gboolean flattens = photo->has_alpha && !kind->holds_alpha;
   gboolean changes_colors = fitting_colors (photo, kind) != photo->colors;
@@ -314,12 +298,12 @@ image_fit_channels (Photo *photo, const PhotoKind *kind, GError **error)
   photo->has_alpha &= kind->holds_alpha;
   photo->colors = fitting_colors (photo, kind);
   photo->depth = photo->depth <= kind->most_depth ? photo->depth : kind->most_depth;
-  return check_conversion ((!flattens ||
-                               APPLY (&photo->image, vips_flatten, "background", white, "max_alpha",
-                                   (double) most, NULL)) &&
+  return image_check_conversion ((!flattens ||
+                                     APPLY (&photo->image, vips_flatten, "background", white,
+                                         "max_alpha", (double) most, NULL)) &&
           (!changes_colors || change_colors (&photo->image)) &&
           (photo->depth > 8 || most == G_MAXUINT8 ||
-              rescale (&photo->image, (double) G_MAXUINT8 / most, G_MAXUINT8)) &&
+              image_rescale (&photo->image, (double) G_MAXUINT8 / most, G_MAXUINT8)) &&
           interpret (photo),
       error);
 }
@@ -332,16 +316,16 @@ image_to_picture (Photo *photo, CfPicture *picture, GError **error)
 
   if (photo->colors == COLORS_CMYK) {
     /* The inks stay, for the way back. */
-    if (!(image = light_of_inks (photo, error)))
+    if (!(image = cmyk_to_rgb (photo, error)))
       return NULL;
   } else {
     image = g_steal_pointer (&photo->image);
     /* The library has neither gray with alpha, nor 16-bit RGB without. */
-    if (!check_conversion ((image->Bands != 2 || change_colors (&image)) &&
+    if (!image_check_conversion ((image->Bands != 2 || change_colors (&image)) &&
                 (image->Bands != 3 || image->BandFmt == VIPS_FORMAT_UCHAR ||
                     APPLY (&image, vips_bandjoin_const1, G_MAXUINT16, NULL)),
             error) ||
-        !decode (&image, error))
+        !image_decode (&image, error))
       return NULL;
   }
 
@@ -359,52 +343,47 @@ image_to_upright_rgba (Photo *photo, int orientation, CfPicture *rgba, GError **
 {
   VipsImage *next;
 
-  if (!decode (&photo->image, error) || !check_conversion (interpret (photo), error))
+  if (!image_decode (&photo->image, error) || !image_check_conversion (interpret (photo), error))
     return FALSE;
   vips_image_set_int (photo->image, VIPS_META_ORIENTATION, orientation);
-  if (!check_conversion (APPLY (&photo->image, vips_autorot, NULL) &&
+  if (!image_check_conversion (APPLY (&photo->image, vips_autorot, NULL) &&
               (photo->has_alpha || APPLY (&photo->image, vips_bandjoin_const1, G_MAXUINT8, NULL)),
           error))
     return FALSE;
   *rgba = (CfPicture){ CF_FORMAT_RGBA, photo->image->Xsize, photo->image->Ysize,
     { vips_image_write_to_memory (photo->image, NULL) },
     { VIPS_IMAGE_SIZEOF_LINE (photo->image) } };
-  return check_conversion (rgba->data[0] != NULL, error);
+  return image_check_conversion (rgba->data[0] != NULL, error);
 }
 
 gboolean
-image_from_picture (Photo *photo, const CfPicture *picture, GError **error)
+image_from_picture (Photo *photo, const CfPicture *picture, gboolean has_moved, GError **error)
 {
   CfPixelFormat format = picture->format;
   gboolean is_deep = format == CF_FORMAT_GRAY16_LE || format == CF_FORMAT_RGBA64_LE;
   int bands = format == CF_FORMAT_GRAY8 || format == CF_FORMAT_GRAY16_LE ? 1
       : format == CF_FORMAT_RGB                                          ? 3
                                                                          : 4;
+  g_autoptr (Image) image = NULL;
   VipsImage *next;
 
   photo->width = picture->width;
   photo->height = picture->height;
-  if (photo->colors == COLORS_CMYK) {
-    gboolean has_inks = photo->image && photo->image->Xsize == picture->width &&
-        photo->image->Ysize == picture->height;
-
-    if (!has_inks && !image_allocate (photo, error))
-      return FALSE;
-    cmyk_from_rgb (picture, photo->image, has_inks);
-    return TRUE;
-  }
-
-  /* A stride need not be a whole number of pixels, so the rows are cut out as single samples. */
   image_library_start ();
-  return check_conversion (
-      replace (&photo->image,
-          vips_image_new_from_memory (picture->data[0], picture->stride[0] * picture->height,
-              picture->stride[0] >> is_deep, picture->height, 1,
-              is_deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR)) &&
-          APPLY (&photo->image, vips_crop, 0, 0, bands * picture->width, picture->height, NULL) &&
-          APPLY (&photo->image, vips_bandfold, "factor", bands, NULL) &&
-          (bands < 4 || photo->has_alpha ||
-              APPLY (&photo->image, vips_extract_band, 0, "n", 3, NULL)) &&
-          (bands == 1 || photo->colors == COLORS_RGB || change_colors (&photo->image)),
+  /* A stride need not be a whole number of pixels, so the rows are cut out as single samples. */
+  image = vips_image_new_from_memory (picture->data[0], picture->stride[0] * picture->height,
+      picture->stride[0] >> is_deep, picture->height, 1,
+      is_deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR);
+  if (!image_check_conversion (image &&
+              APPLY (&image, vips_crop, 0, 0, bands * picture->width, picture->height, NULL) &&
+              APPLY (&image, vips_bandfold, "factor", bands, NULL),
+          error))
+    return FALSE;
+  if (photo->colors == COLORS_CMYK)
+    return cmyk_from_rgb (photo, image, has_moved, error);
+  return image_check_conversion (
+      (bands < 4 || photo->has_alpha || APPLY (&image, vips_extract_band, 0, "n", 3, NULL)) &&
+          (bands == 1 || photo->colors == COLORS_RGB || change_colors (&image)) &&
+          image_replace (&photo->image, g_object_ref (image)),
       error);
 }

@@ -4,6 +4,7 @@
 #include "photos/codec.h"
 
 #define CANNOT_DECODE "Cannot decode it, perhaps for damage"
+#define CANNOT_CONVERT "Cannot convert its pixels"
 #define CANNOT_ENCODE "Cannot encode it"
 
 /* Under names of their own, since only some versions of libvips define these. */
@@ -18,6 +19,26 @@ void image_library_start (void);
 
 /* For the result of a call of libvips. */
 gboolean image_check (int result, const char *what, GError **error);
+
+gboolean image_check_conversion (gboolean has_worked, GError **error);
+
+/* Takes @next, and returns whether there is one. */
+gboolean image_replace (VipsImage **image, VipsImage *next);
+
+/* Replaces *image with the result of an operation on it. The caller has a variable `next`. */
+#define APPLY(image, operation, ...) \
+  (operation (*(image), &next, __VA_ARGS__) == 0 && image_replace (image, next))
+
+int image_full_scale (const VipsImage *image);
+
+/* Multiplies, and rounds to samples that go up to @most. */
+gboolean image_rescale (VipsImage **image, double factor, int most);
+
+/* Brings all its pixels into memory. */
+gboolean image_decode (VipsImage **image, GError **error);
+
+/* In memory, for the caller to fill. */
+VipsImage *image_new (int width, int height, int bands, gboolean is_deep, GError **error);
 
 /* Opens the photo's file with a loader such as "pngload_source", and describes its pixels. */
 gboolean image_load (Photo *photo, const char *loader, GError **error);
@@ -52,4 +73,5 @@ VipsImage *image_to_picture (Photo *photo, CfPicture *picture, GError **error);
 gboolean image_to_upright_rgba (Photo *photo, int orientation, CfPicture *rgba, GError **error);
 
 /* The way back, for a picture that outlives the photo's use of it. */
-gboolean image_from_picture (Photo *photo, const CfPicture *picture, GError **error);
+gboolean image_from_picture (
+    Photo *photo, const CfPicture *picture, gboolean has_moved, GError **error);

@@ -210,8 +210,8 @@ photo_write_comparison (const FileJob *job, const CfPicture *picture, GError **e
   photo->metadata.primaries = picture->color.primaries;
   photo->metadata.transfer = picture->color.transfer;
 
-  g_autoptr (GBytes) png =
-      image_from_picture (photo, picture, error) && image_fit_channels (photo, &png_kind, error)
+  g_autoptr (GBytes) png = image_from_picture (photo, picture, FALSE, error) &&
+          image_fit_channels (photo, &png_kind, error)
       ? png_kind.write (photo, job->options->quality, error)
       : NULL;
 

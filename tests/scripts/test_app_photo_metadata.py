@@ -67,6 +67,8 @@ class Metadata(PhotoBench):
         (tags,) = self.tags("b.jpg")
         self.assertEqual((tags["File:ColorComponents"], tags["ICC_Profile:ColorSpaceData"]), (1, "GRAY"))
         self.assertEqual(self.left_out("b.jpg", "-o", "a.webp"), {"color profile"})
+        self.exiftool("-ICC_Profile<=gray.icc", "-o", "wrong.png", "landscape.png")
+        self.assertEqual(self.left_out("wrong.png"), {"color profile"})
 
     def test_png_chunks(self):
         kept = {

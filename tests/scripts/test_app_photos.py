@@ -187,6 +187,18 @@ class Photos(PhotoBench):
         for name in ["a-dehazed.tif", "a-dehazed.jpg", "rgb.png"]:
             self.assert_dehazed(self.frames(name))
 
+    def test_cmyk_with_a_profile(self):
+        """libvips's own profile is that of a press."""
+        self.require_program("vips")
+        self.output_of("vips", "icc_export", "landscape.png", "a.tif", "--output-profile=cmyk")
+        self.assertEqual(self.left_out("a.tif", "--strength=0", "-o", "same.tif"), set())
+        self.assertEqual(self.pixels("same.tif"), self.pixels("a.tif"))
+        for options in [[], ["--size=160x90"]]:
+            self.dehaze("a.tif", "--overwrite", *options)
+            self.assertEqual(tiff_tags(self.read("a-dehazed.tif"))[262], [5])
+            self.output_of("vips", "icc_transform", "a-dehazed.tif", "shown.png", "srgb", "--embedded")
+            self.assert_dehazed(self.frames("shown.png"))
+
     def test_overviews_and_georeferencing(self):
         rows = [[(x * y,) for x in range(16)] for y in range(16)]
         geo = {
