@@ -20,7 +20,7 @@ struct DenoiseReference {
 
 /* What one channel is filtered with. */
 typedef struct {
-  double variance, step, blotch_limit;
+  double variance, step, blotch_limit, band_limit;
   gboolean forgets;
 } Tuning;
 
@@ -86,8 +86,8 @@ average_over_time (History *history, const Map *input, const Tuning *tuning)
       }
     }
     /* The squares of the weights add up to 9/256. */
-    uncertainty += pow (fmax (mean_square / expected - 1.4, 0) +
-            fmax (0.35 * mean * mean / (expected * 9 / 256) - 1.5, 0),
+    uncertainty += pow (fmax (0.62 * mean_square / expected - 0.75, 0) +
+            fmax (0.28 * mean * mean / (expected * 9 / 256) - 1, 0),
         2);
     AT (history->gain, cx, cy) =
         tuning->forgets ? 1 : fmax (uncertainty / (uncertainty + 1), 1.0 / 32);
@@ -136,12 +136,6 @@ measure_tiles (History *history, const Tuning *tuning)
   }
 }
 
-static double
-small_part (double value, double squared_limit)
-{
-  return value * fmax (1 - value * value / squared_limit, 0);
-}
-
 static Map *
 flatten (const History *history, const Tuning *tuning)
 {
@@ -160,32 +154,34 @@ flatten (const History *history, const Tuning *tuning)
             (nearest (history->tile_mean, tx, ty) - cell_mean (history->mean, cx, cy));
       }
     }
-    AT (flat, x, y) = AT (history->mean, x, y) +
-        small_part (pull,
-            tuning->blotch_limit * residual (history, tuning, cx, cy) + 6 * pow (tuning->step, 2));
+
+    double limit = tuning->blotch_limit * residual (history, tuning, cx, cy) + tuning->band_limit;
+    AT (flat, x, y) = AT (history->mean, x, y) + pull * fmax (1 - pull * pull / limit, 0);
   }
   return flat;
 }
 
-/* Shrinks the details of the orthonormal Haar transform, averaged over its four shifts. */
 static Map *
-shrink (const Map *flat, const History *history, const Tuning *tuning)
+smooth (const Map *flat, const History *history, const Tuning *tuning)
 {
-  static const double bases[3][4] = { { 0.5, -0.5, 0.5, -0.5 }, { 0.5, 0.5, -0.5, -0.5 },
-    { 0.5, -0.5, -0.5, 0.5 } };
-  static const double limits[3] = { 12, 12, 40 };
   Map *result = g_memdup2 (flat, sizeof (Map) + sizeof (double) * flat->width * flat->height);
 
   FOR_EACH (flat, x, y)
   {
-    for (int b = 0; x > 0 && y > 0 && b < 3; b++) {
-      double detail = 0;
+    for (int shift = 0; shift < 2; shift++) {
+      int left = (x + shift) / 2 * 2 - shift, top = (y + shift) / 2 * 2 - shift;
+      double mean = 0, mean_square = 0;
 
-      for (int i = 0; i < 4; i++)
-        detail += bases[b][i] * AT (flat, x - 1 + i % 2, y - 1 + i / 2);
-      detail = small_part (detail, limits[b] * residual (history, tuning, x / 2, y / 2));
-      for (int i = 0; i < 4; i++)
-        AT (result, x - 1 + i % 2, y - 1 + i / 2) -= bases[b][i] * detail / 4;
+      if (left < 0 || top < 0 || left + 1 == flat->width || top + 1 == flat->height)
+        continue;
+      for (int i = 0; i < 4; i++) {
+        mean += AT (flat, left + i % 2, top + i / 2) / 4;
+        mean_square += pow (AT (flat, left + i % 2, top + i / 2), 2) / 4;
+      }
+
+      double limit = 6.5 * residual (history, tuning, (left + 1) / 2, (top + 1) / 2);
+      AT (result, x, y) +=
+          fmax (1 - (mean_square - mean * mean) / limit, 0) * (mean - AT (flat, x, y)) / 2;
     }
   }
   return result;
@@ -209,7 +205,7 @@ filter_channel (History *history, const Map *input, Tuning tuning)
 
   g_autoptr (Map) flat = flatten (history, &tuning);
   measure_tiles (history, &tuning);
-  return shrink (flat, history, &tuning);
+  return smooth (flat, history, &tuning);
 }
 
 Picture *
@@ -222,13 +218,14 @@ denoise_reference_filter (DenoiseReference *reference, const Picture *input)
   gboolean is_rgb = GST_VIDEO_INFO_IS_RGB (&input->info);
   const double (*forward)[3] = is_rgb ? to_ycocg : same, (*back)[3] = is_rgb ? from_ycocg : same;
   int depth = GST_VIDEO_INFO_COMP_DEPTH (&input->info, 0), count = MIN (input->n_components, 3);
-  double level = 1 << (depth - 8), boost = fmax (reference->strength, 1);
+  double level = 1 << (depth - 8), boost = fmax (reference->strength, 1), band_limit = 0;
   Picture *output = picture_copy (input);
 
   for (int c = 0; c < count; c++) {
     int width = input->width[c], height = input->height[c];
     g_autoptr (Map) channel = map_new (GST_ROUND_UP_8 (width), GST_ROUND_UP_8 (height));
-    Tuning tuning = { 0, boost * (depth > 8 ? 2 : 1) / level, c ? 2 : 0, !reference->temporal };
+    Tuning tuning = { 0, boost * (depth > 8 ? 2 : 1) / level, c ? 2 : 0,
+      .forgets = !reference->temporal };
 
     for (int i = 0; i < count; i++) {
       tuning.variance += boost * pow (reference->noise * forward[c][i], 2);
@@ -240,6 +237,12 @@ denoise_reference_filter (DenoiseReference *reference, const Picture *input)
             forward[c][i] * PICTURE_AT (input, i, MIN (x, width - 1), MIN (y, height - 1)) / level;
       }
     }
+
+    /* Both kinds of chroma go by the first. */
+    if (c < 2)
+      band_limit = 6 *
+          CLAMP (1.5 * pow (tuning.step, 2) - tuning.variance / boost, 1e-7, pow (tuning.step, 2));
+    tuning.band_limit = band_limit;
 
     g_autoptr (Map) result = filter_channel (&reference->history[c], channel, tuning);
     for (int i = 0; i < count; i++) {

@@ -35,21 +35,40 @@ cf_channel_unit (const CfFormat *format)
 }
 
 CF_INLINE float
-cf_channel_from_rgb (int channel, float red, float green, float blue, float unit)
+cf_channel_from_rgb (int channel, float red, float green, float blue)
 {
   if (channel == 0)
-    return (red + blue + 2 * green) * (unit / 4);
-  return channel == 1 ? (red - blue) * (unit / 2) + CF_CHANNEL_MIDDLE
-                      : (2 * green - (red + blue)) * (unit / 4) + CF_CHANNEL_MIDDLE;
+    return (red + blue + 2 * green) / 4;
+  return channel == 1 ? (red - blue) / 2 + CF_CHANNEL_MIDDLE
+                      : (2 * green - (red + blue)) / 4 + CF_CHANNEL_MIDDLE;
 }
 
-/* Red, green or blue, in 16 bits. */
+/* The weight of red, green or blue in that. */
 CF_INLINE float
-cf_channel_to_rgb (int component, float luma, float orange, float green)
+cf_channel_weight (int channel, int component)
+{
+  return cf_channel_from_rgb (channel, component == 0, component == 1, component == 2) -
+      cf_channel_from_rgb (channel, 0, 0, 0);
+}
+
+CF_INLINE float
+cf_channel_get_luma (const CfFrame *frame, int x, int y)
+{
+  float luma = (float) cf_frame_get (frame, 0, x, y);
+
+  if (frame->format.model == CF_MODEL_RGB)
+    luma = cf_channel_from_rgb (
+        0, luma, (float) cf_frame_get (frame, 1, x, y), (float) cf_frame_get (frame, 2, x, y));
+  return luma * cf_channel_unit (&frame->format);
+}
+
+/* Red, green or blue, in any unit. Chroma counts from @middle. */
+CF_INLINE float
+cf_channel_to_rgb (int component, float luma, float orange, float green, float middle)
 {
   if (component == 1)
-    return luma + (green - CF_CHANNEL_MIDDLE);
-  return component == 0 ? luma - green + orange : luma - green + (2 * CF_CHANNEL_MIDDLE - orange);
+    return luma + (green - middle);
+  return component == 0 ? luma - green + orange : luma - green + (2 * middle - orange);
 }
 
 /* The variance in a channel of noise whose variance is 1 in each of the format's components. */

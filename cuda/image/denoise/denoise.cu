@@ -3,42 +3,65 @@
 #include "image/denoise/filter.cuh"
 #include "image/denoise/noise-steps.h"
 
-constexpr int WARP = 32, ESTIMATE_THREADS = 64;
-constexpr int RESIDENT_WARPS = 16;
+#include <algorithm>
 
-/* Each thread takes a patch, and the last block to finish does the rest. */
+constexpr int WARP = 32, ESTIMATE_THREADS = 128;
+
+/* Each thread of a block's first warp takes a patch: scattered loads are slow on one
+ * multiprocessor. The last block to finish does the rest. */
 static __global__ void
-__launch_bounds__ (ESTIMATE_THREADS) estimate (const __grid_constant__ CfNoiseJob job)
+__launch_bounds__ (ESTIMATE_THREADS, 3) estimate (const __grid_constant__ CfNoiseJob job)
 {
-  constexpr int WORDS = sizeof (CfNoiseCounts) / sizeof (int);
+  constexpr int VECTORS = sizeof (CfNoiseCounts) / sizeof (int4);
   __shared__ CfNoiseCounts counts;
-  int thread = (int) threadIdx.x, *all_counts = (int *) &job.state->counts;
+  __shared__ CfNoiseSummary summaries[CF_NOISE_GROUPS];
+  int thread = (int) threadIdx.x;
+  auto *all_counts = (int4 *) &job.state->counts;
+  bool is_last = false;
 
   cf_admit_next_kernel ();
-  cf_noise_count_patch (&job, (int) blockIdx.x * ESTIMATE_THREADS + thread);
-  __threadfence ();
-  __syncthreads ();
-  if (!__syncthreads_or (
-          thread == 0 && atomicAdd (&job.state->counts.finished_blocks, 1) == (int) gridDim.x - 1))
+  if (thread < WARP) {
+    cf_noise_count_patch (&job, (int) blockIdx.x * WARP + thread);
+    __threadfence ();
+    __syncwarp ();
+    is_last =
+        thread == 0 && atomicAdd (&job.state->counts.finished_blocks, 1) == (int) gridDim.x - 1;
+    __threadfence ();
+  }
+  if (!__syncthreads_or (is_last))
     return;
-  __threadfence ();
-#pragma unroll 20
-  for (int i = thread; i < WORDS; i += ESTIMATE_THREADS)
-    ((int *) &counts)[i] = __ldcg (all_counts + i);
-  for (int i = thread; i < WORDS; i += ESTIMATE_THREADS)
-    all_counts[i] = 0;
+#pragma unroll
+  for (int i = 0; i < VECTORS; i += ESTIMATE_THREADS) {
+    if (i + thread < VECTORS)
+      ((int4 *) &counts)[i + thread] = __ldcg (all_counts + i + thread);
+  }
   __syncthreads ();
-  if (thread == 0)
+  if (thread < CF_NOISE_GROUPS * CF_NOISE_QUANTILES)
+    cf_noise_summarize (&counts, thread, summaries);
+  else if (thread == ESTIMATE_THREADS - 1)
     cf_noise_find_cut (&job, &counts);
+  for (int i = thread; i < VECTORS; i += ESTIMATE_THREADS)
+    all_counts[i] = {};
   __syncthreads ();
-  if (thread < CF_NOISE_GROUPS)
-    cf_noise_update_group (&job, &counts, thread);
+  if (thread < CF_NOISE_GROUPS) {
+    CfNoiseGroup group = job.state->group[thread];
+
+    cf_noise_update_group (&job, &summaries[thread], &group);
+    job.state->group[thread] = group;
+  }
   __syncthreads ();
   if (thread < CF_NOISE_TABLE_SIZE)
     cf_noise_fill_table (&job, thread);
   else if (thread == CF_NOISE_TABLE_SIZE)
     cf_noise_conclude (&job, &counts);
+  __syncthreads ();
+  if (thread < CF_NOISE_LEVELS)
+    cf_noise_fill_level (job.state, thread);
 }
+
+/* As many as fit in a multiprocessor with no register spilt. */
+template <typename Luma>
+constexpr int RESIDENT_WARPS = Luma::IS_RGB ? 8 : 12;
 
 template <typename Samples>
 static __host__ __device__ int
@@ -47,27 +70,30 @@ count_strips (const CfDenoiseChannel &channel)
   return cf_divide_up (channel.columns, CF_DENOISE_OWNED_LANES * Samples::WIDTH);
 }
 
+/* A strip is cut into @bands of whole tiles, as evenly as can be. */
 template <typename Samples>
 static __device__ __forceinline__ void
-filter_strip (const CfDenoisePass &pass, int channel, int band_rows)
+filter_strip (const CfDenoisePass &pass, int channel, int bands)
 {
-  int strip = (int) blockIdx.x, top = (int) blockIdx.y * band_rows,
-      rows = pass.channel[channel].rows;
+  int strip = (int) blockIdx.x, band = (int) blockIdx.y;
+  int tiles = pass.channel[channel].rows / CF_DENOISE_TILE;
 
-  if (strip < count_strips<Samples> (pass.channel[channel]) && top < rows)
-    CfDenoiseStrip<Samples> (pass, channel, strip).run (top / 2, min (top + band_rows, rows) / 2);
+  if (strip < count_strips<Samples> (pass.channel[channel]) && band < bands)
+    CfDenoiseStrip<Samples> (pass, channel, strip)
+        .run (band * tiles / bands * CF_DENOISE_TILE_CELLS,
+            (band + 1) * tiles / bands * CF_DENOISE_TILE_CELLS);
 }
 
 /* A block is a warp. The grid's layers are the channels that are filtered apart. */
 template <typename Luma, typename Chroma>
 static __global__ void
-__launch_bounds__ (WARP, Luma::IS_RGB ? 8 : RESIDENT_WARPS)
-    filter (const __grid_constant__ CfDenoisePass pass, int band_rows)
+__launch_bounds__ (WARP, RESIDENT_WARPS<Luma>)
+    filter (const __grid_constant__ CfDenoisePass pass, int luma_bands, int chroma_bands)
 {
   if (std::is_same_v<Luma, Chroma> || blockIdx.z == 0)
-    filter_strip<Luma> (pass, (int) blockIdx.z, band_rows);
+    filter_strip<Luma> (pass, (int) blockIdx.z, blockIdx.z ? chroma_bands : luma_bands);
   else
-    filter_strip<Chroma> (pass, 1, band_rows);
+    filter_strip<Chroma> (pass, 1, chroma_bands);
   /* So that what follows this kernel also follows the estimate. */
   if (blockIdx.x + blockIdx.y + blockIdx.z == 0)
     cf_await_kernel_before ();
@@ -76,28 +102,25 @@ __launch_bounds__ (WARP, Luma::IS_RGB ? 8 : RESIDENT_WARPS)
 static gboolean
 launch_filter (const CfDenoisePass &pass, bool starts_early, CfStream *stream, GError **error)
 {
-  return cf_with_channel_runs (pass.src.format, [&] (auto luma, auto chroma) {
+  return cf_with_channel_runs (pass.src, pass.dst, [&] (auto luma, auto chroma) {
     using Luma = decltype (luma);
     using Chroma = decltype (chroma);
     int layers = 1 + (cf_channel_count (&pass.src.format) - Luma::CHANNELS) / Chroma::CHANNELS;
     int strips[2] = { count_strips<Luma> (pass.channel[0]),
       count_strips<Chroma> (pass.channel[1]) };
-    auto count_warps = [&] (int rows) {
-      return strips[0] * cf_divide_up (pass.channel[0].rows, rows) +
-          (layers - 1) * strips[1] * cf_divide_up (pass.channel[1].rows, rows);
+    int tiles[2] = { pass.channel[0].rows / CF_DENOISE_TILE,
+      pass.channel[1].rows / CF_DENOISE_TILE };
+    /* Each band repeats some work at its ends, so there are no more than run at once. */
+    int room = cf_cuda_current_gpu ()->processors * RESIDENT_WARPS<Luma>;
+    int work = strips[0] * tiles[0] + (layers - 1) * strips[1] * tiles[1];
+    auto count_bands = [&] (int i) {
+      return std::min (std::max (tiles[i] * room / work, 1), tiles[i]);
     };
-    /* Short bands repeat more work at their ends, so they are only as short as fills the GPU. */
-    int band_rows = CF_DENOISE_TILE;
-    int room = cf_cuda_current_gpu ()->processors * (Luma::IS_RGB ? 8 : RESIDENT_WARPS);
+    CfLaunch shape = { dim3 (std::max (strips[0], strips[1]), count_bands (0), layers), WARP };
 
-    while (band_rows < 8 * CF_DENOISE_TILE && count_warps (band_rows) > room)
-      band_rows += CF_DENOISE_TILE;
-
-    CfLaunch shape = { dim3 (MAX (strips[0], strips[1]),
-                           cf_divide_up (pass.channel[0].rows, band_rows), layers),
-      WARP };
     shape.starts_early = starts_early;
-    return cf_launch<filter<Luma, Chroma>> (shape, stream, error, pass, band_rows);
+    return cf_launch<filter<Luma, Chroma>> (
+        shape, stream, error, pass, count_bands (0), count_bands (1));
   });
 }
 
@@ -105,7 +128,7 @@ static gboolean
 run_plan (const CfDenoisePlan &plan, CfStream *stream, GError **error)
 {
   const CfNoiseJob &job = plan.estimate;
-  CfLaunch shape = { cf_noise_patch_count (&job.src.format) / ESTIMATE_THREADS, ESTIMATE_THREADS };
+  CfLaunch shape = { cf_noise_patch_count (&job.src.format) / WARP, ESTIMATE_THREADS };
 
   if (job.restart &&
       !CF_CUDA (cudaMemsetAsync (job.state, 0, sizeof *job.state, (cudaStream_t) stream), error))

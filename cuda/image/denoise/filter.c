@@ -3,75 +3,65 @@
  * that every loop runs over cells. */
 #include "image/denoise/filter.h"
 
-#include "image/strip.h"
+#include "image/denoise/lines.h"
 
 #include <string.h>
 
 /* In pixels: a tile of subsampled chroma. */
 #define MARGIN (2 * CF_DENOISE_TILE)
 #define TASK_COLUMNS (CF_STRIP_WIDTH - 2 * MARGIN)
-#define TASK_ROWS 136
-#define CELLS (CF_STRIP_WIDTH / 2)
-/* Zeros before the first cell and after the last. */
-#define GUARD 16
-#define ALPHA_ROWS 8
+#define TASK_ROWS 184
+#define CELLS CF_LINE_CELLS
+/* Loops run on to a multiple of this, over whatever lies there. */
+#define VECTOR 16
+#define PREFETCHED_ROWS 2
 
 typedef uint32_t MeanPair __attribute__ ((may_alias));
 
-/* By row and column within the cell. */
-typedef float Samples[2][2][CELLS];
-
-/* A row of cells as it came in. */
+/* The gap holds a cell before the first, and keeps arrays from sharing the sets of a cache. */
 typedef struct {
-  Samples samples, differences;
-} Input;
+  _Alignas(64) float gap[VECTOR];
+  float at[CELLS];
+} Cells;
 
 typedef struct {
-  float sum[CELLS], squares[CELLS];
+  Cells sum, squares;
 } Differences;
 
 typedef struct {
-  float flatness[CELLS], weighted_mean[CELLS];
+  Cells flatness, weighted_mean;
 } TileRow;
 
-/* A row of samples after step 2, and what dst will be when step 3 has been subtracted from it. */
+/* By column within the cell: the samples after step 2, and what dst is to be so far. */
 typedef struct {
-  float samples[2][GUARD + CELLS], result[2][CELLS];
+  Cells samples[2], results[2];
 } Row;
 
 /* One channel of a task. Arrays of rows are rings. */
 typedef struct {
-  _Alignas(64) Input input[2];
-  Differences differences[4];
+  CfLineIn lines[4];
+  Differences differences[3];
   TileRow tiles[2];
-  Row rows[4];
-  float scale[CELLS];
-  float tile_sum[CELLS], tile_low[CELLS], tile_high[CELLS], tile_residuals[CELLS];
-  float variance[CF_NOISE_TABLE_SIZE];
+  Row rows[3];
+  Cells scale;
+  Cells tile_sum, tile_low, tile_high, tile_residuals;
+  float variance[CF_NOISE_TABLE_SIZE][2]; /* twice, for two cells */
+  CfDenoiseTuning tuning;
 
   const CfDenoisePass *pass;
   const CfDenoiseChannel *channel;
   int left, cells;  /* the first column, and how many cells follow */
   int first, owned; /* the cells that are not margin */
-  float least_gain, lasting;
 } Strip;
 
 typedef struct {
   const CfDenoisePass *pass;
-  int first_channel, n_channels;
+  int changed_probes;
+  CfChannelSet set;
   int x, columns;  /* in pixels */
   int left, right; /* the same with the margins */
   int top, bottom; /* in rows of cells */
-  _Alignas(64) float lines[2][3][CF_STRIP_WIDTH];
-  float alpha[ALPHA_ROWS][CF_STRIP_WIDTH];
 } Task;
-
-/* Channels that lie in one plane, or are made of each other, are filtered together. */
-typedef struct {
-  const CfDenoisePass *pass;
-  int first_channel, n_channels;
-  int across;
-} Group;
 
 static void
 start_strip (Strip *strip, const Task *task, int index)
@@ -88,385 +78,380 @@ start_strip (Strip *strip, const Task *task, int index)
       (MIN ((task->x + TASK_COLUMNS + MARGIN) >> shift, channel->columns) - strip->left) / 2;
   strip->first = (x - strip->left) / 2;
   strip->owned = MIN (TASK_COLUMNS >> shift, channel->columns - x) / 2;
-  strip->least_gain = cf_denoise_least_gain (pass, index);
-  strip->lasting = cf_denoise_lasting_share (pass, index);
+  strip->tuning = cf_denoise_tuning (pass, index > 0, task->changed_probes);
   for (int i = 0; i < CF_NOISE_TABLE_SIZE; i++)
-    strip->variance[i] = cf_denoise_variance (pass, index, i);
+    strip->variance[i][0] = strip->variance[i][1] = cf_denoise_variance (pass, index, i);
 }
 
+CF_INLINE gsize
+round_cells (const Strip *strip)
+{
+  return (gsize) cf_divide_up (strip->cells, VECTOR) * VECTOR;
+}
+
+CF_INLINE int
+take_half (uint32_t pair, int column)
+{
+  return (int) (column ? pair >> 16 : pair & 0xffff);
+}
+
+/* Where the strip begins in row @y of the means, and in a @row of the gains. */
+CF_INLINE MeanPair *
+find_means (const Strip *strip, const CfDenoiseHistory *history, int y)
+{
+  return (MeanPair *) (history->means + (gsize) y * strip->channel->columns + strip->left);
+}
+
+CF_INLINE uint8_t *
+find_gains (const Strip *strip, const CfDenoiseHistory *history, int row)
+{
+  return history->gains + ((gsize) row * strip->channel->columns + strip->left) / 2;
+}
+
+/* Compares a row of cells with its means. */
 CF_VECTORISED static void
-rgb_to_channels (float *restrict a, float *restrict b, float *restrict c, int count, float unit)
+compare (Strip *strip, int row)
 {
-  for (int i = 0; i < count; i++) {
-    float red = a[i], green = b[i], blue = c[i];
-
-    a[i] = cf_channel_from_rgb (0, red, green, blue, unit);
-    b[i] = cf_min (cf_channel_from_rgb (1, red, green, blue, unit), CF_CHANNEL_MAX);
-    c[i] = cf_min (cf_channel_from_rgb (2, red, green, blue, unit), CF_CHANNEL_MAX);
-  }
-}
-
-CF_VECTORISED static void
-channels_to_rgb (float *restrict a, float *restrict b, float *restrict c, int count, float unit)
-{
-  for (int i = 0; i < count; i++) {
-    float luma = a[i], orange = b[i], green = c[i];
-
-    a[i] = cf_channel_to_rgb (0, luma, orange, green) * (1 / unit);
-    b[i] = cf_channel_to_rgb (1, luma, orange, green) * (1 / unit);
-    c[i] = cf_channel_to_rgb (2, luma, orange, green) * (1 / unit);
-  }
-}
-
-/* What the task's lines are multiplied by to give channels. */
-static float
-get_line_unit (const CfFormat *format)
-{
-  return format->model == CF_MODEL_RGB ? 1 : cf_channel_unit (format);
-}
-
-static bool
-has_plane (const Task *task, int plane)
-{
-  for (int c = task->first_channel; c < task->first_channel + task->n_channels; c++) {
-    if (task->pass->src.format.component[c].plane == plane)
-      return true;
-  }
-  return false;
-}
-
-static void
-load_line (Task *task, const Strip *strips, int y)
-{
-  const CfFrame *src = &task->pass->src;
-  float (*line)[CF_STRIP_WIDTH] = task->lines[y % 2];
-  float *lanes[4] = { line[0], line[1], line[2], task->alpha[y % ALPHA_ROWS] };
-  int columns = task->right - task->left;
-
-  for (int p = 0; p < src->format.n_planes; p++) {
-    if (has_plane (task, p))
-      cf_row_load (src, p, task->left, MIN (y, strips->channel->height - 1), columns, lanes);
-  }
-  if (src->format.model == CF_MODEL_RGB)
-    rgb_to_channels (line[0], line[1], line[2], columns, cf_channel_unit (&src->format));
-  for (int c = 0; c < task->n_channels; c++) {
-    float *samples = line[task->first_channel + c];
-
-    for (int i = strips[c].channel->width - strips[c].left; i < 2 * strips[c].cells; i++)
-      samples[i] = samples[i - 1];
-  }
-}
-
-static void
-store_line (Task *task, int y)
-{
-  const CfFrame *dst = &task->pass->dst;
-  float (*line)[CF_STRIP_WIDTH] = task->lines[0];
-  float *lanes[4] = { line[0], line[1], line[2],
-    task->alpha[y % ALPHA_ROWS] + (task->x - task->left) };
-
-  if (dst->format.model == CF_MODEL_RGB)
-    channels_to_rgb (line[0], line[1], line[2], task->columns, cf_channel_unit (&dst->format));
-  for (int p = 0; p < dst->format.n_planes; p++) {
-    if (has_plane (task, p))
-      cf_row_store (dst, p, task->x, y, task->columns, lanes);
-  }
-}
-
-/* Compares the two lines of a row of cells with their means. */
-CF_VECTORISED static void
-compare (Strip *strip, int row, const float *top, const float *bottom)
-{
-  const CfDenoiseChannel *channel = strip->channel;
-  const MeanPair *means =
-      (const MeanPair *) (channel->before.means + (gsize) row * 2 * channel->columns + strip->left);
-  const float *lines[2] = { top, bottom }, unit = get_line_unit (&strip->pass->src.format);
-  Input *input = &strip->input[row & 1];
-  Differences *differences = &strip->differences[row & 3];
-  gsize cells = strip->cells, stride = channel->columns / 2;
+  const MeanPair *means[2] = { find_means (strip, &strip->channel->before, 2 * row),
+    find_means (strip, &strip->channel->before, 2 * row + 1) };
+  const CfLineIn *lines = &strip->lines[2 * row % 4];
+  Differences *differences = &strip->differences[(row + 3) % 3];
+  gsize cells = round_cells (strip);
 
 #pragma GCC ivdep
   for (gsize i = 0; i < cells; i++) {
-    float sum = 0, squares = 0;
+    float d[4];
 
 #pragma GCC unroll 4
-    for (int n = 0; n < 4; n++) {
-      int r = n / 2, c = n % 2;
-      float sample = lines[r][2 * i + c] * unit;
-      float difference = sample - (float) (int) (means[r * stride + i] >> 16 * c & 0xffff);
-
-      input->samples[r][c][i] = sample;
-      input->differences[r][c][i] = difference;
-      sum += difference;
-      squares += difference * difference;
-    }
-    differences->sum[i] = sum;
-    differences->squares[i] = squares;
+    for (int n = 0; n < 4; n++)
+      d[n] =
+          (float) (take_half (lines[n / 2].pairs[i], n % 2) - take_half (means[n / 2][i], n % 2));
+    differences->sum.at[i] = (d[0] + d[1]) + (d[2] + d[3]);
+    differences->squares.at[i] = (d[0] * d[0] + d[1] * d[1]) + (d[2] * d[2] + d[3] * d[3]);
   }
 }
 
 /* Interpolates a row of the tiles before to the strip's cells. */
-static void
+CF_VECTORISED static void
 spread_tiles (Strip *strip, int tile_row)
 {
   const CfDenoiseChannel *channel = strip->channel;
   int across = channel->columns / CF_DENOISE_TILE, first = strip->left / CF_DENOISE_TILE;
+  int count = strip->cells / CF_DENOISE_TILE_CELLS;
   const CfDenoiseTile *tiles = channel->before.tiles +
       (gsize) CLAMP (tile_row, 0, channel->rows / CF_DENOISE_TILE - 1) * across;
   TileRow *row = &strip->tiles[tile_row & 1];
+  CfDenoiseTile near[CELLS / CF_DENOISE_TILE_CELLS + 2];
 
-  for (int t = 0; strip->pass->has_tiles && t < strip->cells / CF_DENOISE_TILE_CELLS; t++) {
-    CfDenoiseTile near[3] = { tiles[MAX (first + t - 1, 0)], tiles[first + t],
-      tiles[MIN (first + t + 1, across - 1)] };
-
+  near[0] = tiles[MAX (first - 1, 0)];
+  memcpy (near + 1, tiles + first, count * sizeof *tiles);
+  near[count + 1] = tiles[MIN (first + count, across - 1)];
+  for (gsize t = 0; t < (gsize) count; t++) {
 #pragma GCC unroll 4
     for (int i = 0; i < CF_DENOISE_TILE_CELLS; i++) {
-      CfDenoiseTile tile =
-          cf_denoise_mix_tiles (near[i / 2], near[i / 2 + 1], cf_denoise_tile_weight (i));
+      const CfDenoiseTile *left = &near[t + i / 2];
+      float weight = cf_denoise_tile_weight (i);
 
-      row->flatness[t * CF_DENOISE_TILE_CELLS + i] = tile.flatness;
-      row->weighted_mean[t * CF_DENOISE_TILE_CELLS + i] = tile.weighted_mean;
+      row->flatness.at[t * CF_DENOISE_TILE_CELLS + i] =
+          cf_mix (left[0].flatness, left[1].flatness, weight);
+      row->weighted_mean.at[t * CF_DENOISE_TILE_CELLS + i] =
+          cf_mix (left[0].weighted_mean, left[1].weighted_mean, weight);
     }
   }
 }
 
-static void
-store_tiles (const Strip *strip, int tile_row)
+/* Adds a row of cells to its tiles, and stores them after their last. */
+CF_INLINE void
+gather_tiles (Strip *strip, int row, const float *means, const float *residuals)
 {
-  const CfDenoiseChannel *channel = strip->channel;
-  CfDenoiseTile *tiles =
-      channel->after.tiles + ((gsize) tile_row * channel->columns + strip->left) / CF_DENOISE_TILE;
+  float *restrict sum = strip->tile_sum.at, *restrict noise = strip->tile_residuals.at;
+  float *restrict low = strip->tile_low.at, *restrict high = strip->tile_high.at;
+  gsize cells = round_cells (strip);
 
-  for (int i = strip->first; i < strip->first + strip->owned; i += CF_DENOISE_TILE_CELLS) {
-    const float *sum = strip->tile_sum + i, *residuals = strip->tile_residuals + i;
-    const float *low = strip->tile_low + i, *high = strip->tile_high + i;
-
-    tiles[i / CF_DENOISE_TILE_CELLS] = cf_denoise_tile (sum[0] + sum[1] + sum[2] + sum[3],
-        cf_max (cf_max (high[0], high[1]), cf_max (high[2], high[3])) -
-            cf_min (cf_min (low[0], low[1]), cf_min (low[2], low[3])),
-        residuals[0] + residuals[1] + residuals[2] + residuals[3], strip->pass->step);
+  if (row % CF_DENOISE_TILE_CELLS == 0) {
+    for (gsize i = 0; i < cells; i++) {
+      sum[i] = low[i] = high[i] = means[i];
+      noise[i] = residuals[i];
+    }
+    return;
   }
+  for (gsize i = 0; i < cells; i++) {
+    sum[i] += means[i];
+    low[i] = cf_min (low[i], means[i]);
+    high[i] = cf_max (high[i], means[i]);
+    noise[i] += residuals[i];
+  }
+  if (row % CF_DENOISE_TILE_CELLS < CF_DENOISE_TILE_CELLS - 1)
+    return;
+
+  CfDenoiseTile tiles[CELLS / CF_DENOISE_TILE_CELLS];
+  float step = strip->pass->step;
+
+  for (gsize t = 0; t < cells / CF_DENOISE_TILE_CELLS; t++) {
+    gsize i = t * CF_DENOISE_TILE_CELLS;
+    CfDenoiseTile tile = cf_denoise_tile (sum[i] + sum[i + 1] + sum[i + 2] + sum[i + 3],
+        cf_max (cf_max (high[i], high[i + 1]), cf_max (high[i + 2], high[i + 3])) -
+            cf_min (cf_min (low[i], low[i + 1]), cf_min (low[i + 2], low[i + 3])),
+        noise[i] + noise[i + 1] + noise[i + 2] + noise[i + 3], step);
+
+    tiles[t].flatness = tile.flatness;
+    tiles[t].weighted_mean = tile.weighted_mean;
+  }
+  memcpy (strip->channel->after.tiles +
+          ((gsize) row / CF_DENOISE_TILE_CELLS * strip->channel->columns + strip->left +
+              2 * (gsize) strip->first) /
+              CF_DENOISE_TILE,
+      tiles + strip->first / CF_DENOISE_TILE_CELLS,
+      strip->owned / CF_DENOISE_TILE_CELLS * sizeof *tiles);
 }
 
-/* Finds the gains of a row of cells, and the variance that they leave. */
-CF_VECTORISED static void
-find_gains (const Strip *strip, int row, float *restrict gains, float *restrict residuals)
+/* The gains of a row of cells, and the variance that they leave. */
+CF_INLINE void
+weigh (const Strip *strip, int row, float *restrict gains, float *restrict residuals)
 {
-  const Differences *above = &strip->differences[(row - 1) & 3];
-  const Differences *own = &strip->differences[row & 3];
-  const Differences *below = &strip->differences[(row + 1) & 3];
-  const uint8_t *before =
-      strip->channel->before.gains + ((gsize) row * strip->channel->columns + strip->left) / 2;
-  const float *levels = strip->input[row & 1].samples[0][0];
-  _Alignas(64) float sum[CELLS + 2 * GUARD], squares[CELLS + 2 * GUARD];
-  _Alignas(64) int entries[CELLS];
-  float least = strip->least_gain, lasting = strip->lasting;
-  int cells = strip->cells;
+  const Differences *above = &strip->differences[(row + 2) % 3];
+  const Differences *own = &strip->differences[row % 3];
+  const Differences *below = &strip->differences[(row + 1) % 3];
+  const uint8_t *before = find_gains (strip, &strip->channel->before, row);
+  const uint16_t *levels = strip->lines[2 * row % 4].samples;
+  const CfDenoiseTuning tuning = strip->tuning;
+  _Alignas(64) float sum[CELLS + 2 * VECTOR], squares[CELLS + 2 * VECTOR];
+  gsize cells = round_cells (strip);
 
-  sum[GUARD - 1] = squares[GUARD - 1] = sum[GUARD + cells] = squares[GUARD + cells] = 0;
-  for (int i = 0; i < cells; i++) {
-    sum[GUARD + i] = above->sum[i] + 2 * own->sum[i] + below->sum[i];
-    squares[GUARD + i] = above->squares[i] + 2 * own->squares[i] + below->squares[i];
-    entries[i] = (int) levels[i] >> CF_DENOISE_TABLE_SHIFT;
+  for (gsize i = 0; i < cells; i++) {
+    sum[VECTOR + i] = above->sum.at[i] + 2 * own->sum.at[i] + below->sum.at[i];
+    squares[VECTOR + i] = above->squares.at[i] + 2 * own->squares.at[i] + below->squares.at[i];
   }
-  for (int i = 0; i < cells; i++)
+  sum[VECTOR - 1] = sum[VECTOR + strip->cells] = sum[VECTOR + cells] = 0;
+  squares[VECTOR - 1] = squares[VECTOR + strip->cells] = squares[VECTOR + cells] = 0;
+  for (gsize i = 0; i < cells; i++)
     gains[i] = before[i];
-  for (int i = 0; i < cells; i++)
-    residuals[i] = strip->variance[entries[i]];
-  for (int i = 0; i < cells; i++) {
-    const float *s = sum + GUARD + i, *q = squares + GUARD + i;
+#pragma GCC unroll 8
+  for (gsize i = 0; i < cells; i += 2)
+    memcpy (residuals + i, strip->variance[levels[2 * i] >> CF_DENOISE_TABLE_SHIFT],
+        sizeof strip->variance[0]);
+  for (gsize i = 0; i < cells; i++) {
+    const float *s = sum + VECTOR + i, *q = squares + VECTOR + i;
 
-    gains[i] = cf_denoise_gain (gains[i] * (1.0f / 255), s[-1] + 2 * s[0] + s[1],
-        q[-1] + 2 * q[0] + q[1], residuals[i], least);
-    residuals[i] *= gains[i] + lasting;
+    gains[i] = cf_denoise_gain (&tuning, gains[i] * (1.0f / 255), s[-1] + 2 * s[0] + s[1],
+        q[-1] + 2 * q[0] + q[1], residuals[i]);
+    residuals[i] *= gains[i] + tuning.lasting;
   }
 }
 
-/* Steps 1 and 2 for a row of cells. Only an @is_owned row is kept as history. */
-CF_VECTORISED static void
-update (Strip *strip, int row, bool is_owned)
+/* Step 1 for a row of cells. Only an @is_owned row is kept as history. */
+CF_INLINE void
+average (Strip *strip, int row, bool is_owned, const float *gains)
 {
   const CfDenoiseChannel *channel = strip->channel;
-  const Input *input = &strip->input[row & 1];
-  const TileRow *above = &strip->tiles[((row + 2) / 4 - 1) & 1];
-  const TileRow *below = &strip->tiles[(row + 2) / 4 & 1];
-  Row *rows = &strip->rows[row * 2 & 3];
-  _Alignas(64) float gains[CELLS], residuals[CELLS], cell_means[CELLS];
-  _Alignas(64) uint32_t means[2][CELLS];
-  float weight = cf_denoise_tile_weight (row), limit = channel->blotch_limit;
-  float step = strip->pass->step, amount = strip->pass->amount;
-  float kept = strip->pass->kept - amount, offset = strip->pass->offset;
-  int cells = strip->cells;
+  const CfLineIn *lines = &strip->lines[2 * row % 4];
+  const MeanPair *before[2] = { find_means (strip, &channel->before, 2 * row),
+    find_means (strip, &channel->before, 2 * row + 1) };
+  _Alignas(64) uint32_t after[2][CELLS + VECTOR];
+  _Alignas(64) uint8_t gain_bytes[CELLS];
+  gsize cells = round_cells (strip);
 
-  find_gains (strip, row, gains, residuals);
+  for (int r = 0; r < 2; r++) {
+    Row *out = &strip->rows[(2 * row + r) % 3];
+    float unit = cf_channel_unit (&strip->pass->dst.format), amount = strip->pass->amount / unit;
+    float kept = strip->pass->kept / unit - amount, offset = strip->pass->offset / unit;
+
 #pragma GCC ivdep
-  for (int i = 0; i < cells; i++) {
-    float mean[4];
+    for (gsize i = 0; i < cells; i++) {
+      CfFloatBits rounded[2];
 
-#pragma GCC unroll 4
-    for (int n = 0; n < 4; n++)
-      mean[n] =
-          input->samples[n / 2][n % 2][i] + (gains[i] - 1) * input->differences[n / 2][n % 2][i];
-    means[0][i] = (uint32_t) (int) (mean[0] + 0.5f) | (uint32_t) (int) (mean[1] + 0.5f) << 16;
-    means[1][i] = (uint32_t) (int) (mean[2] + 0.5f) | (uint32_t) (int) (mean[3] + 0.5f) << 16;
-    cell_means[i] = ((mean[0] + mean[1]) + (mean[2] + mean[3])) / 4;
+#pragma GCC unroll 2
+      for (int n = 0; n < 2; n++) {
+        float sample = (float) take_half (lines[r].pairs[i], n);
+        float mean = out->samples[n].at[i] =
+            cf_mix ((float) take_half (before[r][i], n), sample, gains[i]);
 
-    float change = cf_denoise_flatten (
-        cf_denoise_mix_tiles ((CfDenoiseTile){ above->flatness[i], above->weighted_mean[i] },
-            (CfDenoiseTile){ below->flatness[i], below->weighted_mean[i] }, weight),
-        cell_means[i], residuals[i], limit, step);
-
-#pragma GCC unroll 4
-    for (int n = 0; n < 4; n++) {
-      rows[n / 2].samples[n % 2][GUARD + i] = mean[n] + change;
-      rows[n / 2].result[n % 2][i] =
-          amount * (mean[n] + change) + (kept * input->samples[n / 2][n % 2][i] + offset);
+        out->results[n].at[i] = kept * sample + offset;
+        /* This leaves the rounded value in the low bits. */
+        rounded[n].value = mean + 0x1p23f;
+      }
+      after[r][i] = (rounded[0].bits & 0xffff) | (uint32_t) rounded[1].bits << 16;
     }
-    strip->scale[i] = cf_denoise_window_scale (residuals[i]);
   }
   if (!is_owned)
     return;
-
-  gsize start = (gsize) strip->left + 2 * (gsize) strip->first;
-  uint8_t *restrict stored_gains =
-      channel->after.gains + ((gsize) row * channel->columns + start) / 2;
-  int first = strip->first, owned = strip->owned;
-
+  for (gsize i = 0; i < cells; i++)
+    gain_bytes[i] = (uint8_t) (int) (gains[i] * 255);
+  memcpy (find_gains (strip, &channel->after, row) + strip->first, gain_bytes + strip->first,
+      strip->owned);
   for (int r = 0; r < 2; r++)
-    memcpy (channel->after.means + ((gsize) row * 2 + r) * channel->columns + start,
-        means[r] + first, owned * sizeof means[0][0]);
-  for (int i = 0; i < owned; i++)
-    stored_gains[i] = (uint8_t) (int) (gains[first + i] * 255);
-  if (row % CF_DENOISE_TILE_CELLS == 0) {
-    for (int i = 0; i < cells; i++) {
-      strip->tile_sum[i] = strip->tile_low[i] = strip->tile_high[i] = cell_means[i];
-      strip->tile_residuals[i] = residuals[i];
+    memcpy (find_means (strip, &channel->after, 2 * row + r) + strip->first,
+        after[r] + strip->first, strip->owned * sizeof (MeanPair));
+}
+
+/* Step 2, and step 3 for the windows that are cells. */
+CF_INLINE void
+smooth_cells (Strip *strip, int row, const float *residuals, float *restrict cell_means)
+{
+  const TileRow *above = &strip->tiles[((row + 2) / 4 - 1) & 1];
+  const TileRow *below = &strip->tiles[(row + 2) / 4 & 1];
+  Row *rows[2] = { &strip->rows[2 * row % 3], &strip->rows[(2 * row + 1) % 3] };
+  const CfDenoiseTuning tuning = strip->tuning;
+  float weight = cf_denoise_tile_weight (row), limit = strip->channel->blotch_limit;
+  float amount = strip->pass->amount / cf_channel_unit (&strip->pass->dst.format);
+  gsize cells = round_cells (strip);
+
+#pragma GCC ivdep
+  for (gsize i = 0; i < cells; i++) {
+    float samples[4], results[4];
+
+#pragma GCC unroll 4
+    for (int n = 0; n < 4; n++)
+      samples[n] = rows[n / 2]->samples[n % 2].at[i];
+
+    CfDenoiseTile around = { cf_mix (above->flatness.at[i], below->flatness.at[i], weight),
+      cf_mix (above->weighted_mean.at[i], below->weighted_mean.at[i], weight) };
+    float mean = cell_means[i] = cf_denoise_mean (samples);
+    float change = cf_denoise_flatten (around, mean, residuals[i], limit, tuning.band_limit);
+    float scale = strip->scale.at[i] = cf_denoise_window_scale (&tuning, residuals[i]);
+
+#pragma GCC unroll 4
+    for (int n = 0; n < 4; n++) {
+      float flat = rows[n / 2]->samples[n % 2].at[i] = samples[n] + change;
+
+      results[n] = rows[n / 2]->results[n % 2].at[i] + amount * flat;
     }
+    cf_denoise_window (samples, mean, scale, amount, results);
+#pragma GCC unroll 4
+    for (int n = 0; n < 4; n++)
+      rows[n / 2]->results[n % 2].at[i] = results[n];
+  }
+}
+
+CF_VECTORISED static void
+update (Strip *strip, int row, bool is_owned)
+{
+  Cells gains, residuals, cell_means;
+
+  weigh (strip, row, gains.at, residuals.at);
+  average (strip, row, is_owned, gains.at);
+  smooth_cells (strip, row, residuals.at, cell_means.at);
+  if (is_owned)
+    gather_tiles (strip, row, cell_means.at, residuals.at);
+}
+
+/* From the cell before the first. */
+CF_INLINE float *
+shift_right (Cells *cells)
+{
+  return (float *) cells + VECTOR - 1;
+}
+
+/* Step 3 for the windows between a row of cells and the one above it. */
+CF_VECTORISED static void
+smooth_corners (Strip *strip, int row)
+{
+  Row *top = &strip->rows[(2 * row + 2) % 3], *bottom = &strip->rows[2 * row % 3];
+  const float *from[4] = { shift_right (&top->samples[1]), top->samples[0].at,
+    shift_right (&bottom->samples[1]), bottom->samples[0].at };
+  float *to[4] = { shift_right (&top->results[1]), top->results[0].at,
+    shift_right (&bottom->results[1]), bottom->results[0].at };
+  float amount = strip->pass->amount / cf_channel_unit (&strip->pass->dst.format);
+  gsize cells = round_cells (strip);
+
+  strip->scale.at[0] = CF_DENOISE_NO_WINDOW;
+  if (strip->cells < CELLS)
+    strip->scale.at[strip->cells] = CF_DENOISE_NO_WINDOW;
+#pragma GCC ivdep
+  for (gsize i = 0; i < cells; i++) {
+    float samples[4] = { from[0][i], from[1][i], from[2][i], from[3][i] };
+    float results[4] = { to[0][i], to[1][i], to[2][i], to[3][i] };
+
+    cf_denoise_window (samples, cf_denoise_mean (samples), strip->scale.at[i], amount, results);
+#pragma GCC unroll 4
+    for (int n = 0; n < 4; n++)
+      to[n][i] = results[n];
+  }
+}
+
+static void
+prefetch_row (const Task *task, const Strip *strips, int row)
+{
+  for (int y = 2 * row; y < MIN (2 * row + 2, strips->channel->height); y++) {
+    cf_lines_prefetch (&task->pass->src, task->set, task->left, y, task->right - task->left);
+    cf_lines_prefetch (&task->pass->dst, task->set, task->x, y, task->columns);
+    for (const Strip *strip = strips; strip < strips + task->set.count; strip++) {
+      const CfDenoiseHistory *history = y % 2 ? &strip->channel->after : &strip->channel->before;
+
+      cf_prefetch (find_means (strip, &strip->channel->before, y), 4 * strip->cells);
+      cf_prefetch (find_means (strip, &strip->channel->after, y), 4 * strip->cells);
+      cf_prefetch (find_gains (strip, history, row), strip->cells);
+    }
+  }
+}
+
+static void
+read_row (const Task *task, Strip *strips, int row)
+{
+  const CfDenoiseChannel *channel = strips->channel;
+
+  if (row < 0 || row >= channel->rows / 2) {
+    for (int c = 0; c < task->set.count; c++)
+      memset (&strips[c].differences[(row + 3) % 3], 0, sizeof (Differences));
     return;
   }
-  for (int i = 0; i < cells; i++) {
-    strip->tile_sum[i] += cell_means[i];
-    strip->tile_low[i] = cf_min (strip->tile_low[i], cell_means[i]);
-    strip->tile_high[i] = cf_max (strip->tile_high[i], cell_means[i]);
-    strip->tile_residuals[i] += residuals[i];
-  }
-}
+  for (int y = 2 * row; y < 2 * row + 2; y++) {
+    CfLineIn *lines[3] = { &strips[0].lines[y % 4], &strips[1].lines[y % 4],
+      &strips[2].lines[y % 4] };
 
-/* Step 3 for the windows between row @y and the one above it. */
-CF_VECTORISED static void
-shrink (Strip *strip, int y)
-{
-  Row *top = &strip->rows[(y - 1) & 3], *bottom = &strip->rows[y & 3];
-  /* The windows that end in a cell's first column, and those that lie within it. */
-  _Alignas(64) float across[2][CELLS + GUARD], left[2][CELLS + GUARD], right[2][CELLS + GUARD];
-  float weight = strip->pass->amount / 16;
-  int cells = strip->cells;
-
-  for (int i = 0; i < cells; i++) {
-    float sum[3], step[3];
-
-#pragma GCC unroll 3
-    for (int n = 0; n < 3; n++) {
-      int column = (n + 1) % 2, cell = GUARD + i - (n == 0);
-
-      sum[n] = top->samples[column][cell] + bottom->samples[column][cell];
-      step[n] = top->samples[column][cell] - bottom->samples[column][cell];
-    }
-#pragma GCC unroll 2
-    for (int n = 0; n < 2; n++) {
-      CfDenoiseWindow window =
-          cf_denoise_window (sum[n], step[n], sum[n + 1], step[n + 1], strip->scale[i]);
-
-      across[n][i] = window.across;
-      left[n][i] = window.left;
-      right[n][i] = window.right;
+    cf_lines_load (&task->pass->src, task->set, task->left, MIN (y, channel->height - 1),
+        task->right - task->left, lines);
+    for (int c = 0; c < task->set.count; c++) {
+      for (int i = strips[c].channel->width - strips[c].left; i < 2 * strips[c].cells; i++)
+        lines[c]->samples[i] = lines[c]->samples[i - 1];
     }
   }
-  across[0][0] = right[0][0] = across[0][cells] = left[0][cells] = 0;
-#pragma GCC ivdep
-  for (int i = 0; i < cells; i++) {
-#pragma GCC unroll 2
-    for (int n = 0; n < 2; n++) {
-      float both = across[!n][i + n] - across[n][i], apart = left[!n][i + n] + right[n][i];
-
-      top->result[n][i] -= weight * (both + apart);
-      bottom->result[n][i] -= weight * (both - apart);
-    }
-  }
-}
-
-CF_VECTORISED static void
-take_result (const Strip *strip, int y, float *restrict line)
-{
-  const Row *row = &strip->rows[y & 3];
-  const float *even = row->result[0] + strip->first, *odd = row->result[1] + strip->first;
-  float scale = 1 / get_line_unit (&strip->pass->dst.format);
-
-  for (gsize i = 0; i < (gsize) strip->owned; i++) {
-    line[2 * i] = even[i] * scale;
-    line[2 * i + 1] = odd[i] * scale;
-  }
+  for (int c = 0; c < task->set.count; c++)
+    compare (&strips[c], row);
 }
 
 static void
-read_row (Task *task, Strip *strips, int row)
+write_line (const Task *task, const Strip *strips, int y)
 {
-  bool is_inside = row >= 0 && row < strips->channel->rows / 2;
+  CfLineOut lines[3] = { 0 };
 
-  for (int r = 0; is_inside && r < 2; r++)
-    load_line (task, strips, 2 * row + r);
-  for (int c = 0; c < task->n_channels; c++) {
-    int index = task->first_channel + c;
-
-    if (is_inside)
-      compare (&strips[c], row, task->lines[0][index], task->lines[1][index]);
-    else
-      memset (&strips[c].differences[row & 3], 0, sizeof (Differences));
-  }
-}
-
-static void
-write_line (Task *task, const Strip *strips, int y)
-{
   if (y < 2 * task->top || y >= MIN (2 * task->bottom, strips->channel->height))
     return;
-  for (int c = 0; c < task->n_channels; c++)
-    take_result (&strips[c], y, task->lines[0][task->first_channel + c]);
-  store_line (task, y);
+  for (int c = 0; c < task->set.count; c++) {
+    const Cells *results = strips[c].rows[y % 3].results;
+
+    lines[c] = (CfLineOut){ results[0].at + strips[c].first, results[1].at + strips[c].first };
+  }
+  cf_lines_store (&task->pass->src, &task->pass->dst, task->set, task->x, y, task->columns, lines);
 }
 
 static void
 filter_row (const Task *task, Strip *strip, int row, bool is_first)
 {
-  bool is_owned = row >= task->top && row < task->bottom;
-
-  if (is_first)
+  if (task->pass->has_tiles && is_first)
     spread_tiles (strip, (row + 2) / 4 - 1);
-  if (is_first || row % 4 == 2)
+  if (task->pass->has_tiles && (is_first || row % 4 == 2))
     spread_tiles (strip, (row + 2) / 4);
-  update (strip, row, is_owned);
-  if (is_owned && row % 4 == 3)
-    store_tiles (strip, row / 4);
+  update (strip, row, row >= task->top && row < task->bottom);
   if (!is_first)
-    shrink (strip, 2 * row);
-  if (is_owned)
-    shrink (strip, 2 * row + 1);
+    smooth_corners (strip, row);
 }
 
 static void
-run_task (Task *task)
+run_task (const Task *task)
 {
   Strip strips[3];
-  int rows = task->pass->channel[task->first_channel].rows / 2;
+  int rows = task->pass->channel[task->set.first].rows / 2;
   int first = MAX (task->top - 1, 0), last = MIN (task->bottom, rows - 1);
 
-  for (int c = 0; c < task->n_channels; c++)
-    start_strip (&strips[c], task, task->first_channel + c);
+  for (int c = 0; c < task->set.count; c++)
+    start_strip (&strips[c], task, task->set.first + c);
   read_row (task, strips, first - 1);
   read_row (task, strips, first);
   for (int row = first; row <= last; row++) {
     read_row (task, strips, row + 1);
-    for (int c = 0; c < task->n_channels; c++)
+    prefetch_row (task, strips, row + PREFETCHED_ROWS);
+    for (int c = 0; c < task->set.count; c++)
       filter_row (task, &strips[c], row, row == first);
     write_line (task, strips, 2 * row - 1);
     write_line (task, strips, 2 * row);
@@ -474,41 +459,55 @@ run_task (Task *task)
   write_line (task, strips, 2 * last + 1);
 }
 
+static int
+count_tasks (const CfDenoisePass *pass, CfChannelSet set)
+{
+  return cf_divide_up (pass->src.width, TASK_COLUMNS) *
+      cf_divide_up (pass->channel[set.first].rows, TASK_ROWS);
+}
+
+/* Any channels after these are a second set. */
+static CfChannelSet
+get_first_set (const CfFormat *format)
+{
+  bool is_one = format->model == CF_MODEL_RGB || format->n_planes == 1;
+
+  return (CfChannelSet){ 0, is_one ? cf_channel_count (format) : 1 };
+}
+
+static const CfChannelSet chroma = { 1, 2 };
+
 static void
 run_tasks (const void *data, int begin, int end, int worker)
 {
-  const Group *group = data;
-  int width = group->pass->src.width, rows = group->pass->channel[group->first_channel].rows;
+  const Task *common = data;
+  const CfDenoisePass *pass = common->pass;
+  CfChannelSet first = get_first_set (&pass->src.format);
+  int width = pass->src.width, across = cf_divide_up (width, TASK_COLUMNS);
 
   for (int i = begin; i < end; i++) {
-    int x = i % group->across * TASK_COLUMNS, y = i / group->across * TASK_ROWS;
-    Task task = { group->pass, group->first_channel, group->n_channels, x,
-      MIN (TASK_COLUMNS, width - x), MAX (x - MARGIN, 0), MIN (x + TASK_COLUMNS + MARGIN, width),
-      y / 2, MIN (y + TASK_ROWS, rows) / 2 };
+    int index = i < count_tasks (pass, first) ? i : i - count_tasks (pass, first);
+    int x = index % across * TASK_COLUMNS, y = index / across * TASK_ROWS;
+    CfChannelSet set = index == i ? first : chroma;
+    Task task = { pass, common->changed_probes, set, x, MIN (TASK_COLUMNS, width - x),
+      MAX (x - MARGIN, 0), MIN (x + TASK_COLUMNS + MARGIN, width), y / 2,
+      MIN (y + TASK_ROWS, pass->channel[set.first].rows) / 2 };
 
     run_task (&task);
   }
 }
 
-static void
-run_group (const CfDenoisePass *pass, int first_channel, int n_channels, CfWorkers *workers)
-{
-  Group group = { pass, first_channel, n_channels, cf_divide_up (pass->src.width, TASK_COLUMNS) };
-
-  cf_workers_run (workers,
-      group.across * cf_divide_up (pass->channel[first_channel].rows, TASK_ROWS), 1, run_tasks,
-      &group);
-}
-
 void
 cf_denoise_filter_cpu (const CfDenoisePass *pass, CfWorkers *workers)
 {
-  const CfFormat *format = &pass->src.format;
+  CfChannelSet first = get_first_set (&pass->src.format);
+  bool has_second = first.count < cf_channel_count (&pass->src.format);
+  Task common = { pass };
 
-  if (format->model == CF_MODEL_RGB || format->n_planes == 1) {
-    run_group (pass, 0, cf_channel_count (format), workers);
-  } else {
-    run_group (pass, 0, 1, workers);
-    run_group (pass, 1, 2, workers);
-  }
+  for (int i = 0; i < CF_DENOISE_PROBES; i++)
+    common.changed_probes += cf_denoise_probe (pass, i);
+
+  cf_workers_run (workers,
+      count_tasks (pass, first) + (has_second ? count_tasks (pass, chroma) : 0), 1, run_tasks,
+      &common);
 }

@@ -31,8 +31,8 @@ class CfDenoiseStrip
 
   struct Channel {
     int index;
-    float variance; /* each lane has an entry of the table */
-    float least_gain, lasting;
+    float variance;         /* each lane has an entry of the table */
+    CfDenoiseTile tiles[3]; /* above and below the cells in hand, and the next */
     Differences own, own_and_above;
     float last_row[WIDTH];
     float tile_sum, tile_low, tile_high, tile_residuals;
@@ -43,7 +43,8 @@ class CfDenoiseStrip
   int wanted_x, x; /* the second lies within the channel */
   typename Samples::Place place;
   bool is_owner;
-  float has_left, has_right; /* 1 or 0 */
+  float has_left, has_right;  /* 1 or 0 */
+  CfDenoiseTuning tunings[2]; /* of the first channel, and of the others */
   Channel channels[CHANNELS];
   /* The row above the cells in hand, which still lacks its lower windows, and then their two. */
   float result[3][CHANNELS][WIDTH];
@@ -64,8 +65,7 @@ public:
       int index = channels[c].index = in_memory_order (first_channel, c);
 
       channels[c].variance = cf_denoise_variance (&pass, index, (int) threadIdx.x);
-      channels[c].least_gain = cf_denoise_least_gain (&pass, index);
-      channels[c].lasting = cf_denoise_lasting_share (&pass, index);
+      channels[c].tile_low = CF_CHANNEL_MAX;
     }
   }
 
@@ -75,6 +75,11 @@ public:
     int rows = shape.rows / 2, first = max (top - 1, 0), last = min (bottom, rows - 1);
     Input own = load (max (first - 1, 0)), below = load (first), ahead = load (first + 1);
 
+    /* After those loads, so that these wait with them. */
+    int changed_probes =
+        __popc (__ballot_sync (ALL_LANES, cf_denoise_probe (&pass, (int) threadIdx.x)));
+    tunings[0] = cf_denoise_tuning (&pass, channels[0].index > 0, changed_probes);
+    tunings[1] = cf_denoise_tuning (&pass, true, changed_probes);
     prepare (own);
     prepare (below);
 #pragma unroll
@@ -84,13 +89,16 @@ public:
       if (first > 0)
         channels[c].own = compare (own, c);
       pool (channels[c], compare (below, c), unused);
+      /* These move up by one at row 2 of a tile, which a band never starts on. */
+#pragma unroll
+      for (int i = 0; i < 3; i++)
+        channels[c].tiles[i] = load_tile (channels[c], (first + 2) / 4 - 1 + i);
     }
 #pragma unroll 1
     for (int row = first; row <= last; row++) {
       own = below;
       below = ahead;
-      if (row < last)
-        ahead = load (min (row + 2, rows - 1));
+      ahead = load (min (row + 2, min (last + 1, rows - 1)));
       prepare (below);
 #pragma unroll
       for (int c = 0; c < CHANNELS; c++)
@@ -179,7 +187,7 @@ private:
 
   __device__ __forceinline__ void store (int y, const float (&values)[CHANNELS][WIDTH]) const
   {
-    if (is_owner && place.columns > 0 && y < shape.height)
+    if (is_owner && y < shape.height)
       Samples::store (pass.src, pass.dst, place, y, values);
   }
 
@@ -229,17 +237,26 @@ private:
     channel.own = below;
   }
 
+  __device__ __forceinline__ CfDenoiseTile load_tile (const Channel &channel, int tile_row) const
+  {
+    const CfDenoiseTile *tiles = pass.channel[channel.index].before.tiles;
+
+    return pass.has_tiles ? tiles[tile_index (min (max (tile_row, 0), (shape.rows >> 3) - 1))]
+                          : CfDenoiseTile{};
+  }
+
   /* The tiles before, interpolated to the lane's cells. */
   __device__ __forceinline__ void spread_tiles (
-      int index, int row, CfDenoiseTile (&around)[CELLS]) const
+      Channel &channel, int row, CfDenoiseTile (&around)[CELLS]) const
   {
-    const CfDenoiseTile *tiles = pass.channel[index].before.tiles;
-    int below = (row + 2) >> 2;
-    CfDenoiseTile own = {};
+    if ((row & 3) == 2) {
+      channel.tiles[0] = channel.tiles[1];
+      channel.tiles[1] = channel.tiles[2];
+      channel.tiles[2] = load_tile (channel, (row >> 2) + 2);
+    }
 
-    if (pass.has_tiles)
-      own = cf_denoise_mix_tiles (tiles[tile_index (max (below - 1, 0))],
-          tiles[tile_index (min (below, (shape.rows >> 3) - 1))], cf_denoise_tile_weight (row));
+    CfDenoiseTile own =
+        cf_denoise_mix_tiles (channel.tiles[0], channel.tiles[1], cf_denoise_tile_weight (row));
 
     CfDenoiseTile left = { from_left (own.flatness), from_left (own.weighted_mean) };
     CfDenoiseTile right = { from_right (own.flatness), from_right (own.weighted_mean) };
@@ -252,13 +269,10 @@ private:
     }
   }
 
-  __device__ __forceinline__ void gather_tile (
-      Channel &channel, int row, const float (&means)[CELLS], const float (&residuals)[CELLS]) const
+  __device__ __forceinline__ void gather_tile (Channel &channel, int row, bool is_owned,
+      const float (&means)[CELLS], const float (&residuals)[CELLS]) const
   {
-    if ((row & 3) == 0) {
-      channel.tile_sum = channel.tile_residuals = channel.tile_high = 0;
-      channel.tile_low = CF_CHANNEL_MAX;
-    }
+
 #pragma unroll
     for (int i = 0; i < CELLS; i++) {
       channel.tile_sum += means[i];
@@ -274,45 +288,38 @@ private:
       channel.tile_high = cf_max (channel.tile_high, from_right (channel.tile_high));
       channel.tile_residuals += from_right (channel.tile_residuals);
     }
-    if (is_owner && (x & 7) == 0)
+    if (is_owned && is_owner && (x & 7) == 0)
       pass.channel[channel.index].after.tiles[tile_index (row >> 2)] =
           cf_denoise_tile (channel.tile_sum, channel.tile_high - channel.tile_low,
               channel.tile_residuals, pass.step);
+    channel.tile_sum = channel.tile_residuals = channel.tile_high = 0;
+    channel.tile_low = CF_CHANNEL_MAX;
   }
 
-  /* Step 3 for the windows between two rows. */
-  __device__ __forceinline__ void shrink (const float (&top)[WIDTH], const float (&bottom)[WIDTH],
-      const float (&scales)[CELLS], float (&top_result)[WIDTH], float (&bottom_result)[WIDTH]) const
+  /* Step 3 for the windows between two rows of cells. */
+  __device__ __forceinline__ void smooth_corners (const float (&top)[WIDTH],
+      const float (&bottom)[WIDTH], const float (&scales)[CELLS], float amount,
+      float (&top_result)[WIDTH], float (&bottom_result)[WIDTH]) const
   {
-    float sum[WIDTH + 1], step[WIDTH + 1], weight = pass.amount * (-1.0f / 16);
-    CfDenoiseWindow windows[WIDTH];
+    float first[4] = { from_left (top[WIDTH - 1]), top[0], from_left (bottom[WIDTH - 1]),
+      bottom[0] };
+    float shared[4] = { 0, top_result[0], 0, bottom_result[0] };
 
+    cf_denoise_window (first, cf_denoise_mean (first), scales[0], amount * has_left, shared);
+    top_result[0] = shared[1];
+    bottom_result[0] = shared[3];
+    top_result[WIDTH - 1] += from_right (shared[0]) * has_right;
+    bottom_result[WIDTH - 1] += from_right (shared[2]) * has_right;
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-      sum[i + 1] = top[i] + bottom[i];
-      step[i + 1] = top[i] - bottom[i];
-    }
-    sum[0] = from_left (sum[WIDTH]);
-    step[0] = from_left (step[WIDTH]);
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++)
-      windows[i] = cf_denoise_window (sum[i], step[i], sum[i + 1], step[i + 1], scales[i / 2]);
+    for (int i = 2; i < WIDTH; i += 2) {
+      float samples[4] = { top[i - 1], top[i], bottom[i - 1], bottom[i] };
+      float results[4] = { top_result[i - 1], top_result[i], bottom_result[i - 1],
+        bottom_result[i] };
 
-    CfDenoiseWindow beyond = { from_right (windows[0].across), from_right (windows[0].left) };
+      cf_denoise_window (samples, cf_denoise_mean (samples), scales[i / 2], amount, results);
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-      CfDenoiseWindow before = windows[i], after = i < WIDTH - 1 ? windows[i + 1] : beyond;
-      float both, apart;
-
-      if (i == 0) {
-        both = fmaf (-before.across, has_left, after.across);
-        apart = fmaf (before.right, has_left, after.left);
-      } else {
-        both = fmaf (after.across, i < WIDTH - 1 ? 1 : has_right, -before.across);
-        apart = fmaf (after.left, i < WIDTH - 1 ? 1 : has_right, before.right);
-      }
-      top_result[i] = fmaf (weight, both + apart, top_result[i]);
-      bottom_result[i] = fmaf (weight, both - apart, bottom_result[i]);
+      for (int n = 0; n < 4; n++)
+        (n < 2 ? top_result : bottom_result)[i - 1 + n % 2] = results[n];
     }
   }
 
@@ -321,6 +328,7 @@ private:
       int c, int row, const Input &own, const Input &below, bool is_first, bool is_owned)
   {
     Channel &channel = channels[c];
+    const CfDenoiseTuning *tuning = &tunings[CHANNELS == 3 && c > 0];
     const CfDenoiseChannel &settings = pass.channel[channel.index];
     float kept = pass.kept - pass.amount, offset = pass.offset - kept * CF_INTEGER_BIAS;
     float rows[2][WIDTH], cell_means[CELLS], residuals[CELLS], scales[CELLS];
@@ -328,8 +336,9 @@ private:
     Differences pooled;
     Means means[2];
     uint32_t gains = 0;
+    float variance = 0;
 
-    spread_tiles (channel.index, row, around);
+    spread_tiles (channel, row, around);
     pool (channel, compare (below, c), pooled, 2 * row + 2 < shape.rows);
 #pragma unroll
     for (int i = 0; i < CELLS; i++) {
@@ -339,11 +348,13 @@ private:
       for (int n = 0; n < 4; n++)
         samples[n] = own.samples[n / 2].get (c, 2 * i + n % 2);
 
-      float variance = __shfl_sync (ALL_LANES, channel.variance,
-          (int) (__float_as_uint (samples[0]) >> CF_DENOISE_TABLE_SHIFT));
+      if (i % 2 == 0)
+        variance = __shfl_sync (ALL_LANES, channel.variance,
+            (int) (__float_as_uint (samples[0]) >> CF_DENOISE_TABLE_SHIFT));
+
       float before = __uint_as_float (__byte_perm (own.gains[c], CF_INTEGER_BIAS_BITS, 0x7440 + i));
-      float gain = cf_denoise_gain (fmaf (before, 1.0f / 255, -CF_INTEGER_BIAS / 255),
-          pooled.sum[i], pooled.squares[i], variance, channel.least_gain);
+      float gain = cf_denoise_gain (tuning, fmaf (before, 1.0f / 255, -CF_INTEGER_BIAS / 255),
+          pooled.sum[i], pooled.squares[i], variance);
 
       gains = __byte_perm (gains, __float_as_uint (__fmaf_rz (gain, 255, CF_INTEGER_BIAS)),
           0x3210 + ((4 - i) << 4 * i));
@@ -361,19 +372,21 @@ private:
       cell_means[i] =
           (mean[0] - 2 * CF_INTEGER_BIAS + mean[1] + (mean[2] - 2 * CF_INTEGER_BIAS) + mean[3]) *
           0.25f;
-      residuals[i] = variance * (gain + channel.lasting);
-      scales[i] = cf_denoise_window_scale (residuals[i]);
+      residuals[i] = variance * (gain + tuning->lasting);
+      scales[i] = cf_denoise_window_scale (tuning, residuals[i]);
 
       float change = cf_denoise_flatten (
-                         around[i], cell_means[i], residuals[i], settings.blotch_limit, pass.step) -
-          CF_INTEGER_BIAS;
+          around[i], cell_means[i], residuals[i], settings.blotch_limit, tuning->band_limit);
+      float flat[4], results[4];
 #pragma unroll
       for (int n = 0; n < 4; n++) {
-        float value = rows[n / 2][2 * i + n % 2] = mean[n] + change;
-
-        result[1 + n / 2][c][2 * i + n % 2] =
-            fmaf (value, pass.amount, fmaf (samples[n], kept, offset));
+        flat[n] = rows[n / 2][2 * i + n % 2] = mean[n] + (change - CF_INTEGER_BIAS);
+        results[n] = fmaf (flat[n], pass.amount, fmaf (samples[n], kept, offset));
       }
+      cf_denoise_window (flat, cell_means[i] + change, scales[i], pass.amount, results);
+#pragma unroll
+      for (int n = 0; n < 4; n++)
+        result[1 + n / 2][c][2 * i + n % 2] = results[n];
     }
 
     if (is_owned && is_owner) {
@@ -383,12 +396,9 @@ private:
             (uint8_t *) (settings.after.means + (sample_index (row) + r * shape.columns)), 0);
       *(Gains *) (settings.after.gains + cell_index (row)) = (Gains) gains;
     }
-    if (!is_first)
-      shrink (channel.last_row, rows[0], scales, result[0][c], result[1][c]);
-    if (is_owned) {
-      shrink (rows[0], rows[1], scales, result[1][c], result[2][c]);
-      gather_tile (channel, row, cell_means, residuals);
-    }
+    smooth_corners (
+        channel.last_row, rows[0], scales, is_first ? 0 : pass.amount, result[0][c], result[1][c]);
+    gather_tile (channel, row, is_owned, cell_means, residuals);
 #pragma unroll
     for (int i = 0; i < WIDTH; i++)
       channel.last_row[i] = rows[1][i];

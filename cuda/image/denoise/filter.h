@@ -5,8 +5,9 @@
  *    the differences in the 3 x 3 cells around it are more than noise.
  * 2. Across flat tiles of 8 x 8. A cell moves, by less than a level, towards the interpolated means
  *    of the flat tiles around it in the frame before. That takes out a codec's blocks and bands.
- * 3. Over space. Every window of 2 x 2 samples loses those of its three Haar details that are small
- *    beside the noise which step 1 has left.
+ * 3. Over space. Each sample lies in two windows of 2 x 2: its cell, and one that has a corner of
+ *    four cells. It moves towards the mean of each, by half the way at most, and not at all if the
+ *    window varies by much more than the noise which step 1 has left.
  *
  * A channel is padded to whole tiles by repeating its last row and column. Cells and windows
  * beyond that add nothing. */
@@ -18,8 +19,9 @@ G_BEGIN_DECLS
 
 #define CF_DENOISE_TILE 8
 #define CF_DENOISE_TILE_CELLS 4
+#define CF_DENOISE_PROBES 32
 #define CF_DENOISE_LEAST_GAIN (1.0f / 32)
-/* A sample's level picks its entry of the noise table. */
+/* The first sample of two cells picks their entry of the noise table. */
 #define CF_DENOISE_TABLE_SHIFT 11
 
 typedef struct __attribute__ ((aligned (8))) {
@@ -68,13 +70,18 @@ int cf_denoise_plan (const CfDenoiseJob *job, CfDenoisePlan plans[2]);
 void cf_denoise_filter_cpu (const CfDenoisePass *pass, CfWorkers *workers);
 gboolean cf_denoise_run_cuda (const void *job, CfStream *stream, GError **error);
 
+/* For a @bound that is not negative. gcc makes one instruction of an integer maximum, but a chain
+ * of comparisons and blends of a float's whose bound is constant. */
 CF_INLINE float
-cf_denoise_saturate (float value)
+cf_denoise_at_least (float value, float bound)
 {
 #ifdef __CUDA_ARCH__
-  return __saturatef (value);
+  return fmaxf (value, bound);
 #else
-  return cf_clamp (value, 0, 1);
+  CfFloatBits a = { value }, b = { bound };
+
+  a.bits = MAX (a.bits, b.bits);
+  return a.value;
 #endif
 }
 
@@ -86,58 +93,98 @@ cf_denoise_variance (const CfDenoisePass *pass, int channel, int entry)
   return (given > 0 ? given : pass->noise->variance[channel][entry]) * pass->variance_factor;
 }
 
-CF_INLINE float
-cf_denoise_least_gain (const CfDenoisePass *pass, int channel)
+/* Whether one of a few cells, spread over the frame, differs from its mean by more than noise. */
+CF_INLINE bool
+cf_denoise_probe (const CfDenoisePass *pass, int probe)
 {
-  if (pass->forgets || pass->noise->view_changes)
-    return 1;
-  /* A mean of 16 bits would not follow smaller steps. */
-  return cf_clamp (1 / sqrtf (cf_denoise_variance (pass, channel, CF_NOISE_TABLE_SIZE / 2)),
-      CF_DENOISE_LEAST_GAIN, 1);
+  const CfDenoiseChannel *luma = &pass->channel[0];
+  int left = (2 * probe + 1) * (luma->width - 1) / (2 * CF_DENOISE_PROBES);
+  int top =
+      (2 * (probe * 13 % CF_DENOISE_PROBES) + 1) * (luma->height - 1) / (2 * CF_DENOISE_PROBES);
+  float sum = 0, sample = 0;
+
+  for (int i = 0; i < 4; i++) {
+    int x = MIN (left + i % 2, luma->width - 1), y = MIN (top + i / 2, luma->height - 1);
+
+    sample = cf_channel_get_luma (&pass->src, x, y);
+    sum += sample - (float) luma->before.means[y * luma->columns + x];
+  }
+  return sum * sum > 4 * 7 * cf_denoise_variance (pass, 0, (int) sample >> CF_DENOISE_TABLE_SHIFT);
 }
 
-/* The share of the variance that no averaging over time takes away. */
-CF_INLINE float
-cf_denoise_lasting_share (const CfDenoisePass *pass, int channel)
+/* What follows from the kind of noise, and is the same all over a channel. */
+typedef struct {
+  float least_gain;
+  float lasting; /* the share of the variance that no averaging over time takes away */
+  float sum_weight, squares_weight, window_weight;
+  float band_limit; /* how far step 2 reaches, squared */
+} CfDenoiseTuning;
+
+/* A cut cannot wait for the estimate, so the filter counts the @changed_probes itself. */
+CF_INLINE CfDenoiseTuning
+cf_denoise_tuning (const CfDenoisePass *pass, bool is_chroma, int changed_probes)
 {
-  return 0.02f +
-      (pass->channel[channel].given_variance > 0 ? 0 : 0.3f * pass->noise->frozen[channel]);
+  CfNoiseKind given = { pass->channel[is_chroma].given_variance, 0, 1 };
+  CfNoiseKind kind = given.live > 0 ? given : pass->noise->kind[is_chroma];
+  /* A mean of 16 bits would not follow smaller steps. */
+  float least = 1 / sqrtf (cf_denoise_variance (pass, is_chroma, CF_NOISE_TABLE_SIZE / 2));
+  bool starts_afresh = pass->forgets || 2 * changed_probes > CF_DENOISE_PROBES;
+  CfDenoiseTuning tuning = {
+    starts_afresh ? 1
+                  : cf_clamp (cf_max (least, pass->noise->view_change), CF_DENOISE_LEAST_GAIN, 1),
+    0.02f + 0.3f * kind.frozen,
+    /* Coarse grain is stronger in a wide sum than in a cell, and weaker in samples and windows. */
+    0.28f / 144 * sqrtf (kind.fineness),
+    0.62f / 64 / kind.fineness,
+    26 * (1.2f * kind.fineness - 0.2f),
+    /* Where noise has survived there are no bands, and what looks like one may be real. */
+    6 * cf_clamp (1.5f * pass->step * pass->step - kind.live, 0.01f, pass->step * pass->step),
+  };
+
+  return tuning;
 }
 
 /* @sum and @squares are of the differences from the means, over 3 x 3 cells weighted 1, 2, 1 each
  * way. The first finds what is faint but broad, and the second what is small or has texture. */
 CF_INLINE float
-cf_denoise_gain (float before, float sum, float squares, float variance, float least)
+cf_denoise_gain (
+    const CfDenoiseTuning *tuning, float before, float sum, float squares, float variance)
 {
   float scale = cf_reciprocal (variance * before + variance);
-  float excess = cf_max (squares * scale * (1.0f / 64) - 1.4f, 0) +
-      cf_max (sum * sum * scale * (0.35f / 144) - 1.5f, 0);
+  float excess = cf_denoise_at_least (squares * tuning->squares_weight * scale - 0.75f, 0) +
+      cf_denoise_at_least (sum * sum * tuning->sum_weight * scale - 1.0f, 0);
 
-  return cf_max (1 - cf_reciprocal (1 + before + excess * excess), least);
+  return cf_denoise_at_least (1 - cf_reciprocal (1 + before + excess * excess), tuning->least_gain);
 }
 
-/* All of a small @value, and none of one whose square is 1 / @scale or more. */
+/* 1 for a @square of 0, and 0 for one of 1 / @scale or more. */
 CF_INLINE float
-cf_denoise_small_part (float value, float scale)
+cf_denoise_smallness (float square, float scale)
 {
-  return value * cf_denoise_saturate (1 - value * value * scale);
+#ifdef __CUDA_ARCH__
+  return __saturatef (1 - square * scale);
+#else
+  return cf_denoise_at_least (1 - square * scale, 0);
+#endif
 }
 
 /* What step 2 adds to a cell. @residual is the variance left in one of its samples. */
 CF_INLINE float
 cf_denoise_flatten (
-    CfDenoiseTile around, float mean, float residual, float blotch_limit, float step)
+    CfDenoiseTile around, float mean, float residual, float blotch_limit, float band_limit)
 {
-  return cf_denoise_small_part (around.weighted_mean - around.flatness * mean,
-      cf_reciprocal (blotch_limit * residual + 6 * step * step));
+  float pull = around.weighted_mean - around.flatness * mean;
+
+  return pull *
+      cf_denoise_smallness (pull * pull, cf_reciprocal (blotch_limit * residual + band_limit));
 }
 
 /* From the means of a tile's cells: their @sum and @range, and the sum of their residuals. */
 CF_INLINE CfDenoiseTile
 cf_denoise_tile (float sum, float range, float residuals, float step)
 {
-  float flatness = cf_denoise_saturate (
-      1.5f - 0.5f * range * range * cf_reciprocal (residuals * (3.0f / 16) + step * step));
+  float flatness = cf_clamp (
+      1.5f - 0.5f * range * range * cf_reciprocal (residuals * (3.0f / 16) + step * step), 0, 1);
   CfDenoiseTile tile = { flatness, flatness * sum * (1.0f / 16) };
 
   return tile;
@@ -159,28 +206,32 @@ cf_denoise_tile_weight (int cell)
   return (float) ((cell + 2) & 3) * 0.25f + 0.125f;
 }
 
-/* The noise in a window. Its left column has 1/16 of across + left in the top row, and of
- * across - left in the bottom one. Its right column has the same of -across and right. */
-typedef struct {
-  float across, left, right;
-} CfDenoiseWindow;
+/* Under this scale, a window is left alone. */
+#define CF_DENOISE_NO_WINDOW 1e30f
 
 CF_INLINE float
-cf_denoise_window_scale (float residual)
+cf_denoise_window_scale (const CfDenoiseTuning *tuning, float residual)
 {
-  return cf_reciprocal (residual * (4 * 12));
+  return cf_reciprocal (residual * tuning->window_weight);
 }
 
-/* From the sum, and the top less the bottom, of each column. */
-CF_INLINE CfDenoiseWindow
-cf_denoise_window (float left_sum, float left_step, float right_sum, float right_step, float scale)
+/* Step 3 for one window of @samples: adds @amount times their changes to their @results. */
+CF_INLINE void
+cf_denoise_window (const float samples[4], float mean, float scale, float amount, float results[4])
 {
-  float down = cf_denoise_small_part (left_step + right_step, scale);
-  float diagonal = cf_denoise_small_part (left_step - right_step, scale * 0.3f);
-  CfDenoiseWindow window = { cf_denoise_small_part (left_sum - right_sum, scale), down + diagonal,
-    down - diagonal };
+  float a = samples[0] - mean, b = samples[1] - mean, c = samples[2] - mean, d = samples[3] - mean;
+  float weight = cf_denoise_smallness (a * a + b * b + c * c + d * d, scale) * (amount * -0.5f);
 
-  return window;
+  results[0] += weight * a;
+  results[1] += weight * b;
+  results[2] += weight * c;
+  results[3] += weight * d;
+}
+
+CF_INLINE float
+cf_denoise_mean (const float samples[4])
+{
+  return ((samples[0] + samples[1]) + (samples[2] + samples[3])) * 0.25f;
 }
 
 G_END_DECLS

@@ -7,6 +7,22 @@
 #define CF_NOISE_LEAST_PATCHES 12
 /* More than this, as a standard deviation, is taken for texture. */
 #define CF_NOISE_LOUDEST (40 * CF_CHANNEL_LEVEL)
+#define CF_NOISE_LOUDEST_CODED (6 * CF_CHANNEL_LEVEL)
+
+/* So that a GPU has all of a patch's loads on their way at once. */
+#ifdef __CUDA_ARCH__
+#define CF_NOISE_UNROLL _Pragma ("unroll")
+#else
+#define CF_NOISE_UNROLL
+#endif
+
+/* The lower quartile of each measure, and a higher quantile of the temporal one. */
+#define CF_NOISE_QUANTILES (CF_NOISE_MEASURES + 1)
+
+typedef struct {
+  int patches;
+  float quantile[CF_NOISE_QUANTILES];
+} CfNoiseSummary;
 
 CF_INLINE void
 cf_noise_add (int *count, int value)
@@ -24,61 +40,115 @@ cf_noise_patch_count (const CfFormat *format)
   return format->model == CF_MODEL_GRAY ? CF_NOISE_LUMA_PATCHES : CF_NOISE_PATCHES;
 }
 
+CF_INLINE int
+cf_noise_get_wide (const CfFormat *format, const uint8_t *address)
+{
+  return cf_format_order_bytes (format, *(const uint16_t *) address) >> format->shift &
+      cf_format_max_value (format);
+}
+
+/* Where the picture is smaller than a patch, its last row and column repeat. */
 CF_INLINE void
 cf_noise_load_patch (const CfFrame *frame, int channel, int left, int top,
     float samples[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE])
 {
-  int right = cf_channel_width (frame, channel) - 1;
-  int bottom = cf_channel_height (frame, channel) - 1;
-  float unit = cf_channel_unit (&frame->format);
+  const CfFormat *format = &frame->format;
+  bool is_rgb = format->model == CF_MODEL_RGB;
+  int last_column = cf_channel_width (frame, channel) - 1 - left;
+  int last_row = cf_channel_height (frame, channel) - 1 - top;
+  float unit = cf_channel_unit (format);
 
-  for (int r = 0; r < CF_NOISE_PATCH_SIZE; r++) {
-    for (int i = 0; i < CF_NOISE_PATCH_SIZE; i++) {
-      int x = MIN (left + i, right), y = MIN (top + r, bottom);
+  CF_NOISE_UNROLL
+  for (int i = 0; i < CF_NOISE_PATCH_SAMPLES; i++)
+    samples[i / 8][i % 8] = 0;
+  for (int c = is_rgb ? 0 : channel; c <= (is_rgb ? 2 : channel); c++) {
+    const uint8_t *corner = cf_frame_address (frame, c, left, top);
+    ptrdiff_t stride = frame->plane[format->component[c].plane].stride;
+    ptrdiff_t step = format->component[c].step;
+    float weight = is_rgb ? cf_channel_weight (channel, c) * unit : unit;
 
-      samples[r][i] = frame->format.model == CF_MODEL_RGB
-          ? cf_channel_from_rgb (channel, (float) cf_frame_get (frame, 0, x, y),
-                (float) cf_frame_get (frame, 1, x, y), (float) cf_frame_get (frame, 2, x, y), unit)
-          : (float) cf_frame_get (frame, channel, x, y) * unit;
+    if (format->sample_bytes == 1) {
+      CF_NOISE_UNROLL
+      for (int i = 0; i < CF_NOISE_PATCH_SAMPLES; i++)
+        samples[i / 8][i % 8] += weight *
+            (float) corner[MIN (i / 8, last_row) * stride + MIN (i % 8, last_column) * step];
+    } else {
+      CF_NOISE_UNROLL
+      for (int i = 0; i < CF_NOISE_PATCH_SAMPLES; i++)
+        samples[i / 8][i % 8] += weight *
+            (float) cf_noise_get_wide (format,
+                corner + (MIN (i / 8, last_row) * stride + MIN (i % 8, last_column) * step));
     }
   }
 }
 
 CF_INLINE float
-cf_noise_diagonal_energy (float top_left, float top_right, float bottom_left, float bottom_right)
+cf_noise_diagonal (float top_left, float top_right, float bottom_left, float bottom_right)
 {
-  float detail = (top_left - top_right) - (bottom_left - bottom_right);
-
-  return detail * detail / 4;
+  return ((top_left - top_right) - (bottom_left - bottom_right)) / 2;
 }
 
-/* Keeps the patch's cells for the next frame, and returns its mean. */
+/* Half the variance of the changes from @before to @now, which then replaces it. A change that all
+ * share, such as flicker, does not count. */
+CF_INLINE float
+cf_noise_measure_change (float (*before)[CF_NOISE_PATCHES], int patch, const float *now)
+{
+  float changes[CF_NOISE_PATCH_CELLS], mean = 0, squares = 0;
+
+  CF_NOISE_UNROLL
+  for (int i = 0; i < CF_NOISE_PATCH_CELLS; i++) {
+    changes[i] = now[i] - before[i][patch];
+    mean += changes[i] / CF_NOISE_PATCH_CELLS;
+  }
+  CF_NOISE_UNROLL
+  for (int i = 0; i < CF_NOISE_PATCH_CELLS; i++) {
+    squares += (changes[i] - mean) * (changes[i] - mean);
+    before[i][patch] = now[i];
+  }
+  return squares / (2 * (CF_NOISE_PATCH_CELLS - 1));
+}
+
+/* Returns the patch's mean. */
 CF_INLINE float
 cf_noise_measure_patch (CfNoiseState *state, int patch,
     float s[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE], float measures[CF_NOISE_MEASURES])
 {
-  float cells[CF_NOISE_PATCH_CELLS], changes[CF_NOISE_PATCH_CELLS];
-  float fine = 0, coarse = 0, temporal = 0, sum = 0, mean_change = 0;
+  float cells[CF_NOISE_PATCH_CELLS], samples[CF_NOISE_PATCH_CELLS], fine = 0, coarse = 0, sum = 0;
 
+  CF_NOISE_UNROLL
   for (int i = 0; i < CF_NOISE_PATCH_CELLS; i++) {
     int x = i % 4 * 2, y = i / 4 * 2;
 
+    samples[i] = s[y][x];
     cells[i] = (s[y][x] + s[y][x + 1] + s[y + 1][x] + s[y + 1][x + 1]) / 2;
-    fine += cf_noise_diagonal_energy (s[y][x], s[y][x + 1], s[y + 1][x], s[y + 1][x + 1]);
-    if (x > 0 && y > 0)
-      coarse += cf_noise_diagonal_energy (cells[i - 5], cells[i - 4], cells[i - 1], cells[i]);
-    changes[i] = cells[i] - state->cells[i][patch];
-    mean_change += changes[i] / CF_NOISE_PATCH_CELLS;
     sum += cells[i];
+    /* Roots leave little weight to the few cells that an edge crosses. */
+    fine += sqrtf (fabsf (cf_noise_diagonal (s[y][x], s[y][x + 1], s[y + 1][x], s[y + 1][x + 1]))) /
+        CF_NOISE_PATCH_CELLS;
+    if (x > 0 && y > 0) {
+      float detail = cf_noise_diagonal (cells[i - 5], cells[i - 4], cells[i - 1], cells[i]);
+
+      coarse += detail * detail;
+    }
   }
-  for (int i = 0; i < CF_NOISE_PATCH_CELLS; i++) {
-    temporal += (changes[i] - mean_change) * (changes[i] - mean_change);
-    state->cells[i][patch] = cells[i];
-  }
-  measures[CF_NOISE_FINE] = fine / CF_NOISE_PATCH_CELLS;
+  measures[CF_NOISE_FINE] = fine * fine * fine * fine;
   measures[CF_NOISE_COARSE] = coarse / 9;
-  measures[CF_NOISE_TEMPORAL] = temporal / (2 * (CF_NOISE_PATCH_CELLS - 1));
+  measures[CF_NOISE_TEMPORAL] = cf_noise_measure_change (state->cells, patch, cells);
+  measures[CF_NOISE_SAMPLES] = cf_noise_measure_change (state->samples, patch, samples);
   return sum / (2 * CF_NOISE_PATCH_CELLS);
+}
+
+/* Whether a corner of the patch is transparent. */
+CF_INLINE bool
+cf_noise_is_hidden (const CfFrame *frame, int left, int top)
+{
+  bool is_hidden = false;
+
+  for (int i = 0; frame->format.has_alpha && i < 4; i++)
+    is_hidden |=
+        cf_frame_get (frame, 3, MIN (left + i % 2 * (CF_NOISE_PATCH_SIZE - 1), frame->width - 1),
+            MIN (top + i / 2 * (CF_NOISE_PATCH_SIZE - 1), frame->height - 1)) == 0;
+  return is_hidden;
 }
 
 /* Step 1, for each patch. */
@@ -95,11 +165,15 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
   float samples[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE], measures[CF_NOISE_MEASURES];
 
   /* Staggered, so that no pattern in the picture keeps step with the lattice. */
-  cf_noise_load_patch (&job->src, channel, (column * 8 + row * 3 % 8) * spare_x / (across * 8),
-      (row * 8 + column * 5 % 8) * spare_y / (down * 8), samples);
+  int left = (column * 8 + row * 3 % 8) * spare_x / (across * 8);
+  int top = (row * 8 + column * 5 % 8) * spare_y / (down * 8);
+
+  if (cf_noise_is_hidden (&job->src, left, top))
+    return;
+  cf_noise_load_patch (&job->src, channel, left, top, samples);
 
   float mean = cf_noise_measure_patch (job->state, patch, samples, measures);
-  int by_level = 3 + MIN ((int) mean * CF_NOISE_LEVELS >> 16, CF_NOISE_LEVELS - 1);
+  int by_level = 3 + CLAMP ((int) mean * CF_NOISE_LEVELS >> 16, 0, CF_NOISE_LEVELS - 1);
 
   if (is_luma) {
     int zone = row * CF_SCENE_ZONES_ACROSS / down * CF_SCENE_ZONES_ACROSS +
@@ -110,7 +184,7 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
   /* Bars and a burnt-out sky have no noise, whatever the rest has. */
   if (is_luma && measures[CF_NOISE_FINE] == 0 && (by_level == 3 || by_level == CF_NOISE_GROUPS - 1))
     return;
-  if (is_luma && measures[CF_NOISE_TEMPORAL] > 2.5f * job->state->group[by_level].variance)
+  if (is_luma && measures[CF_NOISE_TEMPORAL] > 1.7f * job->state->group[by_level].variance)
     cf_noise_add (&counts->changed, 1);
   for (int m = 0; m < CF_NOISE_MEASURES; m++) {
     int bin = MIN ((int) (cf_log2 (measures[m] + 1) * CF_NOISE_BINS_PER_OCTAVE), CF_NOISE_BINS - 1);
@@ -137,62 +211,97 @@ cf_noise_find_cut (const CfNoiseJob *job, const CfNoiseCounts *counts)
     state->zones[i] = zones[i];
 }
 
-/* The variance that @rank patches lie below. */
-CF_INLINE float
-cf_noise_quantile (const int *histogram, float rank)
+/* Step 3, for each quantile of each group. It needs nothing of step 2. */
+CF_INLINE void
+cf_noise_summarize (
+    const CfNoiseCounts *counts, int index, CfNoiseSummary summaries[CF_NOISE_GROUPS])
 {
-  float position = 0;
+  int group = index / CF_NOISE_QUANTILES, which = index % CF_NOISE_QUANTILES;
+  bool is_quartile = which < CF_NOISE_MEASURES;
+  const int *histogram = counts->histogram[group][is_quartile ? which : CF_NOISE_TEMPORAL];
+  int patches = 0, bin = 0, below = 0;
 
-  for (int bin = 0, below = 0; bin < CF_NOISE_BINS; below += histogram[bin++]) {
-    if ((float) below < rank && rank <= (float) (below + histogram[bin]))
-      position = (float) bin + (rank - (float) below) / (float) histogram[bin];
+  for (int i = 0; i < CF_NOISE_BINS; i++)
+    patches += histogram[i];
+
+  int eighths = patches * (is_quartile ? 2 : 5);
+  for (int i = 0, sum = 0; i < CF_NOISE_BINS - 1; i++) {
+    sum += histogram[i];
+    bin += 8 * sum < eighths;
+    below = 8 * sum < eighths ? sum : below;
   }
-  return cf_exp2 (position / CF_NOISE_BINS_PER_OCTAVE) - 1;
+
+  float position =
+      (float) bin + ((float) eighths / 8 - (float) below) / (float) MAX (histogram[bin], 1);
+  summaries[group].quantile[which] = cf_exp2 (position / CF_NOISE_BINS_PER_OCTAVE) - 1;
+  if (which == 0)
+    summaries[group].patches = patches;
 }
 
-/* Step 3, for each group. */
+/* Follows the @temporal measure only where that is noise. Noise changes all patches about alike
+ * (@is_even), and the spatial measures rise with it; motion does neither. */
 CF_INLINE void
-cf_noise_update_group (const CfNoiseJob *job, const CfNoiseCounts *counts, int index)
+cf_noise_follow (
+    CfNoiseGroup *group, int age, float temporal, bool is_even, float spatial, float coarse)
 {
-  const int (*histogram)[CF_NOISE_BINS] = counts->histogram[index];
-  CfNoiseGroup *group = &job->state->group[index];
-  int patches = 0,
-      age = group->patches < CF_NOISE_LEAST_PATCHES ? MIN (job->state->age, 1) : job->state->age;
-
-  for (int bin = 0; bin < CF_NOISE_BINS; bin++)
-    patches += histogram[CF_NOISE_FINE][bin];
-
-  /* The divisors are the same quartiles of white noise. */
-  float quarter = (float) patches / 4, unit = cf_channel_unit (&job->src.format);
-  float fine = cf_noise_quantile (histogram[CF_NOISE_FINE], quarter) / 0.745f;
-  float coarse = cf_noise_quantile (histogram[CF_NOISE_COARSE], quarter) / 0.54f;
-  float temporal = cf_noise_quantile (histogram[CF_NOISE_TEMPORAL], quarter) / 0.736f;
-  float spatial = cf_min (coarse, 1.3f * fine), variance = group->variance;
-  /* Noise changes all patches about alike, and motion does not. */
-  bool is_even = cf_noise_quantile (histogram[CF_NOISE_TEMPORAL], 2.5f * quarter) < 1.6f * temporal;
-  float least = cf_min (spatial, unit * unit);
+  float variance = group->variance;
+  /* The quartile of a few patches jumps by itself. */
+  bool is_sure = group->patches >= 4 * CF_NOISE_LEAST_PATCHES || coarse > 4 * group->coarse;
 
   if (age == 0) {
-    variance = temporal = spatial;
+    group->variance = spatial;
   } else if (age == 1) {
-    variance = is_even ? temporal : cf_min (temporal, spatial);
-  } else if (temporal < variance / 2) {
-    /* A codec repeats its noise until the next keyframe. */
-    variance = cf_min (cf_mix (variance, temporal, 1.0f / 128), cf_max (2 * coarse, temporal));
-  } else if (is_even) {
-    variance =
-        cf_mix (variance, temporal, temporal > 2 * variance ? 1 : 1.0f / (float) MIN (age, 8));
-  } else if (temporal > 4 * group->temporal) {
-    /* This may be that keyframe. If it starts a pan, the next frames take it back. */
-    variance = cf_max (variance, cf_min (temporal, 2 * coarse));
+    group->variance = is_even && temporal < 8 * coarse ? temporal : cf_min (temporal, spatial);
+  } else if (temporal < group->temporal / 4 || temporal < variance / 2) {
+    /* A codec shows its noise at a keyframe, and repeats it until the next. A cut differs by
+     * far more than the detail within a frame. */
+    bool was_keyframe = age > 2 && group->live < variance / 2 && temporal < group->temporal / 4 &&
+        group->temporal < 4 * coarse;
+    float at_keyframe = was_keyframe
+        ? cf_min (group->temporal, CF_NOISE_LOUDEST_CODED * CF_NOISE_LOUDEST_CODED)
+        : 0;
+
+    group->variance = cf_min (cf_max (cf_mix (variance, temporal, 1.0f / 128), at_keyframe),
+        cf_max (2 * coarse, temporal));
+  } else if (temporal < 1.2f * variance) {
+    group->variance = cf_mix (variance, temporal, 1.0f / (float) MIN (age, 8));
+  } else if (is_sure && coarse > 1.5f * group->coarse) {
+    group->variance = is_even ? temporal : cf_max (variance, cf_min (temporal, spatial));
   } else {
-    variance = cf_mix (variance, cf_min (temporal, spatial), 0.25f);
+    group->variance *= is_even ? 1.003f : 1;
+    return;
   }
-  /* Rounding is noise too. */
-  group->variance =
-      cf_clamp (variance, cf_max (least, unit * unit / 12), CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
+  group->coarse = coarse;
+}
+
+/* Step 4, for each group. */
+CF_INLINE void
+cf_noise_update_group (const CfNoiseJob *job, const CfNoiseSummary *summary, CfNoiseGroup *group)
+{
+  int age = job->state->age;
+  /* The divisors are the same quartiles of white noise. */
+  float fine = summary->quantile[CF_NOISE_FINE] / 0.338f;
+  float coarse = summary->quantile[CF_NOISE_COARSE] / 0.54f;
+  float temporal = summary->quantile[CF_NOISE_TEMPORAL] / 0.736f;
+  float samples = summary->quantile[CF_NOISE_SAMPLES] / 0.736f;
+  float unit = cf_channel_unit (&job->src.format);
+  float spatial = cf_min (coarse, 1.2f * fine), rounding = unit * unit / 12;
+  bool is_even = summary->quantile[CF_NOISE_MEASURES] < 1.6f * temporal;
+
+  group->patches = summary->patches;
+  cf_noise_follow (group, age, temporal, is_even, spatial, coarse);
+  /* Up to a level of what never changes is taken for a codec's. */
+  group->variance = cf_clamp (group->variance, cf_clamp (spatial, rounding, unit * unit),
+      CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
+  if (age == 0)
+    group->fineness = 1;
+  else if (is_even && fabsf (temporal - group->variance) < 0.2f * group->variance)
+    group->fineness = cf_mix (
+        group->fineness, cf_clamp (samples / temporal, 0.25f, 1), 1.0f / (float) MIN (age, 8));
+  if (age == 0)
+    temporal = group->temporal = group->variance;
+  group->live = cf_min (cf_min (temporal, group->temporal), group->variance);
   group->temporal = temporal;
-  group->patches = patches;
 }
 
 CF_INLINE float
@@ -215,7 +324,7 @@ cf_noise_at_level (const CfNoiseJob *job, int level)
   return group->patches < CF_NOISE_LEAST_PATCHES ? overall : cf_min (group->variance, 6 * overall);
 }
 
-/* Step 4, for each entry of the table. */
+/* Step 5, for each entry of the table. */
 CF_INLINE void
 cf_noise_fill_table (const CfNoiseJob *job, int entry)
 {
@@ -228,23 +337,42 @@ cf_noise_fill_table (const CfNoiseJob *job, int entry)
     job->noise->variance[channel][entry] = cf_noise_of_channel (job, channel);
 }
 
-/* Step 5, once. It needs nothing of step 4. */
+/* Step 6, for each level. One that has too few patches goes on from the frame as a whole. */
+CF_INLINE void
+cf_noise_fill_level (CfNoiseState *state, int level)
+{
+  if (state->group[3 + level].patches < CF_NOISE_LEAST_PATCHES)
+    state->group[3 + level] = state->group[0];
+}
+
+CF_INLINE CfNoiseKind
+cf_noise_kind (const CfNoiseGroup *a, const CfNoiseGroup *b)
+{
+  CfNoiseKind kind = {
+    (a->live + b->live) / 2,
+    cf_max (1 - 2 * (a->live + b->live) / (a->variance + b->variance), 0),
+    (a->fineness + b->fineness) / 2,
+  };
+
+  return kind;
+}
+
+/* Step 5 also, once. */
 CF_INLINE void
 cf_noise_conclude (const CfNoiseJob *job, const CfNoiseCounts *counts)
 {
-  const CfNoiseState *state = job->state;
+  const CfNoiseGroup *group = job->state->group;
   const CfFormat *format = &job->src.format;
+  float changed = (float) counts->changed / (float) MAX (group[0].patches, 1);
 
-  job->noise->view_changes =
-      !job->restart && (state->age == 0 || 5 * counts->changed > 3 * state->group[0].patches);
-  for (int c = 0; c < 3; c++)
-    job->noise->frozen[c] = cf_max (1 - 2 * state->group[c].temporal / state->group[c].variance, 0);
+  job->noise->view_change = job->state->age ? cf_clamp ((changed - 0.35f) / 0.45f, 0, 1) : 0;
+  job->noise->kind[0] = cf_noise_kind (&group[0], &group[0]);
+  job->noise->kind[1] = cf_noise_kind (&group[1], &group[2]);
   if (job->report) {
-    float luma = cf_noise_of_channel (job, 0);
-    float chroma = format->model == CF_MODEL_GRAY
-        ? 0
-        : (cf_noise_of_channel (job, 1) + cf_noise_of_channel (job, 2)) / 2;
+    float luma = cf_noise_of_channel (job, 0) * group[0].fineness, chroma = 0;
 
+    for (int c = 1; c < cf_channel_count (format); c++)
+      chroma += cf_noise_of_channel (job, c) * group[c].fineness / 2;
     /* Right both for noise that R, G and B share, and for noise that each has by itself. */
     if (format->model == CF_MODEL_RGB)
       luma += chroma * (10.0f / 7);

@@ -12,6 +12,7 @@
 G_BEGIN_DECLS
 
 #define CF_NOISE_PATCH_SIZE 8
+#define CF_NOISE_PATCH_SAMPLES 64
 #define CF_NOISE_PATCH_CELLS 16
 #define CF_NOISE_LUMA_PATCHES 512
 #define CF_NOISE_CHROMA_PATCHES 128
@@ -24,20 +25,28 @@ G_BEGIN_DECLS
 
 /* The histograms count the logarithm of a variance. */
 #define CF_NOISE_BINS_PER_OCTAVE 4
-#define CF_NOISE_BINS 112
+#define CF_NOISE_BINS 113 /* odd, for the banks of shared memory */
 
 enum {
-  CF_NOISE_FINE,
-  CF_NOISE_COARSE,
-  CF_NOISE_TEMPORAL,
+  CF_NOISE_FINE,     /* the diagonal detail of samples */
+  CF_NOISE_COARSE,   /* and of cells */
+  CF_NOISE_TEMPORAL, /* the change in cells */
+  CF_NOISE_SAMPLES,  /* and in single samples */
   CF_NOISE_MEASURES
 };
+
+/* What else there is to know of the noise in luma, or in chroma. */
+typedef struct {
+  float live;     /* the variance that changes from frame to frame */
+  float frozen;   /* the share of all that a codec repeats instead */
+  float fineness; /* a sample's variance over a cell's: 1 for white noise, down to 1/4 */
+} CfNoiseKind;
 
 /* What the denoiser is told. */
 typedef struct {
   float variance[3][CF_NOISE_TABLE_SIZE]; /* by channel and level */
-  float frozen[3];   /* the share of it that a codec repeats from frame to frame */
-  bool view_changes; /* a cut or a pan */
+  CfNoiseKind kind[2];
+  float view_change; /* 1 in a pan, and 0 while most of the view stands still */
 } CfNoise;
 
 typedef struct {
@@ -46,7 +55,7 @@ typedef struct {
 } CfNoiseReport;
 
 /* One frame's counts. They are zeros between frames. */
-typedef struct {
+typedef struct __attribute__ ((aligned (16))) {
   int histogram[CF_NOISE_GROUPS][CF_NOISE_MEASURES][CF_NOISE_BINS];
   int zone_sum[CF_SCENE_LEVELS];
   int changed; /* patches of luma that differ by more than the noise */
@@ -55,12 +64,17 @@ typedef struct {
 
 typedef struct {
   int patches;
-  float variance, temporal;
+  float variance, fineness;
+  float temporal; /* of the frame before */
+  float live;     /* the lesser of the last two, which leaves out a keyframe */
+  float coarse;   /* when the variance was last measured */
 } CfNoiseGroup;
 
 typedef struct {
   CfNoiseCounts counts;
-  float cells[CF_NOISE_PATCH_CELLS][CF_NOISE_PATCHES]; /* of the frame before */
+  /* Of the frame before: each cell, and its first sample. */
+  float cells[CF_NOISE_PATCH_CELLS][CF_NOISE_PATCHES];
+  float samples[CF_NOISE_PATCH_CELLS][CF_NOISE_PATCHES];
   float zones[CF_SCENE_LEVELS];
   CfNoiseGroup group[CF_NOISE_GROUPS];
   int age; /* frames since a restart or a cut */

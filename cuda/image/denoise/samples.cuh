@@ -6,14 +6,15 @@
 #include "image/tile.cuh"
 
 /* The samples of Channels channels, which are Step samples apart in each of Planes planes. Channels
- * come in the order of their bytes: red and blue may change places, which only negates Co. */
-template <typename Sample, int Channels, int Step, int Planes = 1>
+ * come in the order of their bytes: red and blue may change places, which only negates Co.
+ * A Plain run is whole, and lies where vectors can reach it, which takes far less code. */
+template <typename Sample, int Channels, int Step, int Planes = 1, bool Plain = false>
 struct CfChannelRun {
   static constexpr int CHANNELS = Channels, WIDTH = Channels == 1 ? 8 : 4;
   static constexpr bool IS_RGB = Channels == 3, IS_WIDE = sizeof (Sample) == 2;
   /* Packed 4:2:2 has another thread's bytes between ours. */
   static constexpr bool SHARES_WORDS = !IS_RGB && Step > Channels;
-  using Run = CfRun<Sample, WIDTH * Step>;
+  using Run = CfRun<Sample, WIDTH * Step, Plain>;
 
   /* Where the run lies in a frame's rows, and how its words are put in order. */
   struct Place {
@@ -59,7 +60,7 @@ struct CfChannelRun {
       for (uint32_t &word : runs[0].word)
         word = (word & place.value_bits) << (16 - format.depth - format.shift);
     }
-    if (place.columns < WIDTH)
+    if (!Plain && place.columns < WIDTH)
       repeat_last_column (place);
   }
 
@@ -68,7 +69,7 @@ struct CfChannelRun {
   {
     if constexpr (IS_RGB) {
       float value = cf_channel_from_rgb (channel, component (0, i) - CF_INTEGER_BIAS,
-          component (1, i) - CF_INTEGER_BIAS, component (2, i) - CF_INTEGER_BIAS, 1);
+          component (1, i) - CF_INTEGER_BIAS, component (2, i) - CF_INTEGER_BIAS);
 
       return (IS_WIDE ? cf_min (value, CF_CHANNEL_MAX) : value) + CF_INTEGER_BIAS;
     } else {
@@ -94,7 +95,7 @@ struct CfChannelRun {
       float value = values[c][i];
 
       if constexpr (IS_RGB)
-        value = cf_channel_to_rgb (c, values[0][i], values[1][i], values[2][i]);
+        value = cf_channel_to_rgb (c, values[0][i], values[1][i], values[2][i], CF_CHANNEL_MIDDLE);
       run.insert (c, i, __float_as_uint (fmaf (__saturatef (value * scale), max, CF_INTEGER_BIAS)));
     }
     if constexpr (IS_WIDE && !IS_RGB) {
@@ -104,9 +105,11 @@ struct CfChannelRun {
     }
     run.order (place.from_order);
 #pragma unroll
-    for (int p = 0; p < Planes; p++)
-      run.runs[p].store (address (dst, place, p, y),
-          SHARES_WORDS ? place.mask & 0x5555u << place.lead : place.mask);
+    for (int p = 0; p < Planes; p++) {
+      if (Plain || place.columns > 0)
+        run.runs[p].store (address (dst, place, p, y),
+            SHARES_WORDS ? place.mask & 0x5555u << place.lead : place.mask);
+    }
   }
 
 private:
@@ -177,13 +180,26 @@ private:
   }
 };
 
-/* Calls @visit with values of the types for the luma and the chroma of @format. RGB has one. */
+/* Whether every run of a frame of 8-bit YUV or gray is plain. */
+static inline bool
+cf_has_plain_runs (const CfFrame &frame)
+{
+  uintptr_t bits = cf_channel_width (&frame, 0) | cf_channel_width (&frame, 1);
+
+  for (int p = 0; p < frame.format.n_planes; p++)
+    bits |= (uintptr_t) frame.plane[p].data | frame.plane[p].stride;
+  return bits % 8 == 0;
+}
+
+/* Calls @visit with values of the types for the luma and the chroma of two frames. RGB has one. */
 template <typename Visitor>
 static gboolean
-cf_with_channel_runs (const CfFormat &format, Visitor visit)
+cf_with_channel_runs (const CfFrame &src, const CfFrame &dst, Visitor visit)
 {
+
+  const CfFormat &format = src.format;
   auto visit_one = [&] (auto run) { return visit (run, run); };
-  bool wide = format.sample_bytes == 2;
+  bool wide = format.sample_bytes == 2, plain = cf_has_plain_runs (src) && cf_has_plain_runs (dst);
 
   if (format.model == CF_MODEL_RGB && format.n_planes == 3)
     return visit_one (CfChannelRun<uint8_t, 3, 1, 3> ());
@@ -194,9 +210,14 @@ cf_with_channel_runs (const CfFormat &format, Visitor visit)
                                     : visit_one (CfChannelRun<uint8_t, 3, 3> ());
   if (format.model == CF_MODEL_YUV && format.n_planes == 1)
     return visit (CfChannelRun<uint8_t, 1, 2> (), CfChannelRun<uint8_t, 2, 4> ());
+  if (wide)
+    return format.n_planes == 2
+        ? visit (CfChannelRun<uint16_t, 1, 1> (), CfChannelRun<uint16_t, 2, 2> ())
+        : visit_one (CfChannelRun<uint16_t, 1, 1> ());
   if (format.n_planes == 2)
-    return wide ? visit (CfChannelRun<uint16_t, 1, 1> (), CfChannelRun<uint16_t, 2, 2> ())
-                : visit (CfChannelRun<uint8_t, 1, 1> (), CfChannelRun<uint8_t, 2, 2> ());
-  return wide ? visit_one (CfChannelRun<uint16_t, 1, 1> ())
-              : visit_one (CfChannelRun<uint8_t, 1, 1> ());
+    return plain
+        ? visit (CfChannelRun<uint8_t, 1, 1, 1, true> (), CfChannelRun<uint8_t, 2, 2, 1, true> ())
+        : visit (CfChannelRun<uint8_t, 1, 1> (), CfChannelRun<uint8_t, 2, 2> ());
+  return plain ? visit_one (CfChannelRun<uint8_t, 1, 1, 1, true> ())
+               : visit_one (CfChannelRun<uint8_t, 1, 1> ());
 }

@@ -1,5 +1,6 @@
 element_tests += {
   'denoise': files('denoise.c'),
+  'denoise-scenes': files('denoise-scenes.c'),
 }
 references += ['denoise']
 benchmarks += ['denoise']
