@@ -63,6 +63,45 @@ cf_filter_weight (CfInterpolation filter, float distance)
   }
 }
 
+/* All four weights of Catmull-Rom's spline, each a straight line bent by the outer two. Its centre
+ * lies @after the second tap, and @before the third. */
+CF_INLINE void
+cf_cubic_weights (float after, float before, float gain, float weights[4])
+{
+  float bend = after * before * (-0.5f * gain);
+
+  weights[0] = bend * before;
+  weights[3] = bend * after;
+  weights[1] = before * gain + (weights[0] * -2 + weights[3]);
+  weights[2] = after * gain + (weights[3] * -2 + weights[0]);
+}
+
+/* All six weights of the Lanczos filter, normalised: a third of the work of cf_lanczos() for each.
+ * They are least-squares fits about the middle, within 1e-5, and mirror each other. @s is
+ * the centre's distance from that middle. */
+CF_INLINE void
+cf_lanczos_weights (float s, float gain, float weights[6])
+{
+  const float fits[3][8] = {
+    { 0.0244573f, -0.0639172f, -0.0882173f, 0.3096070f, -0.0550279f, -0.2362443f, 0.0663668f,
+        0.0820125f },
+    { -0.1358684f, 0.1811415f, 0.5706231f, -0.8405650f, -0.1112537f, 0.5117545f, 0.0106910f,
+        -0.1911504f },
+    { 0.6114112f, -1.3366368f, -0.4824058f, 1.5434372f, 0.1662817f, -0.8830120f, -0.0770578f,
+        0.3820274f },
+  };
+  float t = s * s;
+
+  for (int i = 0; i < 3; i++) {
+    const float *fit = fits[i];
+    float even = ((fit[6] * gain * t + fit[4] * gain) * t + fit[2] * gain) * t + fit[0] * gain;
+    float odd = ((fit[7] * gain * t + fit[5] * gain) * t + fit[3] * gain) * t + fit[1] * gain;
+
+    weights[i] = even + s * odd;
+    weights[5 - i] = even - s * odd;
+  }
+}
+
 /* The texels that a filter spans. */
 typedef struct {
   int start;        /* its first tap, which may lie outside the picture */

@@ -148,11 +148,15 @@ cf_spot_cover (const CfWarpJob *job, const CfTexelGroup *group, CfSpot *spot, in
 
 /* The filter's width sets in gradually, so that no line shows where. */
 CF_INLINE float
-cf_slope_ratio (CfSlope slope)
+cf_warp_stretch (float ratio)
 {
-  float ratio = cf_length (slope.across, slope.down);
+  return cf_max (cf_min (ratio, 2 * ratio + (1 - 2 * CF_WARP_PLAIN_RATIO)), 1);
+}
 
-  return cf_min (ratio, 1 + 2 * (ratio - CF_WARP_PLAIN_RATIO));
+CF_INLINE float
+cf_slope_stretch (CfSlope slope)
+{
+  return cf_warp_stretch (cf_length (slope.across, slope.down));
 }
 
 /* Which of a filter's taps are read: all, or one from each of @count equal stretches. */
@@ -244,7 +248,7 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
 {
   const CfTexels *src = &group->src;
   CfInterpolation filter = job->interpolation;
-  float x_ratio = cf_slope_ratio (spot.x), y_ratio = cf_slope_ratio (spot.y);
+  float x_ratio = cf_slope_stretch (spot.x), y_ratio = cf_slope_stretch (spot.y);
 
   if (filter == CF_INTERPOLATION_NEAREST)
     return cf_sample_nearest (group, kind, spot.x.at, spot.y.at);

@@ -191,7 +191,7 @@ struct CfFixedSampler {
 
     __device__ __forceinline__ explicit Axis (CfSlope slope)
     {
-      reach = Widened ? fmaxf (cf_slope_ratio (slope), 1) : Taps / 2;
+      reach = Widened ? cf_slope_stretch (slope) : 0.5f * Taps;
       narrowing = Widened && Taps > 3 ? cf_reciprocal (reach) : 1;
       first = cf_split_index (slope.at - reach + 1, fraction);
     }
@@ -222,8 +222,8 @@ struct CfAnySampler {
   static __device__ __forceinline__ uint32_t sample (
       const CfTexelGroup &group, CfInterpolation filter, CfSpot spot)
   {
-    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_ratio (spot.x), group.src.width);
-    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_ratio (spot.y), group.src.height);
+    CfTaps across = cf_taps (filter, spot.x.at, cf_slope_stretch (spot.x), group.src.width);
+    CfTaps down = cf_taps (filter, spot.y.at, cf_slope_stretch (spot.y), group.src.height);
 
     return Layout::apply (
         [&] (auto sum) { return cf_filter_inside<Layout> (group, filter, across, down, sum); });

@@ -1,2 +1,2 @@
-engine_sources += files('follow.c', 'settings.c', 'view.c', 'warp.c', 'warper.c', 'wide-row.c')
+engine_sources += files('follow.c', 'settings.c', 'view.c', 'warp.c', 'warper.c', 'regular.c')
 kernel_sources += files('poles.cu', 'warp.cu')

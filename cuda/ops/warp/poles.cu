@@ -73,8 +73,8 @@ __launch_bounds__ (THREADS)
   CfSpot spot = cf_trace_spot (job.map, group, x, y);
   float cover =
       x < group.dst.width && y < group.dst.height ? cf_spot_cover (&job, &group, &spot, x, y) : -1;
-  CfTaps across = cf_taps (job.interpolation, spot.x.at, cf_slope_ratio (spot.x), group.src.width);
-  CfTaps down = cf_taps (job.interpolation, spot.y.at, cf_slope_ratio (spot.y), group.src.height);
+  CfTaps across = cf_taps (job.interpolation, spot.x.at, cf_slope_stretch (spot.x), group.src.width);
+  CfTaps down = cf_taps (job.interpolation, spot.y.at, cf_slope_stretch (spot.y), group.src.height);
 
   CF_WITH_TEXEL_KIND (&group, draw_texel, job, group, across, down, cover, x, y, area.lanes);
 }

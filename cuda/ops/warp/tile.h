@@ -29,6 +29,7 @@ typedef struct __attribute__ ((aligned (16))) {
 typedef struct {
   CfCubic across[4]; /* for each power of the way down */
   unsigned traits;
+  float clearance; /* the least that it lies inside the picture */
   float ratio; /* the most that it changes from one texel to the next */
 } CfTileFit;
 
@@ -116,6 +117,13 @@ cf_fit_row (const CfTileFit *fit, float y)
   return row;
 }
 
+/* How far an index lies inside the picture. */
+CF_INLINE float
+cf_index_depth (float index, int length)
+{
+  return cf_min (index, (float) (length - 1) - index);
+}
+
 /* How far from the picture's edge a texel's filter and cover are both clear of it, in texels. */
 CF_INLINE float
 cf_inner_margin (CfInterpolation filter, float ratio)
@@ -142,7 +150,7 @@ cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle,
     float ratio, bool is_y)
 {
   int length = is_y ? group->src.height : group->src.width;
-  float depth = cf_min (middle, (float) (length - 1) - middle);
+  float depth = cf_index_depth (middle, length);
   float reach = cf_inner_margin (job->interpolation, ratio) + CF_WARP_SPARE_COLUMNS;
 
   if (cf_warp_has_edge (&job->map, is_y) && depth + spread < -cf_outer_margin (ratio))
@@ -193,6 +201,7 @@ cf_tile_fit (const CfWarpJob *job, const CfTexelGroup *group, CfTileSpan columns
       2e-6f * (float) MAX (map->width, map->height);
 
   fit.ratio = ratio;
+  fit.clearance = cf_index_depth (middle, is_y ? group->src.height : group->src.width) - spread;
   fit.traits = CF_TILE_SEEN;
   if (error <= tolerance)
     fit.traits = cf_smooth_traits (job, group, middle, spread, ratio, is_y);
@@ -237,13 +246,6 @@ cf_row_slope (const CfWarpTile *tile, const CfRowFit *row, int x)
     cf_cubic_slope (row->at, across) * tile->columns.per_texel, cf_cubic_at (row->down, across) };
 
   return slope;
-}
-
-/* How far an index lies inside the picture. */
-CF_INLINE float
-cf_index_depth (float index, int length)
-{
-  return cf_min (index, (float) (length - 1) - index);
 }
 
 /* As cf_warp_wrap(), for an index of the source's texels, and with no branch. */

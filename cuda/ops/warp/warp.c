@@ -1,8 +1,7 @@
-#include "image/resample/cpu/tiles.h"
-#include "ops/warp/wide-row.h"
+#include "ops/warp/regular.h"
 
 #define SIDE CF_WARP_SIDE
-/* Tiles that are drawn together, a row of texels at a time, which the hardware can prefetch. */
+/* Tiles that are drawn together, a few rows at a time, which the hardware can prefetch. */
 #define RUN 32
 
 G_STATIC_ASSERT (SIDE == CF_CPU_TILE && CF_WARP_NODES <= SIDE);
@@ -161,73 +160,41 @@ draw_smooth_row (const Task *task, const CfWarpTile *tile, uint32_t chosen, int 
 {
   CfSpot spots[SIDE];
 
-  for (int i = 0; i < SIDE; i++)
+  for (uint32_t rest = chosen; rest; rest &= rest - 1) {
+    int i = __builtin_ctz (rest);
+
     spots[i] = cf_tile_spot (tile, i, y - tile->rows.first);
+  }
   draw_spots (task, spots, chosen, tile->columns.first, y);
 }
 
-/* Returns a bit for each texel that is near the picture's edge, and so is not yet right. If
- * @is_safe, all SIDE are known to be inside. */
-CF_INLINE uint32_t
-draw_plain_row (const CfTexelGroup *group, const CfWarpTile *tile, int y, bool is_safe)
+static void
+draw_rows (const Task *task, const CfWarpTile *tile, int top)
 {
-  const CfTexels src = group->src;
-  const CfTileSpan span = tile->columns;
-  float down = cf_tile_span_at (&tile->rows, y - tile->rows.first);
-  CfCubic u = cf_fit_row (&tile->x, down), v = cf_fit_row (&tile->y, down);
-  _Alignas(64) int32_t columns[SIDE], rows[SIDE];
-  _Alignas(64) uint32_t texels[SIDE];
-  uint32_t near_edge = 0;
+  uint32_t left[CF_RUN_ROWS] = { 0 };
+  bool is_regular = cf_tile_is (tile, CF_TILE_REGULAR);
 
-  for (int i = 0; i < SIDE; i++) {
-    float across = cf_tile_span_at (&span, i);
-    float column = cf_cubic_at (u, across), row = cf_cubic_at (v, across);
-    float safe_column = is_safe ? column : cf_clamp (column, 1, (float) (src.width - 2));
-    float safe_row = is_safe ? row : cf_clamp (row, 1, (float) (src.height - 2));
+  if (is_regular)
+    cf_warp_draw_run (task->job, task->group, tile, top, left);
+  for (int i = 0; i < MIN (CF_RUN_ROWS, tile->rows.count - top); i++) {
+    uint32_t chosen = all_of (tile->columns) & (is_regular ? left[i] : G_MAXUINT32);
+    int y = tile->rows.first + top + i;
 
-    columns[i] = (int32_t) (safe_column * 65536);
-    rows[i] = (int32_t) (safe_row * 65536);
-    if (!is_safe)
-      near_edge |= (uint32_t) ((column != safe_column) | (row != safe_row)) << i;
+    if (!cf_tile_is (tile, CF_TILE_SEEN))
+      draw_background (task->group, tile->columns, y);
+    else if (!cf_tile_is (tile, CF_TILE_SMOOTH))
+      draw_rough_row (task, tile->columns, y);
+    else if (chosen)
+      draw_smooth_row (task, tile, chosen, y);
   }
-  cf_resample_bilinear_row (group, columns, rows, texels);
-  cf_resample_store_row (group, tile->columns.first, y, tile->columns.count, texels);
-  return near_edge & all_of (tile->columns);
 }
 
-CF_INLINE void
-draw_row (const Task *task, const CfWarpTile *tile, int y)
-{
-  const CfTexelGroup *group = task->group;
-  bool is_plain = cf_tile_is (tile, CF_TILE_REGULAR) && group->sample_bytes == 1 &&
-      task->job->interpolation == CF_INTERPOLATION_BILINEAR &&
-      cf_tile_ratio (tile) <= CF_WARP_PLAIN_RATIO;
-  bool is_inside =
-      cf_tile_is (tile, CF_TILE_INSIDE) && task->job->interpolation != CF_INTERPOLATION_NEAREST;
-  uint32_t left = 0;
-
-  if (!cf_tile_is (tile, CF_TILE_SEEN))
-    draw_background (group, tile->columns, y);
-  else if (!cf_tile_is (tile, CF_TILE_SMOOTH))
-    draw_rough_row (task, tile->columns, y);
-  else if (is_plain && is_inside && tile->columns.count == SIDE)
-    draw_plain_row (group, tile, y, true);
-  else if (is_plain)
-    left = draw_plain_row (group, tile, y, false);
-  else if (is_inside && cf_texel_bytes (group) <= 4)
-    cf_warp_draw_wide_row (group, tile, task->job->interpolation, y - tile->rows.first);
-  else
-    left = all_of (tile->columns);
-  if (left)
-    draw_smooth_row (task, tile, left, y);
-}
-
-static CF_VECTORISED void
+static void
 draw_tiles (const Task *task, const CfWarpTile *tiles, int count)
 {
-  for (int y = tiles->rows.first; y < tiles->rows.first + tiles->rows.count; y++) {
+  for (int top = 0; top < tiles->rows.count; top += CF_RUN_ROWS) {
     for (int i = 0; i < count; i++)
-      draw_row (task, &tiles[i], y);
+      draw_rows (task, &tiles[i], top);
   }
 }
 
@@ -272,6 +239,7 @@ cf_warp_job (const CfFrame *src, CfRect crop, const CfFrame *dst, const CfWarpMa
 
   job.n_groups = cf_texel_groups (src, crop, dst, background, job.group);
   for (int i = 0; i < job.n_groups; i++) {
+    job.group[i].across.filter = job.group[i].down.filter = interpolation;
     job.group[i].src.x.first -= (float) crop.x;
     job.group[i].src.y.first -= (float) crop.y;
   }

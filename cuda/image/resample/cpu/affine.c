@@ -1,159 +1,130 @@
-/* Rotation by any angle on the CPU. Each tile of the output copies the source under it to a patch
- * in the cache, edges repeated, and filters a run of texels at a time, one in each vector lane. */
-#include "image/resample/cpu/tiles.h"
+/* Rotation by any angle on the CPU, a tile at a time. At the picture's edge, a tile reads a patch:
+ * a copy of the source under it, with the edge repeated. */
+#include "image/resample/cpu/kernels.h"
 #include "image/resample/gather.h"
 
 #define TILE CF_CPU_TILE
-#define RUN (2 * TILE)
-/* A picture that shrinks so much that it needs more is filtered without a patch. */
-#define MAX_PATCH_SIDE 512
-#define MAX_TAPS 64
+/* A picture that shrinks so much that it needs more is filtered one texel at a time. */
+#define MAX_PATCH_SIDE 2048
 
 typedef struct {
   const CfTexelGroup *group;
   const CfOutline *outline;
-  int patch_width, patch_height; /* 0 without a patch */
 } Affine;
 
-/* The filters of a run along one axis. */
 typedef struct {
-  _Alignas(64) int first[RUN];
-  float total[RUN];
-  float weight[MAX_TAPS][RUN];
-} Taps;
+  const uint8_t *first;
+  ptrdiff_t stride;
+  int row_bytes, rows;
+} Area;
 
-CF_INLINE void
-find_taps (Taps *restrict taps, const CfFilterAxis *axis, float corner, int top,
-    CfInterpolation filter, int count)
+/* Empty unless all of @rect is in @texels. */
+CF_INLINE Area
+find_area (const CfTexelGroup *group, const CfTexels *texels, CfRect rect)
 {
-  float per_x = (float) axis->position.per_x, per_y = (float) axis->position.per_y;
-  float start = corner - axis->reach + 1, lead = 1 - axis->reach, narrowing = axis->narrowing;
-  float offset[RUN];
+  if (rect.x < 0 || rect.y < 0 || rect.x + rect.width > texels->width ||
+      rect.y + rect.height > texels->height)
+    return (Area){ 0 };
+  return (Area){ cf_texel_address (group, texels, rect.x, rect.y), texels->stride,
+    rect.width * group->step, rect.height };
+}
 
-  for (int i = 0; i < RUN; i++) {
-    int x = i % TILE, y = top + i / TILE;
-    float position = start + per_x * (float) x + per_y * (float) y;
+/* What the tile after @tile reads and writes. */
+CF_INLINE void
+find_coming_areas (const CfTexelGroup *group, CfRect tile, Area coming[2])
+{
+  CfRect next = { tile.x + TILE, tile.y, TILE, tile.height };
+  CfFootprint x = cf_footprint (&group->across, next.x, next.y, TILE);
+  CfFootprint y = cf_footprint (&group->down, next.x, next.y, TILE);
 
-    taps->first[i] = (int) position;
-    offset[i] = (float) taps->first[i] - position + lead;
-    taps->total[i] = 0;
-  }
-  for (int tap = 0; tap < count; tap++) {
-    for (int i = 0; i < RUN; i++) {
-      taps->weight[tap][i] = cf_filter_weight (filter, (offset[i] + (float) tap) * narrowing);
-      taps->total[i] += taps->weight[tap][i];
+  coming[0] = find_area (group, &group->src, (CfRect){ x.first, y.first, x.count, y.count });
+  coming[1] = find_area (group, &group->dst, next);
+}
+
+/* One row's share of those. The hardware does not foresee a slanting walk. */
+CF_INLINE void
+prefetch_share (const Area coming[2], int y)
+{
+  const int cache_line = 64;
+
+  for (const Area *area = coming; area < coming + 2; area++) {
+    for (int row = y; row < area->rows; row += TILE) {
+      for (int i = 0; i < area->row_bytes + cache_line - 1; i += cache_line)
+        __builtin_prefetch (area->first + row * area->stride + i, 0, 2);
     }
   }
 }
 
-CF_INLINE void
-find_any_taps (Taps *taps, const CfFilterAxis *axis, float corner, int top)
+/* Reads @area of the source into a new patch. */
+static uint8_t *
+copy_patch (const CfTexelGroup *group, CfRect area)
 {
-  switch (axis->filter) {
-    case CF_INTERPOLATION_NEAREST:
-      find_taps (taps, axis, corner, top, CF_INTERPOLATION_NEAREST, 1);
-      break;
-    case CF_INTERPOLATION_BILINEAR:
-      find_taps (taps, axis, corner, top, CF_INTERPOLATION_BILINEAR, axis->taps);
-      break;
-    case CF_INTERPOLATION_BICUBIC:
-      find_taps (taps, axis, corner, top, CF_INTERPOLATION_BICUBIC, axis->taps);
-      break;
-    case CF_INTERPOLATION_LANCZOS:
-      find_taps (taps, axis, corner, top, CF_INTERPOLATION_LANCZOS, axis->taps);
-      break;
-  }
-}
+  int step = group->step, bytes = cf_texel_bytes (group), stride = area.width * step;
+  int begin = CLAMP (-area.x, 0, area.width);
+  int end = CLAMP (group->src.width - area.x, begin, area.width);
+  uint8_t *patch = g_malloc0 ((gsize) stride * area.height), *to = patch;
 
-/* What a run has added up, and its next two taps. */
-typedef struct {
-  _Alignas(64) float channel[CF_TEXEL_CHANNELS * RUN];
-  uint32_t pairs[2][RUN][2]; /* for each word */
-} Sums;
+  for (int y = area.y; y < area.y + area.height; y++, to += stride) {
+    const uint8_t *row = cf_texel_address (group, &group->src, 0, CLAMP (y, 0, group->src.height - 1));
+    const uint8_t *last = row + (group->src.width - 1) * step;
 
-/* Where @alpha is a channel, its sum is of the others' weights. */
-CF_INLINE void
-add_pairs (const CfTexelGroup *restrict group, Sums *restrict sums, const float *down,
-    const float *left, const float *right, CfTexelKind kind, int alpha)
-{
-  for (int i = 0; i < RUN; i++) {
-    const uint32_t one[] = { sums->pairs[0][i][0], sums->pairs[1][i][0] };
-    const uint32_t other[] = { sums->pairs[0][i][1], sums->pairs[1][i][1] };
-    float a = down[i] * left[i], b = down[i] * right[i];
-
-    if (alpha >= 0) {
-      a *= cf_words_sample (group, kind, alpha, one) + CF_LEAST_ALPHA;
-      b *= cf_words_sample (group, kind, alpha, other) + CF_LEAST_ALPHA;
-    }
-#pragma GCC unroll 4
-    for (int c = 0; c < kind.channels; c++)
-      sums->channel[c * RUN + i] = sums->channel[c * RUN + i] +
-          a * (c == alpha ? 1 : cf_words_sample (group, kind, c, one)) +
-          b * (c == alpha ? 1 : cf_words_sample (group, kind, c, other));
-  }
-}
-
-/* Taps are fetched two at a time with plain loads: gather instructions are slow on most CPUs. */
-CF_INLINE void
-filter_run (const CfTexelGroup *restrict group, CfTileWords patch, const Taps *across,
-    const Taps *down, uint32_t *restrict low, uint32_t *restrict high, CfTexelKind kind)
-{
-  static const float no_weight[RUN];
-  int n_words = kind.channels * kind.sample_bytes > 4 ? 2 : 1;
-  int alpha = kind.channels == 4 && cf_weighs_by_alpha (group) ? group->alpha_channel : -1;
-  int corner[RUN];
-  float totals[RUN];
-  Sums sums;
-
-  for (int i = 0; i < RUN; i++) {
-    corner[i] = down->first[i] * (int) patch.pitch + across->first[i];
-    totals[i] = across->total[i] * down->total[i];
-    for (int c = 0; c < kind.channels; c++)
-      sums.channel[c * RUN + i] = 0;
-  }
-  for (int row = 0; row < group->down.taps; row++) {
-    for (int tap = 0; tap < group->across.taps; tap += 2) {
-      const float *right = tap + 1 < group->across.taps ? across->weight[tap + 1] : no_weight;
-
-      for (int word = 0; word < n_words; word++) {
-        const uint32_t *from = patch.word[word] + row * patch.pitch + tap;
-
-#pragma GCC unroll 8
-        for (int i = 0; i < RUN; i++)
-          memcpy (sums.pairs[word][i], from + corner[i], sizeof sums.pairs[word][i]);
-      }
-      if (alpha < 0)
-        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, -1);
-      else if (alpha == 0)
-        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, 0);
-      else
-        add_pairs (group, &sums, down->weight[row], across->weight[tap], right, kind, 3);
+    if (begin < end)
+      memcpy (to + begin * step, row + (area.x + begin) * step, (end - begin - 1) * step + bytes);
+    for (int i = 0; i < bytes; i++) {
+      for (int x = 0; x < begin; x++)
+        to[x * step + i] = row[i];
+      for (int x = end; x < area.width; x++)
+        to[x * step + i] = last[i];
     }
   }
-  cf_pack_sums (group, sums.channel, totals, RUN, low, high, kind);
+  return patch;
 }
 
-CF_VECTORISED static void
-affine_through_patch (const Affine *affine, CfRect tile, CfTileWords patch, CfTileWords texels)
+CF_INLINE int
+place_texel (CfRunAxis *run, const CfFilterAxis *axis, float corner, int x, int top, int y)
 {
-  const CfTexelGroup group = *affine->group;
-  CfFootprint x = cf_footprint (&group.across, tile.x, tile.y, TILE);
-  CfFootprint y = cf_footprint (&group.down, tile.x, tile.y, TILE);
-  Taps across, down;
+  float left = corner + (float) axis->position.per_y * (float) (top + y);
 
-  for (int word = 0; word < cf_texel_words (&group); word++) {
-    const CfTexelGroup part = cf_word_group (&group, word);
+  return cf_run_place (run, y * TILE + x, left + (float) axis->position.per_x * (float) x, axis->reach);
+}
 
-    for (int row = 0; row < y.count; row++)
-      cf_resample_load_row (
-          &part, x.first, y.first + row, affine->patch_width, patch.word[word] + row * patch.pitch);
+CF_VECTORISED static bool
+filter_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels)
+{
+  const CfFilterAxis across = group->across, down = group->down;
+
+  if (MAX (across.taps, down.taps) > CF_RUN_MOST_TAPS ||
+      MAX (cf_footprint_limit (&across, TILE), cf_footprint_limit (&down, TILE)) > MAX_PATCH_SIDE ||
+      ABS (group->src.stride) > G_MAXINT / MAX_PATCH_SIDE)
+    return false;
+
+  CfFootprint x = cf_footprint (&across, tile.x, tile.y, TILE);
+  CfFootprint y = cf_footprint (&down, tile.x, tile.y, TILE);
+  CfRect area = { x.first, y.first, x.count + CF_RUN_SPARE_COLUMNS, y.count };
+  Area source = find_area (group, &group->src, area), coming[2];
+  g_autofree uint8_t *patch = source.first && source.stride > 0 ? NULL : copy_patch (group, area);
+  const uint32_t step = group->step;
+  CfRun run;
+
+  run.source = patch ? patch : source.first;
+  run.stride = patch ? area.width * step : source.stride;
+  run.x.taps = across.taps;
+  run.y.taps = down.taps;
+  find_coming_areas (group, tile, coming);
+  for (int i = 0; i < CF_RUN; i++) {
+    run.x.stretch[i] = 1 / across.narrowing;
+    run.y.stretch[i] = 1 / down.narrowing;
   }
-  for (int top = 0; top < tile.height; top += RUN / TILE) {
-    find_any_taps (&across, &group.across, x.corner, top);
-    find_any_taps (&down, &group.down, y.corner, top);
-    CF_WITH_TEXEL_KIND (&group, filter_run, &group, patch, &across, &down,
-        texels.word[0] + top * texels.pitch, texels.word[1] + top * texels.pitch);
+  for (int top = 0; top < tile.height; top += CF_RUN_ROWS) {
+    for (int row = 0; row < CF_RUN_ROWS; row++) {
+      prefetch_share (coming, top + row);
+      for (int i = 0; i < TILE; i++)
+        run.offset[row * TILE + i] = place_texel (&run.y, &down, y.corner, i, top, row) * run.stride +
+            place_texel (&run.x, &across, x.corner, i, top, row) * step;
+    }
+    cf_cpu_kernels ()->filter_run (group, &run, (CfTileWords){ { texels.word[0] + top * texels.pitch, texels.word[1] + top * texels.pitch }, texels.pitch });
   }
+  return true;
 }
 
 CF_INLINE void
@@ -183,11 +154,11 @@ affine_from_source (const Affine *affine, CfRect tile, CfTileWords texels, CfTex
 static bool
 filter_into_output (const CfTexelGroup *group, CfRect tile)
 {
-  CfTileWords output = { { (uint32_t *) cf_texel_address (group, &group->dst, tile.x, tile.y) },
-    group->dst.stride / (ptrdiff_t) sizeof (uint32_t) };
+  uint32_t *corner = (uint32_t *) cf_texel_address (group, &group->dst, tile.x, tile.y);
+  CfTileWords output = { { corner, corner }, group->dst.stride / (ptrdiff_t) sizeof (uint32_t) };
 
   return cf_texel_bytes (group) == 4 && group->whole && MIN (tile.width, tile.height) == TILE &&
-      cf_resample_bilinear_tile (group, tile, output);
+      filter_tile (group, tile, output);
 }
 
 static void
@@ -195,8 +166,6 @@ affine_band (const void *data, int begin, int end, int worker)
 {
   const Affine *affine = data;
   const CfTexelGroup *group = affine->group;
-  gsize patch_size = (gsize) affine->patch_width * affine->patch_height;
-  g_autofree uint32_t *patch = g_new (uint32_t, patch_size * cf_texel_words (group));
   _Alignas(64) uint32_t words[2][TILE * TILE];
   CfTileWords texels = { { words[0], words[1] }, TILE };
 
@@ -206,13 +175,8 @@ affine_band (const void *data, int begin, int end, int worker)
 
     if (coverage == CF_COVERAGE_FULL && filter_into_output (group, tile))
       continue;
-    if (coverage != CF_COVERAGE_NONE && !cf_resample_bilinear_tile (group, tile, texels)) {
-      if (patch)
-        affine_through_patch (affine, tile,
-            (CfTileWords){ { patch, patch + patch_size }, affine->patch_width }, texels);
-      else
-        CF_WITH_TEXEL_KIND (group, affine_from_source, affine, tile, texels);
-    }
+    if (coverage != CF_COVERAGE_NONE && !filter_tile (group, tile, texels))
+      CF_WITH_TEXEL_KIND (group, affine_from_source, affine, tile, texels);
     cf_resample_store_tile (group, affine->outline, tile, coverage, texels);
   }
 }
@@ -220,15 +184,7 @@ affine_band (const void *data, int begin, int end, int worker)
 void
 cf_resample_affine_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers)
 {
-  double width = cf_footprint_limit (&group->across, TILE);
-  double height = cf_footprint_limit (&group->down, TILE);
   Affine affine = { group, outline };
 
-  if (MAX (width, height) <= MAX_PATCH_SIDE &&
-      MAX (group->across.taps, group->down.taps) <= MAX_TAPS) {
-    /* Whole vectors, with room for the second of a last pair. */
-    affine.patch_width = cf_divide_up ((int) width + 1, 16) * 16;
-    affine.patch_height = (int) height;
-  }
   cf_workers_run (workers, group->dst.height, TILE, affine_band, &affine);
 }

@@ -3,14 +3,14 @@
  *
  * A band of lines is filtered down, a chunk of the source's rows at a time, each channel by itself.
  * It is then transposed, so that the filter across also runs on whole vectors, one texel of every
- * line in each. */
-#include "image/resample/cpu/tiles.h"
+ * line in each. This file does so in floats, which serve every case. */
+#include "image/resample/cpu/filters.h"
 
-#define LINES 16
-#define MAX_COLUMNS 256
+#define LINES CF_SCALE_LINES
+#define MAX_COLUMNS CF_SCALE_COLUMNS
 /* Samples of a row for each tile, so that they stay near the first cache. */
 #define SPAN 1024
-#define CHUNK 64 /* texels */
+#define CHUNK CF_SCALE_CHUNK /* texels */
 #define LANES 8
 #define CACHE_LINE 64
 
@@ -20,18 +20,14 @@ typedef float LongVector __attribute__ ((vector_size (2 * sizeof (Vector))));
 typedef int Indices __attribute__ ((vector_size (sizeof (Vector))));
 
 typedef struct {
-  int count;  /* weights for each */
-  int *first; /* source texel of each */
-  float *weights;
-} Filters;
-
-typedef struct {
   const CfTexelGroup *group;
   const CfOutline *outline;
   bool turned;
   int columns, tile_columns;
   int max_span, max_rows; /* source texels that a tile reads */
-  Filters across, down;
+  CfFilters across, down;
+  bool is_fixed; /* tiles that are all opaque picture go in fixed point */
+  CfPicker picker;
 } Scaler;
 
 /* One thread's. */
@@ -40,41 +36,6 @@ typedef struct {
   float *band;  /* by texel, channel and line */
   uint32_t by_column[2][MAX_COLUMNS][LINES], by_line[2][LINES][MAX_COLUMNS];
 } Scratch;
-
-static Filters
-filters_new (const CfFilterAxis *axis, int length)
-{
-  int count = MIN (axis->taps, axis->length);
-  Filters filters = { count, g_new (int, length), g_new (float, (gsize) length *count) };
-
-  for (int i = 0; i < length; i++) {
-    CfWindow window = cf_window_of_line (axis, i);
-    float *weights = filters.weights + (gsize) i * count;
-    float scale = cf_window_weights (axis, &window, weights);
-
-    filters.first[i] = window.first;
-    for (int tap = 0; tap < count; tap++)
-      weights[tap] *= scale;
-  }
-  return filters;
-}
-
-static void
-filters_free (Filters *filters)
-{
-  g_free (filters->first);
-  g_free (filters->weights);
-}
-
-/* The source texels that @count filters from @index span. They may run backwards. */
-CF_INLINE void
-filters_span (const Filters *filters, int index, int count, int *first, int *length)
-{
-  int one_end = filters->first[index], other_end = filters->first[index + count - 1];
-
-  *first = MIN (one_end, other_end);
-  *length = ABS (one_end - other_end) + filters->count;
-}
 
 /* A chunk of one row. Where @alpha is a channel, the others are multiplied by it. */
 CF_INLINE void
@@ -199,7 +160,7 @@ transpose_vectors (Vector *to, ptrdiff_t to_pitch, const Vector *from, ptrdiff_t
 /* One channel of a chunk, whose first row is @top, into its place in the band. */
 CF_INLINE void
 filter_down (
-    const Filters *down, CfRect area, const float *chunk, int top, float *band, int channels)
+    const CfFilters *down, CfRect area, const float *chunk, int top, float *band, int channels)
 {
   const int vectors = CHUNK / LANES, pitch = channels * LINES / LANES;
   _Alignas(CACHE_LINE) Vector lines[LINES][CHUNK / LANES];
@@ -233,19 +194,19 @@ filter_across (const CfTexelGroup *restrict group, const float *band, const floa
   _Alignas(CACHE_LINE) float sums[CF_TEXEL_CHANNELS * LINES];
 
   filter_values (sums, band, weights, taps, kind.channels * LINES);
-  cf_pack_sums (group, sums, NULL, LINES, low, high, kind);
+  cf_pack_sums (group, sums, LINES, low, high, kind);
 }
 
 CF_INLINE void
-scale_tile (const Scaler *scaler, const CfTexelGroup *group, CfRect area, Scratch *scratch,
+filter_tile (const Scaler *scaler, const CfTexelGroup *group, CfRect area, Scratch *scratch,
     CfTexelKind kind)
 {
-  const Filters *across = &scaler->across;
+  const CfFilters *across = &scaler->across;
   const ptrdiff_t width = CHUNK, pitch = (ptrdiff_t) kind.channels * LINES;
   CfRect source;
 
-  filters_span (across, area.x, area.width, &source.x, &source.width);
-  filters_span (&scaler->down, area.y, area.height, &source.y, &source.height);
+  cf_filters_span (across, area.x, area.width, &source.x, &source.width);
+  cf_filters_span (&scaler->down, area.y, area.height, &source.y, &source.height);
   for (int x = 0; x < source.width; x += (int) width) {
     unpack_any_chunk (
         group, (CfRect){ source.x + x, source.y, 0, source.height }, scratch->chunk, kind);
@@ -270,33 +231,102 @@ turn_into_lines (Scratch *scratch, int word, int columns)
   }
 }
 
+static CfRect
+find_tile (const Scaler *scaler, CfRect area)
+{
+  return scaler->turned ? (CfRect){ area.y, area.x, area.height, area.width } : area;
+}
+
+static CfCoverage
+classify (const Scaler *scaler, CfRect area)
+{
+  return cf_outline_classify (scaler->outline, scaler->group, find_tile (scaler, area));
+}
+
 CF_VECTORISED static void
+scale_in_floats (const Scaler *scaler, CfRect area, CfCoverage coverage, Scratch *scratch)
+{
+  const CfTexelGroup group = *scaler->group;
+
+  if (coverage != CF_COVERAGE_NONE) {
+    CF_WITH_TEXEL_KIND (&group, filter_tile, scaler, &group, area, scratch);
+    for (int word = 0; !scaler->turned && word < cf_texel_words (&group); word++)
+      turn_into_lines (scratch, word, area.width);
+  }
+  cf_resample_store_tile (&group, scaler->outline, find_tile (scaler, area), coverage,
+      scaler->turned
+          ? (CfTileWords){ { *scratch->by_column[0], *scratch->by_column[1] }, LINES }
+          : (CfTileWords){ { *scratch->by_line[0], *scratch->by_line[1] }, MAX_COLUMNS });
+}
+
+static bool
+scale_in_fixed_point (const Scaler *scaler, CfRect area, const Scratch *scratch)
+{
+  CfScaleTile tile = { &scaler->across, &scaler->down, area, { 0 }, scratch->chunk, scratch->band };
+
+  cf_filters_span (&scaler->across, area.x, area.width, &tile.source.x, &tile.source.width);
+  return scaler->is_fixed && cf_cpu_kernels ()->scale_tile (scaler->group, &tile);
+}
+
+static void
+scale_area (const Scaler *scaler, CfRect area, Scratch *scratch)
+{
+  CfCoverage coverage = classify (scaler, area);
+  CfRect left = { area.x, area.y, area.width / 2, area.height };
+  CfRect right = { area.x + left.width, area.y, area.width - left.width, area.height };
+
+  if (coverage == CF_COVERAGE_FULL &&
+      (scaler->picker.pieces || scale_in_fixed_point (scaler, area, scratch)))
+    return;
+  /* Only a narrow strip need take the slow way for a border at the side. */
+  if (coverage == CF_COVERAGE_PARTIAL && area.width >= 32 &&
+      (classify (scaler, left) != coverage || classify (scaler, right) != coverage)) {
+    scale_area (scaler, left, scratch);
+    scale_area (scaler, right, scratch);
+  } else {
+    scale_in_floats (scaler, area, coverage, scratch);
+  }
+}
+
+static void
+pick_band (const Scaler *scaler, int begin, int end)
+{
+  const CfTexelGroup *group = scaler->group;
+  const int *rows = scaler->down.first;
+
+  for (int y = begin; y < end; y++) {
+    uint8_t *to = cf_texel_address (group, &group->dst, 0, y);
+
+    if (y > begin && rows[y] == rows[y - 1])
+      memcpy (to, to - group->dst.stride, scaler->picker.bytes);
+    else
+      cf_cpu_kernels ()->pick_row (
+          &scaler->picker, cf_texel_address (group, &group->src, 0, rows[y]), to);
+  }
+}
+
+static void
 scale_band (const void *data, int begin, int end, int worker)
 {
   const Scaler *scaler = data;
-  const CfTexelGroup group = *scaler->group;
-  gsize chunk_size = (gsize) scaler->max_rows * group.channels * CHUNK;
-  gsize band_size = (gsize) (scaler->max_span + CHUNK) * group.channels * LINES;
+  CfCoverage coverage = classify (scaler, (CfRect){ 0, begin, scaler->columns, end - begin });
+
+  if (scaler->picker.pieces && coverage != CF_COVERAGE_NONE)
+    pick_band (scaler, begin, end);
+  if (scaler->picker.pieces && coverage == CF_COVERAGE_FULL)
+    return;
+
+  gsize chunk_size = (gsize) scaler->max_rows * scaler->group->channels * CHUNK;
+  gsize band_size = (gsize) (scaler->max_span + CHUNK) * scaler->group->channels * LINES;
   g_autofree float *memory = g_new (float, chunk_size + band_size + CACHE_LINE / sizeof (float));
   Scratch scratch;
 
   scratch.chunk = memory + -(uintptr_t) memory % CACHE_LINE / sizeof (float);
   scratch.band = scratch.chunk + chunk_size;
-  for (int x = 0; x < scaler->columns; x += scaler->tile_columns) {
-    CfRect area = { x, begin, MIN (scaler->tile_columns, scaler->columns - x), end - begin };
-    CfRect tile = scaler->turned ? (CfRect){ area.y, area.x, area.height, area.width } : area;
-    CfCoverage coverage = cf_outline_classify (scaler->outline, &group, tile);
-
-    if (coverage != CF_COVERAGE_NONE) {
-      CF_WITH_TEXEL_KIND (&group, scale_tile, scaler, &group, area, &scratch);
-      for (int word = 0; !scaler->turned && word < cf_texel_words (&group); word++)
-        turn_into_lines (&scratch, word, area.width);
-    }
-    cf_resample_store_tile (&group, scaler->outline, tile, coverage,
-        scaler->turned
-            ? (CfTileWords){ { *scratch.by_column[0], *scratch.by_column[1] }, LINES }
-            : (CfTileWords){ { *scratch.by_line[0], *scratch.by_line[1] }, MAX_COLUMNS });
-  }
+  for (int x = 0; x < scaler->columns; x += scaler->tile_columns)
+    scale_area (scaler,
+        (CfRect){ x, begin, MIN (scaler->tile_columns, scaler->columns - x), end - begin },
+        &scratch);
 }
 
 void
@@ -310,12 +340,23 @@ cf_resample_scale_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWo
   /* Its span just fills whole chunks. */
   double fitting = ((double) SPAN / MAX (group->channels, 2) - across->taps) / ratio;
   int tile_columns = (int) CLAMP (fitting, 4, MAX_COLUMNS) & ~3;
+  int block = CF_SCALE_BLOCK / group->channels;
+
+  if (tile_columns > block)
+    tile_columns -= tile_columns % block;
+
   Scaler scaler = { group, outline, turned, columns, tile_columns,
     (int) MIN (cf_footprint_limit (across, tile_columns), across->length),
-    (int) MIN (cf_footprint_limit (down, LINES), down->length), filters_new (across, columns),
-    filters_new (down, lines) };
+    (int) MIN (cf_footprint_limit (down, LINES), down->length), cf_filters_new (across, columns),
+    cf_filters_new (down, lines) };
 
+  if (!turned && group->step == cf_texel_bytes (group)) {
+    if (across->filter == CF_INTERPOLATION_NEAREST)
+      scaler.picker = cf_picker_new (group, &scaler.across);
+    scaler.is_fixed = MAX (scaler.across.count, scaler.down.count) <= cf_most_fixed_terms (group);
+  }
   cf_workers_run (workers, lines, LINES, scale_band, &scaler);
-  filters_free (&scaler.across);
-  filters_free (&scaler.down);
+  cf_picker_free (&scaler.picker);
+  cf_filters_free (&scaler.across);
+  cf_filters_free (&scaler.down);
 }

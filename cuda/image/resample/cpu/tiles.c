@@ -40,9 +40,19 @@ pack (const CfTexelGroup *group, CfRect tile, const uint32_t *restrict texels, p
 }
 
 CF_VECTORISED void
-cf_resample_store_row (const CfTexelGroup *group, int x, int y, int count, const uint32_t *texels)
+cf_resample_store (const CfTexelGroup *group, CfRect tile, CfTileWords texels)
 {
-  CF_WITH_TEXEL_LAYOUT (group, pack, group, (CfRect){ x, y, count, 1 }, texels, 0);
+  const CfRect whole_rows = { tile.x, tile.y, CF_CPU_TILE, tile.height };
+
+  for (int word = 0; word < cf_texel_words (group); word++) {
+    const CfTexelGroup part = cf_word_group (group, word);
+
+    /* A constant width leaves no loop. */
+    if (tile.width == CF_CPU_TILE)
+      CF_WITH_TEXEL_LAYOUT (&part, pack, &part, whole_rows, texels.word[word], texels.pitch);
+    else
+      CF_WITH_TEXEL_LAYOUT (&part, pack, &part, tile, texels.word[word], texels.pitch);
+  }
 }
 
 CF_INLINE void
@@ -109,11 +119,7 @@ cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfR
   } else if (coverage == CF_COVERAGE_PARTIAL) {
     blend_tile (group, outline, tile, texels);
   }
-  for (int word = 0; word < cf_texel_words (group); word++) {
-    const CfTexelGroup part = cf_word_group (group, word);
-
-    CF_WITH_TEXEL_LAYOUT (&part, pack, &part, tile, texels.word[word], texels.pitch);
-  }
+  cf_resample_store (group, tile, texels);
 }
 
 static void

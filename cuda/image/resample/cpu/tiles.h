@@ -20,11 +20,6 @@ void cf_resample_affine_cpu (
 
 #define CF_CPU_TILE 32
 
-/* For 8-bit samples. @x and @y are indices with 16 bits of fraction. All four taps of each must lie
- * inside the source, and within 2 GiB of its start. */
-void cf_resample_bilinear_row (const CfTexelGroup *group, const int32_t x[CF_CPU_TILE],
-    const int32_t y[CF_CPU_TILE], uint32_t texels[CF_CPU_TILE]);
-
 /* Vector loops hold a texel as 32-bit words: one, or two for 64-bit formats. */
 CF_INLINE int
 cf_texel_words (const CfTexelGroup *group)
@@ -55,38 +50,37 @@ cf_words_sample (const CfTexelGroup *group, CfTexelKind kind, int channel, const
 
 CF_INLINE void
 cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums,
-    const float *restrict totals, int count, uint32_t *restrict low, uint32_t *restrict high,
+    int count, uint32_t *restrict low, uint32_t *restrict high,
     CfTexelKind kind, int alpha)
 {
   int per_word = 4 / kind.sample_bytes;
 
 #pragma GCC unroll 1
   for (int i = 0; i < count; i++) {
-    float scale = totals ? 1 / totals[i] : 1;
-    float color_scale = alpha < 0 ? scale : 1 / (fabsf (sums[alpha * count + i]) + CF_LEAST_SHARE);
+    float color_scale = alpha < 0 ? 1 : 1 / (fabsf (sums[alpha * count + i]) + CF_LEAST_SHARE);
     uint32_t words[2] = { 0, 0 };
 
 #pragma GCC unroll 4
     for (int c = 0; c < kind.channels; c++)
       words[c / per_word] |= (uint32_t) cf_texel_from_sample (
-          group, kind, c % per_word, sums[c * count + i] * (c == alpha ? scale : color_scale));
+          group, kind, c % per_word, sums[c * count + i] * (c == alpha ? 1 : color_scale));
     low[i] = words[0];
     if (kind.channels > per_word)
       high[i] = words[1];
   }
 }
 
-/* Turns @count sums of each channel into words. @totals are of their weights, or NULL for 1. */
+/* Turns @count sums of each channel into words. */
 CF_INLINE void
-cf_pack_sums (const CfTexelGroup *group, const float *sums, const float *totals, int count,
+cf_pack_sums (const CfTexelGroup *group, const float *sums, int count,
     uint32_t *low, uint32_t *high, CfTexelKind kind)
 {
   if (kind.channels < 4 || !cf_weighs_by_alpha (group))
-    cf_pack_sums_as (group, sums, totals, count, low, high, kind, -1);
+    cf_pack_sums_as (group, sums, count, low, high, kind, -1);
   else if (group->alpha_channel == 0)
-    cf_pack_sums_as (group, sums, totals, count, low, high, kind, 0);
+    cf_pack_sums_as (group, sums, count, low, high, kind, 0);
   else
-    cf_pack_sums_as (group, sums, totals, count, low, high, kind, 3);
+    cf_pack_sums_as (group, sums, count, low, high, kind, 3);
 }
 
 /* The texels of a tile, each word in an array of its own. */
@@ -95,14 +89,9 @@ typedef struct {
   ptrdiff_t pitch;
 } CfTileWords;
 
-/* A shortcut for an affine map's commonest tiles. Fills a whole square of @texels, or returns
- * false. */
-bool cf_resample_bilinear_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
-
 /* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */
 void cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels);
-void cf_resample_store_row (
-    const CfTexelGroup *group, int x, int y, int count, const uint32_t *texels);
+void cf_resample_store (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
 /* Lays @texels, which it may change, over the background and writes them. They need not be set
  * where @coverage is none. */
 void cf_resample_store_tile (const CfTexelGroup *group, const CfOutline *outline, CfRect tile,

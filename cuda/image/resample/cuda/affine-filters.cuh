@@ -21,32 +21,6 @@ struct CfPhase {
   }
 };
 
-/* All six weights of the Lanczos filter, normalised: a third of the work of cf_lanczos() for each.
- * They are least-squares fits about the middle, within 1e-5, and mirror each other. */
-static __device__ __forceinline__ void
-cf_lanczos_weights (float phase, float gain, float (&weights)[6])
-{
-  constexpr float FITS[3][8] = {
-    { 0.0244573f, -0.0639172f, -0.0882173f, 0.3096070f, -0.0550279f, -0.2362443f, 0.0663668f,
-        0.0820125f },
-    { -0.1358684f, 0.1811415f, 0.5706231f, -0.8405650f, -0.1112537f, 0.5117545f, 0.0106910f,
-        -0.1911504f },
-    { 0.6114112f, -1.3366368f, -0.4824058f, 1.5434372f, 0.1662817f, -0.8830120f, -0.0770578f,
-        0.3820274f },
-  };
-  float s = phase - 1.5f, t = s * s;
-
-#pragma unroll
-  for (int i = 0; i < 3; i++) {
-    auto fit = [&] (int power) { return FITS[i][power] * gain; };
-    float even = ((fit (6) * t + fit (4)) * t + fit (2)) * t + fit (0);
-    float odd = ((fit (7) * t + fit (5)) * t + fit (3)) * t + fit (1);
-
-    weights[i] = even + s * odd;
-    weights[5 - i] = even - s * odd;
-  }
-}
-
 /* From a filter's centre to a tap, in the filter's units. */
 template <typename Axis>
 static __device__ __forceinline__ float
@@ -122,15 +96,9 @@ private:
       weights[0] = fmaf (phase, -gain, 2 * gain);
       weights[1] = fmaf (phase, gain, -gain);
     } else if constexpr (Taps == 4) {
-      /* Catmull-Rom's, each a straight line bent by the outer two. */
-      float after = phase - 1, before = 2 - phase, bend = after * before * (-0.5f * gain);
-
-      weights[0] = bend * before;
-      weights[3] = bend * after;
-      weights[1] = fmaf (before, gain, fmaf (weights[0], -2, weights[3]));
-      weights[2] = fmaf (after, gain, fmaf (weights[3], -2, weights[0]));
+      cf_cubic_weights (phase - 1, 2 - phase, gain, weights);
     } else {
-      cf_lanczos_weights (phase, gain, weights);
+      cf_lanczos_weights (phase - 1.5f, gain, weights);
     }
   }
 };
