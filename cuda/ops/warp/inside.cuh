@@ -6,6 +6,8 @@
 #include "ops/warp/tile.h"
 
 constexpr int CF_TILE_THREADS = 128;
+/* A small frame with wide filters has this many blocks for each tile, along the grid's z. */
+constexpr int CF_TILE_SHARES = CF_WARP_SIDE * CF_WARP_SIDE / CF_TILE_THREADS;
 
 /* How texels lie in memory. A Step of 0 is the group's. Three channels are held as four. Texels
  * that are not Aligned go byte by byte, through the same arithmetic. */
@@ -233,6 +235,7 @@ struct CfAnySampler {
 /* The texels of a tile that are near the picture's edge. In a list they keep all lanes busy. */
 struct CfEdgeTexels {
   unsigned count;
+  bool is_crowded;
   uint16_t index[CF_WARP_SIDE * CF_WARP_SIDE];
 };
 
@@ -241,19 +244,20 @@ static __device__ __forceinline__ void
 cf_draw_sampled_tile (
     const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &tile, CfEdgeTexels &edge)
 {
-  bool is_inside = cf_tile_is (&tile, CF_TILE_INSIDE);
+  constexpr int ROWS = CF_TILE_THREADS / CF_WARP_WIDTH;
+  bool is_inside = cf_tile_is (&tile, CF_TILE_INSIDE), is_shared = gridDim.z > 1;
 
 #pragma unroll 1
-  for (int row = threadIdx.x / CF_WARP_WIDTH; row < tile.rows.count;
-       row += CF_TILE_THREADS / CF_WARP_WIDTH) {
+  for (int row = threadIdx.x / CF_WARP_WIDTH + blockIdx.z % 2 * ROWS; row < tile.rows.count;
+       row += is_shared ? CF_WARP_SIDE : ROWS) {
     asm volatile("" ::: "memory"); /* as above */
     CfRowFit u = cf_row_fit (&tile, &tile.x, row), v = cf_row_fit (&tile, &tile.y, row);
     uint8_t *line =
         cf_texel_address (&group, &group.dst, tile.columns.first, tile.rows.first + row);
 
 #pragma unroll 1
-    for (int column = threadIdx.x % CF_WARP_WIDTH; column < tile.columns.count;
-         column += CF_WARP_WIDTH) {
+    for (int column = threadIdx.x % CF_WARP_WIDTH + blockIdx.z / 2 * CF_WARP_WIDTH;
+         column < tile.columns.count; column += is_shared ? CF_WARP_SIDE : CF_WARP_WIDTH) {
       CfSpot spot = { cf_row_slope (&tile, &u, column), cf_row_slope (&tile, &v, column) };
       uint8_t *to = line + column * Layout::step (group);
 
@@ -281,7 +285,8 @@ cf_draw_regular_tile (
   float ratio = cf_tile_ratio (&tile);
   bool is_bilinear = job.interpolation == CF_INTERPOLATION_BILINEAR;
 
-  if (is_bilinear && ratio <= CF_WARP_PLAIN_RATIO && cf_tile_is (&tile, CF_TILE_INSIDE))
+  if (is_bilinear && ratio <= CF_WARP_PLAIN_RATIO && cf_tile_is (&tile, CF_TILE_INSIDE) &&
+      gridDim.z == 1)
     cf_draw_plain_tile<Layout> (group, tile);
   else if (is_bilinear && ratio <= 1.5f)
     cf_draw_sampled_tile<Layout, CfFixedSampler<3, true>> (job, group, tile, edge);
@@ -300,10 +305,10 @@ static __device__ __forceinline__ void
 cf_draw_empty_tile (const CfTexelGroup &group, const CfWarpTile &tile)
 {
   int column = threadIdx.x % CF_WARP_SIDE;
+  int rows = column < tile.columns.count && blockIdx.z == 0 ? tile.rows.count : 0;
 
 #pragma unroll 1
-  for (int row = threadIdx.x / CF_WARP_SIDE; row < tile.rows.count && column < tile.columns.count;
-       row += CF_TILE_THREADS / CF_WARP_SIDE)
+  for (int row = threadIdx.x / CF_WARP_SIDE; row < rows; row += CF_TILE_THREADS / CF_WARP_SIDE)
     Layout::store (
         cf_texel_address (&group, &group.dst, tile.columns.first + column, tile.rows.first + row),
         (uint32_t) group.background);

@@ -1,2 +1,2 @@
 engine_sources += files('follow.c', 'settings.c', 'view.c', 'warp.c', 'warper.c', 'regular.c')
-kernel_sources += files('poles.cu', 'warp.cu')
+kernel_sources += files('crowded.cu', 'warp.cu')

@@ -61,8 +61,10 @@ place_near_edge (const CfWarpJob *restrict job, const CfTexelGroup *restrict gro
   for (int i = 0; i < CF_RUN; i++) {
     float across = x[i];
     int own = (int) cf_tile_classify (job, group, ratio, 0, &across, y[i]);
-    int column = cf_run_place (&run->x, i, cf_clamp (across, 0, CF_MAX_SIZE), radius * run->x.stretch[i]);
-    int row = cf_run_place (&run->y, i, cf_clamp (y[i], 0, CF_MAX_SIZE), radius * run->y.stretch[i]);
+    int column =
+        cf_run_place (&run->x, i, cf_clamp (across, 0, CF_MAX_SIZE), radius * run->x.stretch[i]);
+    int row =
+        cf_run_place (&run->y, i, cf_clamp (y[i], 0, CF_MAX_SIZE), radius * run->y.stretch[i]);
     int is_full = (own == CF_COVERAGE_FULL) & (column <= right) & (row <= bottom);
 
     coverage[i] = MIN (own, CF_COVERAGE_PARTIAL) + is_full;

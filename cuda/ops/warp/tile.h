@@ -30,7 +30,7 @@ typedef struct {
   CfCubic across[4]; /* for each power of the way down */
   unsigned traits;
   float clearance; /* the least that it lies inside the picture */
-  float ratio; /* the most that it changes from one texel to the next */
+  float ratio;     /* the most that it changes from one texel to the next */
 } CfTileFit;
 
 /* Where a tile lies along one axis, in texels. */

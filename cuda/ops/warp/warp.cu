@@ -1,30 +1,45 @@
 /* One warp fits the map over a tile, and then its block draws the tile. */
+#include "ops/warp/crowded.cuh"
 #include "ops/warp/inside.cuh"
-#include "ops/warp/poles.cuh"
 
 /* Enough to hide the wait for the fit, at the price of spills in tiles at the picture's edge. */
-constexpr int BLOCKS_AT_ONCE = cf_resident_blocks (CF_TILE_THREADS, 10);
+constexpr int BLOCKS_AT_ONCE = cf_resident_blocks (CF_TILE_THREADS, 9);
+constexpr int TILES = 1;
 
+struct Nodes {
+  float offsets[2][32];
+  CfWarpPoint centre;
+};
+
+/* For a warp. */
 static __device__ __forceinline__ void
-fit_tile (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, CfWarpTile &tile)
+trace_nodes (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, Nodes &nodes)
 {
-  __shared__ float offsets[2][32];
   int lane = threadIdx.x % 32;
-  CfTileSpan columns = cf_tile_span (column, group.dst.width);
-  CfTileSpan rows = cf_tile_span (row, group.dst.height);
-  CfWarpPoint node = cf_trace (job.map, cf_tile_node_position (&group, columns, rows, lane));
+  CfWarpPoint node = cf_trace (job.map,
+      cf_tile_node_position (&group, cf_tile_span (column, group.dst.width),
+          cf_tile_span (row, group.dst.height), lane));
   CfWarpPoint centre = { __shfl_sync (~0u, node.x, CF_WARP_CENTRE_NODE),
     __shfl_sync (~0u, node.y, CF_WARP_CENTRE_NODE) };
   CfWarpPoint offset = cf_warp_offset (&job.map, &group, centre, node);
 
-  offsets[0][lane] = offset.x;
-  offsets[1][lane] = offset.y;
-  __syncwarp ();
-  if (lane < 2) {
-    (lane ? tile.rows : tile.columns) = lane ? rows : columns;
-    (lane ? tile.y : tile.x) =
-        cf_tile_fit (&job, &group, columns, rows, offsets[lane], centre, lane);
-  }
+  nodes.offsets[0][lane] = offset.x;
+  nodes.offsets[1][lane] = offset.y;
+  if (lane == 0)
+    nodes.centre = centre;
+}
+
+/* For a thread. */
+static __device__ __forceinline__ void
+fit_axis (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, bool is_y,
+    const Nodes &nodes, CfWarpTile &tile)
+{
+  CfTileSpan columns = cf_tile_span (column, group.dst.width);
+  CfTileSpan rows = cf_tile_span (row, group.dst.height);
+
+  (is_y ? tile.rows : tile.columns) = is_y ? rows : columns;
+  (is_y ? tile.y : tile.x) =
+      cf_tile_fit (&job, &group, columns, rows, nodes.offsets[is_y], nodes.centre, is_y);
 }
 
 /* Draws the texels of @edge, or all if that is NULL. A warp then has 8 by 4 at a time. */
@@ -35,8 +50,8 @@ draw_any (const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &til
   constexpr int PATCHES_ACROSS = CF_WARP_SIDE / CF_WARP_WIDTH;
 
 #pragma unroll 1
-  for (unsigned i = threadIdx.x; i < (edge ? edge->count : CF_WARP_SIDE * CF_WARP_SIDE);
-       i += CF_TILE_THREADS) {
+  for (unsigned i = threadIdx.x + (edge ? 0 : blockIdx.z * CF_TILE_THREADS);
+       i < (edge ? edge->count : CF_WARP_SIDE * CF_WARP_SIDE); i += CF_TILE_THREADS * gridDim.z) {
     int column = edge ? edge->index[i] % CF_WARP_SIDE
                       : i / 32 % PATCHES_ACROSS * CF_WARP_WIDTH + i % CF_WARP_WIDTH;
     int row = edge ? edge->index[i] / CF_WARP_SIDE
@@ -59,27 +74,11 @@ draw_any (const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &til
   }
 }
 
-/* The groups' rows of tiles are stacked in the grid, from @second_row and @third_row on. */
 template <bool Aligned>
-static __global__ void
-__launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE) warp (const __grid_constant__ CfWarpJob job,
-    int second_row, int third_row, const __grid_constant__ CfPoleAreas poles)
+static __device__ __forceinline__ void
+draw_tile (
+    const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &tile, CfEdgeTexels &edge)
 {
-  __shared__ CfWarpTile tile;
-  __shared__ CfEdgeTexels edge;
-  int row = blockIdx.y, index = (row >= second_row) + (row >= third_row);
-  const CfTexelGroup &group = job.group[index];
-
-  row -= index == 2 ? third_row : index * second_row;
-  if ((int) blockIdx.x * CF_WARP_SIDE >= group.dst.width ||
-      poles.find (index, blockIdx.x, row) < poles.count)
-    return;
-  if (threadIdx.x / 32 == blockIdx.x % (CF_TILE_THREADS / 32))
-    fit_tile (job, group, blockIdx.x, row, tile);
-  if (threadIdx.x == 0)
-    edge.count = 0;
-  __syncthreads ();
-
   bool is_regular = cf_tile_is (&tile, CF_TILE_REGULAR);
   bool is_drawn = (is_regular || !cf_tile_is (&tile, CF_TILE_SEEN)) &&
       cf_with_layout<Aligned> (group, [&] (auto layout) {
@@ -95,24 +94,70 @@ __launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE) warp (const __grid_constant_
   draw_any (job, group, tile, is_drawn ? &edge : nullptr);
 }
 
+/* The groups' rows of tiles are stacked in the grid: the last group first, and each from its top
+ * and bottom inwards. So the slowest tiles, of chroma and at the edges, do not come last. */
+struct Rows {
+  int first[CF_MAX_TEXEL_GROUPS], count[CF_MAX_TEXEL_GROUPS];
+};
+
+template <bool Aligned>
+static __global__ void
+__launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE) warp (const __grid_constant__ CfWarpJob job,
+    const __grid_constant__ Rows rows, const __grid_constant__ CfCrowdedAreas crowded)
+{
+  __shared__ Nodes nodes[TILES];
+  __shared__ CfWarpTile tiles[TILES];
+  __shared__ CfEdgeTexels edges[TILES];
+  int index = ((int) blockIdx.y < rows.first[0]) + ((int) blockIdx.y < rows.first[1]);
+  int turn = blockIdx.y - rows.first[index], first = blockIdx.x * TILES;
+  int row = turn % 2 ? rows.count[index] - 1 - turn / 2 : turn / 2;
+  int role = (threadIdx.x / 32 + blockIdx.x) % (CF_TILE_THREADS / 32), lane = threadIdx.x % 32;
+  const CfTexelGroup &group = job.group[index];
+
+  if (first * CF_WARP_SIDE >= group.dst.width)
+    return;
+  if (role < TILES)
+    trace_nodes (job, group, first + role, row, nodes[role]);
+  if (TILES > 1)
+    __syncthreads ();
+  else
+    __syncwarp ();
+  if (role == 0 && lane < 2 * TILES) {
+    fit_axis (job, group, first + lane / 2, row, lane % 2, nodes[lane / 2], tiles[lane / 2]);
+    if (lane % 2)
+      edges[lane / 2].count = 0;
+  }
+  if (role == TILES && lane < TILES)
+    edges[lane].is_crowded = crowded.find (index, first + lane, row) < crowded.count;
+  __syncthreads ();
+#pragma unroll 1
+  for (int i = 0; i < TILES; i++) {
+    if (tiles[i].columns.count > 0 && !edges[i].is_crowded)
+      draw_tile<Aligned> (job, group, tiles[i], edges[i]);
+  }
+}
+
 gboolean
 cf_warp_run_cuda (const void *data, CfStream *stream, GError **error)
 {
   const auto &job = *(const CfWarpJob *) data;
-  int first_row[] = { 0, INT_MAX, INT_MAX };
-  dim3 grid (cf_divide_up (job.width, CF_WARP_SIDE), 0);
+  dim3 grid (cf_divide_up (job.width, CF_WARP_SIDE * TILES), 0);
   bool is_aligned = true;
+  CfCrowdedAreas crowded;
+  Rows rows = {};
 
-  for (int i = 0; i < job.n_groups; i++) {
+  for (int i = job.n_groups - 1; i >= 0; i--) {
     is_aligned &= job.group[i].whole || job.group[i].channels == 3;
-    first_row[i] = grid.y;
-    grid.y += cf_divide_up (job.group[i].dst.height, CF_WARP_SIDE);
+    rows.first[i] = grid.y;
+    grid.y += rows.count[i] = cf_divide_up (job.group[i].dst.height, CF_WARP_SIDE);
   }
+  if ((int) (grid.x * grid.y) * TILES < 4 * cf_cuda_current_gpu ()->processors &&
+      job.map.width > 2 * job.width)
+    grid.z = CF_TILE_SHARES;
 
-  CfPoleAreas poles;
-  auto launch = is_aligned ? cf_launch<warp<true>, CfWarpJob, int, int, CfPoleAreas>
-                           : cf_launch<warp<false>, CfWarpJob, int, int, CfPoleAreas>;
+  auto launch = is_aligned ? cf_launch<warp<true>, CfWarpJob, Rows, CfCrowdedAreas>
+                           : cf_launch<warp<false>, CfWarpJob, Rows, CfCrowdedAreas>;
 
-  return cf_warp_draw_poles (job, poles, stream, error) &&
-      launch ({ grid, CF_TILE_THREADS }, stream, error, job, first_row[1], first_row[2], poles);
+  return cf_warp_draw_crowded (job, crowded, stream, error) &&
+      launch ({ grid, CF_TILE_THREADS }, stream, error, job, rows, crowded);
 }

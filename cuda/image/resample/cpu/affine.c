@@ -65,7 +65,8 @@ copy_patch (const CfTexelGroup *group, CfRect area)
   uint8_t *patch = g_malloc0 ((gsize) stride * area.height), *to = patch;
 
   for (int y = area.y; y < area.y + area.height; y++, to += stride) {
-    const uint8_t *row = cf_texel_address (group, &group->src, 0, CLAMP (y, 0, group->src.height - 1));
+    const uint8_t *row =
+        cf_texel_address (group, &group->src, 0, CLAMP (y, 0, group->src.height - 1));
     const uint8_t *last = row + (group->src.width - 1) * step;
 
     if (begin < end)
@@ -85,7 +86,8 @@ place_texel (CfRunAxis *run, const CfFilterAxis *axis, float corner, int x, int 
 {
   float left = corner + (float) axis->position.per_y * (float) (top + y);
 
-  return cf_run_place (run, y * TILE + x, left + (float) axis->position.per_x * (float) x, axis->reach);
+  return cf_run_place (
+      run, y * TILE + x, left + (float) axis->position.per_x * (float) x, axis->reach);
 }
 
 CF_VECTORISED static bool
@@ -119,10 +121,13 @@ filter_tile (const CfTexelGroup *group, CfRect tile, CfTileWords texels)
     for (int row = 0; row < CF_RUN_ROWS; row++) {
       prefetch_share (coming, top + row);
       for (int i = 0; i < TILE; i++)
-        run.offset[row * TILE + i] = place_texel (&run.y, &down, y.corner, i, top, row) * run.stride +
+        run.offset[row * TILE + i] =
+            place_texel (&run.y, &down, y.corner, i, top, row) * run.stride +
             place_texel (&run.x, &across, x.corner, i, top, row) * step;
     }
-    cf_cpu_kernels ()->filter_run (group, &run, (CfTileWords){ { texels.word[0] + top * texels.pitch, texels.word[1] + top * texels.pitch }, texels.pitch });
+    cf_cpu_kernels ()->filter_run (group, &run,
+        (CfTileWords){ { texels.word[0] + top * texels.pitch, texels.word[1] + top * texels.pitch },
+            texels.pitch });
   }
   return true;
 }

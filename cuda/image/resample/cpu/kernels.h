@@ -60,7 +60,8 @@ cf_filters_span (const CfFilters *filters, int index, int count, int *first, int
 typedef struct {
   const CfFilters *across, *down;
   CfRect output, source;
-  /* Aligned memory for halves: a chunk of each row, and all lines of each sample and a chunk more. */
+  /* Aligned memory for halves: a chunk of each row, and all lines of each sample and a chunk more.
+   */
   void *chunk, *band;
 } CfScaleTile;
 
@@ -84,12 +85,14 @@ typedef struct {
 typedef struct {
   /* The group's filter applies. */
   void (*filter_run) (const CfTexelGroup *group, const CfRun *run, CfTileWords texels);
-  /* For texels that lie side by side. Writes the output, unless it meets alpha and returns false. */
+  /* For texels that lie side by side. Writes the output, unless it meets alpha and returns false.
+   */
   bool (*scale_tile) (const CfTexelGroup *group, const CfScaleTile *tile);
   void (*pick_row) (const CfPicker *picker, const uint8_t *from, uint8_t *to);
 } CfCpuKernels;
 
-#if defined(__x86_64__) && !defined(__clang__) && !defined(CF_BASELINE_ONLY)
+#if defined(__x86_64__) && !defined(__clang__) && \
+    (!defined(CF_BASELINE_ONLY) || defined(__SANITIZE_ADDRESS__))
 #define CF_HAVE_AVX2_KERNELS
 #endif
 
@@ -99,7 +102,7 @@ CF_INLINE const CfCpuKernels *
 cf_cpu_kernels (void)
 {
 #ifdef CF_HAVE_AVX2_KERNELS
-  if (__builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma"))
+  if (CF_LANES >= 8 && __builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma"))
     return &cf_avx2_kernels;
 #endif
   return &cf_baseline_kernels;

@@ -129,7 +129,8 @@ CF_INLINE CfHalves
 pair_weights (CfFloats low, CfFloats high)
 {
 #define EVEN(a, b) (a), (b), (a) + 2, (b) + 2, (a) + 4, (b) + 4, (a) + 6, (b) + 6
-  return CF_SHUFFLE (CfHalves, (CfHalves) (low + 768), (CfHalves) (high + 768), CF_EACH_LANE (EVEN, 8));
+  return CF_SHUFFLE (
+      CfHalves, (CfHalves) (low + 768), (CfHalves) (high + 768), CF_EACH_LANE (EVEN, 8));
 #undef EVEN
 }
 
@@ -248,7 +249,8 @@ filter_words (const CfTexelGroup *group, const CfRun *run, const Weights *across
         layout.kind.sample_bytes == 2 ? cf_fixed_to_halves (sums[0], format)
                                       : cf_fixed_to_bytes (sums[0], sums[1]));
   }
-  return !cf_texel_has_alpha (group, layout.kind) || cf_simd_is_opaque (common, group->alpha_channel);
+  return !cf_texel_has_alpha (group, layout.kind) ||
+      cf_simd_is_opaque (common, group->alpha_channel);
 }
 
 CF_INLINE CfFloats
@@ -286,7 +288,8 @@ filter_floats (const CfTexelGroup *group, const CfRun *run, const Weights *acros
         fetch_taps (from, run->offset + texel, layout, words);
 #pragma GCC unroll 4
         for (int i = 0; i < layout.taps; i++) {
-          CfFloats weight = load_weights (across, left + i, texel) * load_weights (down, row, texel);
+          CfFloats weight =
+              load_weights (across, left + i, texel) * load_weights (down, row, texel);
 
           if (alpha >= 0)
             weight *= get_sample (group, words, i, alpha, layout) + CF_LEAST_ALPHA;
@@ -298,7 +301,8 @@ filter_floats (const CfTexelGroup *group, const CfRun *run, const Weights *acros
     }
 #pragma GCC unroll 4
     for (int c = 0; c < layout.kind.channels; c++)
-      *(CfFloats *) &all_sums[(texel / SIDE * CF_TEXEL_CHANNELS + c) * SIDE + texel % SIDE] = sums[c];
+      *(CfFloats *) &all_sums[(texel / SIDE * CF_TEXEL_CHANNELS + c) * SIDE + texel % SIDE] =
+          sums[c];
   }
 }
 
@@ -345,8 +349,8 @@ filter_with_layout (const CfTexelGroup *group, const CfRun *run, const Weights *
     filter_floats (group, run, across, down, sums, layout, window, 3);
 #pragma GCC unroll 1
   for (int y = 0; y < CF_RUN_ROWS; y++)
-    cf_pack_sums (group, sums + y * CF_TEXEL_CHANNELS * SIDE, SIDE, texels.word[0] + y * texels.pitch,
-        texels.word[1] + y * texels.pitch, layout.kind);
+    cf_pack_sums (group, sums + y * CF_TEXEL_CHANNELS * SIDE, SIDE,
+        texels.word[0] + y * texels.pitch, texels.word[1] + y * texels.pitch, layout.kind);
 }
 
 CF_INLINE void
@@ -372,8 +376,8 @@ choose_taps (const CfRun *run)
 }
 
 CF_INLINE void
-filter_with_step (const CfTexelGroup *group, const CfRun *run, const Weights *across, const Weights *down, CfTileWords texels,
-    int step, CfTexelKind kind)
+filter_with_step (const CfTexelGroup *group, const CfRun *run, const Weights *across,
+    const Weights *down, CfTileWords texels, int step, CfTexelKind kind)
 {
   int taps = choose_taps (run);
 
@@ -386,8 +390,8 @@ filter_with_step (const CfTexelGroup *group, const CfRun *run, const Weights *ac
 }
 
 CF_INLINE void
-filter_with_kind (
-    const CfTexelGroup *group, const CfRun *run, const Weights *across, const Weights *down, CfTileWords texels, CfTexelKind kind)
+filter_with_kind (const CfTexelGroup *group, const CfRun *run, const Weights *across,
+    const Weights *down, CfTileWords texels, CfTexelKind kind)
 {
   int bytes = kind.channels * kind.sample_bytes;
 

@@ -60,7 +60,8 @@ filter_chunk_down (const CfScaleTile *tile, CfRect lines, int top, CfHalves *ban
 #pragma GCC unroll 1
   for (int i = 0; i < CF_HALVES; i++) {
     int line = lines.y + MIN (i, lines.height - 1);
-    const CfHalves *from = (const CfHalves *) tile->chunk + (down->first[line] - top) * CHUNK_VECTORS;
+    const CfHalves *from =
+        (const CfHalves *) tile->chunk + (down->first[line] - top) * CHUNK_VECTORS;
     const uint32_t *weights = down->fixed + line * taps;
     CfHalves sums[CHUNK_VECTORS] = { { 0 } };
 
@@ -124,8 +125,8 @@ filter_block_across (const CfScaleTile *tile, int first, CfHalves block[BLOCK], 
 }
 
 CF_INLINE void
-store_block (
-    const CfHalves block[BLOCK], CfFixedFormat format, uint8_t *to, ptrdiff_t pitch, int sample_bytes)
+store_block (const CfHalves block[BLOCK], CfFixedFormat format, uint8_t *to, ptrdiff_t pitch,
+    int sample_bytes)
 {
 #pragma GCC unroll 1
   for (int x = 0; x < BLOCK; x += 16 / sample_bytes, to += 16) {
@@ -168,7 +169,8 @@ scale_tile_as (const CfTexelGroup *group, const CfScaleTile *tile, bool *is_done
     for (int x = 0; x < output.width; x += BLOCK / kind.channels) {
       for (int i = 0; i < lines.height; i++) {
         for (int k = 0; k < kind.sample_bytes; k++)
-          __builtin_prefetch (cf_texel_address (group, &group->dst, output.x + x, y + i) + 48 * k, 1, 2);
+          __builtin_prefetch (
+              cf_texel_address (group, &group->dst, output.x + x, y + i) + 48 * k, 1, 2);
       }
       filter_block_across (tile, output.x + x, block, kind.channels);
       store_block (
@@ -186,7 +188,8 @@ scale_tile (const CfTexelGroup *group, const CfScaleTile *tile)
 {
   const CfTexelGroup own_group = *group; /* which no write can change */
   const CfFilters across = *tile->across, down = *tile->down;
-  const CfScaleTile own_tile = { &across, &down, tile->output, tile->source, tile->chunk, tile->band };
+  const CfScaleTile own_tile = { &across, &down, tile->output, tile->source, tile->chunk,
+    tile->band };
   bool is_done = false;
 
   CF_WITH_TEXEL_KIND (group, scale_tile_as, &own_group, &own_tile, &is_done);

@@ -93,7 +93,8 @@ cf_simd_multiply_pairs (CfHalves a, CfHalves b)
 #elif defined(__aarch64__)
   int16x8_t x = (int16x8_t) a, y = (int16x8_t) b;
 
-  return (CfInts) vpaddq_s32 (vmull_s16 (vget_low_s16 (x), vget_low_s16 (y)), vmull_high_s16 (x, y));
+  return (CfInts) vpaddq_s32 (
+      vmull_s16 (vget_low_s16 (x), vget_low_s16 (y)), vmull_high_s16 (x, y));
 #else
   CfInts sums;
 
@@ -110,7 +111,8 @@ cf_simd_clamp (CfHalves value, int16_t most)
   CfHalves zero = { 0 }, limit = zero + most;
 
 #ifdef __SSE2__
-  return (CfBits) CF_X86 (min_epi16, CF_X86 (max_epi16, (CfX86) value, (CfX86) zero), (CfX86) limit);
+  return (CfBits) CF_X86 (
+      min_epi16, CF_X86 (max_epi16, (CfX86) value, (CfX86) zero), (CfX86) limit);
 #else
   return (CfBits) ((value & (value > zero) & (value < limit)) | (limit & (value >= limit)));
 #endif
@@ -169,8 +171,8 @@ cf_simd_unzip (CfWords a, CfWords b, CfWords *even, CfWords *odd)
 #undef EVEN
 }
 
-/* Fills a vector with @size bytes, 4 or 8, from each of several @offsets. The second lane's start at
- * the fifth. Gather instructions are slower than this on most CPUs. */
+/* Fills a vector with @size bytes, 4 or 8, from each of several @offsets. The second lane's start
+ * at the fifth. Gather instructions are slower than this on most CPUs. */
 CF_INLINE CfWords
 cf_simd_collect (const uint8_t *base, const uint32_t *offsets, int size)
 {
@@ -181,7 +183,8 @@ cf_simd_collect (const uint8_t *base, const uint32_t *offsets, int size)
 #define PAIR(i) (memcpy (pairs, base + offsets[i], 8), _mm256_set1_epi64x ((int64_t) pairs[0]))
 #define BLEND _mm256_blend_epi32
   if (size == 4)
-    return (CfWords) BLEND (BLEND (BLEND (WORD (0), WORD (1), 2), BLEND (WORD (2), WORD (3), 8), 12),
+    return (CfWords) BLEND (
+        BLEND (BLEND (WORD (0), WORD (1), 2), BLEND (WORD (2), WORD (3), 8), 12),
         BLEND (BLEND (WORD (4), WORD (5), 32), BLEND (WORD (6), WORD (7), 128), 192), 240);
 
   CfX86 a = PAIR (0), b = PAIR (1), c = PAIR (4), d = PAIR (5);
@@ -200,7 +203,8 @@ cf_simd_collect (const uint8_t *base, const uint32_t *offsets, int size)
 #endif
 }
 
-/* Reads @count words, 1, 2 or 4, at each of CF_WORDS @offsets. A vector gets the same one of all. */
+/* Reads @count words, 1, 2 or 4, at each of CF_WORDS @offsets. A vector gets the same one of all.
+ */
 CF_INLINE void
 cf_simd_gather (const uint8_t *base, const uint32_t *offsets, int count, CfWords *words)
 {
@@ -222,8 +226,8 @@ cf_simd_gather (const uint8_t *base, const uint32_t *offsets, int count, CfWords
   }
 }
 
-/* Filters in fixed point. A sample fills a signed half, and a weight of 1 is 2^14. After a pass each
- * way, a sum has 14 bits, and room for a filter's overshoot. */
+/* Filters in fixed point. A sample fills a signed half, and a weight of 1 is 2^14. After a pass
+ * each way, a sum has 14 bits, and room for a filter's overshoot. */
 
 typedef struct {
   int up;

@@ -49,9 +49,8 @@ cf_words_sample (const CfTexelGroup *group, CfTexelKind kind, int channel, const
 }
 
 CF_INLINE void
-cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums,
-    int count, uint32_t *restrict low, uint32_t *restrict high,
-    CfTexelKind kind, int alpha)
+cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums, int count,
+    uint32_t *restrict low, uint32_t *restrict high, CfTexelKind kind, int alpha)
 {
   int per_word = 4 / kind.sample_bytes;
 
@@ -72,8 +71,8 @@ cf_pack_sums_as (const CfTexelGroup *restrict group, const float *restrict sums,
 
 /* Turns @count sums of each channel into words. */
 CF_INLINE void
-cf_pack_sums (const CfTexelGroup *group, const float *sums, int count,
-    uint32_t *low, uint32_t *high, CfTexelKind kind)
+cf_pack_sums (const CfTexelGroup *group, const float *sums, int count, uint32_t *low,
+    uint32_t *high, CfTexelKind kind)
 {
   if (kind.channels < 4 || !cf_weighs_by_alpha (group))
     cf_pack_sums_as (group, sums, count, low, high, kind, -1);

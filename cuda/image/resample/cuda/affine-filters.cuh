@@ -29,7 +29,8 @@ cf_tap_distance (const Axis &axis, float phase, int tap)
   return fmaf (phase, -axis.narrowing, ((float) (tap + 2) - axis.reach) * axis.narrowing);
 }
 
-/* Any filter where the picture does not shrink, or a bilinear one that is Widened. */
+/* Any filter where the picture does not shrink, or one that is Widened: bilinear to 3 or 4 taps,
+ * or bicubic to 5. */
 template <int Taps, bool Widened>
 struct CfFixedFilter {
   static constexpr int TAPS = Taps;
@@ -62,7 +63,7 @@ struct CfFixedFilter {
       find_weights (y.value, 1, down);
     }
     sum.template add<true> (group, corner, pitch, across, down);
-    return sum.template mean<true, (Taps > 2 && !Widened)> (group, 1);
+    return sum.template mean<true, (Taps > (Widened ? 4 : 2))> (group, 1);
   }
 
 private:
@@ -79,7 +80,9 @@ private:
     } else {
 #pragma unroll
       for (int i = 0; i < Taps; i++)
-        weights[i] = __saturatef (1 - fabsf (cf_tap_distance (axis, phase, i)));
+        weights[i] = Taps == 5
+            ? cf_filter_weight (CF_INTERPOLATION_BICUBIC, cf_tap_distance (axis, phase, i))
+            : __saturatef (1 - fabsf (cf_tap_distance (axis, phase, i)));
     }
 
     float total = weights[0];

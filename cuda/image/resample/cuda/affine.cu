@@ -218,6 +218,7 @@ cf_resample_affine_cuda (
   unsigned taken = 0;
   double ratio = 0;
   bool is_widened = false;
+  int taps = 0;
 
   for (int i = 0; i < job.n_groups; i++) {
     const CfTexelGroup &group = job.group[i];
@@ -228,6 +229,7 @@ cf_resample_affine_cuda (
     filter = group.across.filter;
     for (const CfFilterAxis *axis : { &group.across, &group.down }) {
       ratio = MAX (ratio, hypot (axis->position.per_x, axis->position.per_y));
+      taps = MAX (taps, axis->taps);
       is_widened = is_widened || axis->narrowing < 1;
     }
   }
@@ -240,6 +242,8 @@ cf_resample_affine_cuda (
   if (filter == CF_INTERPOLATION_BILINEAR && is_widened)
     return ratio <= 1.5 ? launch<CfFixedFilter<3, true>> (job, taken, stream, error)
                         : launch<CfFixedFilter<4, true>> (job, taken, stream, error);
+  if (filter == CF_INTERPOLATION_BICUBIC && taps == 5)
+    return launch<CfFixedFilter<5, true>> (job, taken, stream, error);
   if (is_widened)
     return launch<CfAnyFilter> (job, taken, stream, error);
   if (filter == CF_INTERPOLATION_BILINEAR)

@@ -203,6 +203,15 @@ stack_tiles (
   return batch;
 }
 
+/* So few that the affine kernel is quicker with both axes at once, and as precise. */
+static bool
+has_few_taps (const CfResampleJob &job, const CfTexelGroup &group)
+{
+  return group.across.filter == CF_INTERPOLATION_BILINEAR &&
+      MAX (group.across.taps, group.down.taps) <= 3 && group.alpha_channel < 0 &&
+      group.max_value < 1 << 10 && !job.outline.is_endless;
+}
+
 gboolean
 cf_resample_scale_cuda (
     const CfResampleJob &job, unsigned &pending, CfStream *stream, GError **error)
@@ -211,7 +220,7 @@ cf_resample_scale_cuda (
   int processors = cf_cuda_current_gpu ()->processors;
 
   for (int i = 0; i < job.n_groups; i++) {
-    if (job.group[i].method == CF_RESAMPLE_SCALE &&
+    if (job.group[i].method == CF_RESAMPLE_SCALE && !has_few_taps (job, job.group[i]) &&
         (cf_texel_bytes (&job.group[i]) <= 4 || cf_weighs_by_alpha (&job.group[i])))
       single.of[i] = choose_tiling (job.group[i]);
     if (single.of[i].columns > 0)

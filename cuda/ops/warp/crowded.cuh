@@ -1,5 +1,6 @@
-/* Around a pole of 360-degree video, a texel's filter spans up to a whole row of the source. A few
- * blocks would hold up the frame, so the tiles there have a kernel with far more threads. */
+/* Tiles whose texels each cover a great many of the source: in a thumbnail, or around a pole of
+ * 360-degree video, up to a whole row. A few blocks would hold up the frame, so these tiles have a
+ * kernel with far more threads. */
 #pragma once
 
 #include "ops/warp/tile.h"
@@ -24,13 +25,14 @@ cf_trace_spot (const CfWarpMap &map, const CfTexelGroup &group, int x, int y)
   return cf_spot_from_cross (&map, &group, cross);
 }
 
-/* Rectangles of tiles: an inner and an outer one for each pole and group. */
-struct CfPoleAreas {
+/* Rectangles of tiles: for each group, an inner and an outer one at each place of a pole. */
+struct CfCrowdedAreas {
   int count;
   struct {
     int group, lanes; /* threads for each texel */
     CfRect tiles;
-  } of[2 * 2 * CF_MAX_TEXEL_GROUPS];
+    int first_block;
+  } of[2 * 4 * CF_MAX_TEXEL_GROUPS];
 
   /* The first that has the tile, or else @count. */
   __device__ __forceinline__ int find (int group, int column, int row) const
@@ -50,5 +52,5 @@ struct CfPoleAreas {
 };
 
 /* Finds the @areas, and draws them. */
-gboolean cf_warp_draw_poles (
-    const CfWarpJob &job, CfPoleAreas &areas, CfStream *stream, GError **error);
+gboolean cf_warp_draw_crowded (
+    const CfWarpJob &job, CfCrowdedAreas &areas, CfStream *stream, GError **error);

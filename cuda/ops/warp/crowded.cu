@@ -1,4 +1,4 @@
-#include "ops/warp/poles.cuh"
+#include "ops/warp/crowded.cuh"
 
 #include "runtime/launch.cuh"
 
@@ -57,14 +57,20 @@ draw_texel (const CfWarpJob &job, const CfTexelGroup &group, CfTaps across, CfTa
 
 static __global__ void
 __launch_bounds__ (THREADS)
-    poles (const __grid_constant__ CfWarpJob job, const __grid_constant__ CfPoleAreas areas)
+    crowded (const __grid_constant__ CfWarpJob job, const __grid_constant__ CfCrowdedAreas areas)
 {
-  const auto &area = areas.of[blockIdx.y];
+  int index = areas.count - 1;
+
+  while (areas.of[index].first_block > (int) blockIdx.x)
+    index--;
+
+  const auto &area = areas.of[index];
   const CfTexelGroup &group = job.group[area.group];
-  int texel = (blockIdx.x * THREADS + threadIdx.x) / area.lanes, tile = texel / TILE_TEXELS;
+  int texel = ((blockIdx.x - area.first_block) * THREADS + threadIdx.x) / area.lanes,
+      tile = texel / TILE_TEXELS;
   int column = area.tiles.x + tile % area.tiles.width, row = area.tiles.y + tile / area.tiles.width;
 
-  if (areas.find (area.group, column, row) != (int) blockIdx.y)
+  if (areas.find (area.group, column, row) != index)
     return;
 
   /* The four texels of a warp lie apart, so that few of them are wide. */
@@ -73,7 +79,8 @@ __launch_bounds__ (THREADS)
   CfSpot spot = cf_trace_spot (job.map, group, x, y);
   float cover =
       x < group.dst.width && y < group.dst.height ? cf_spot_cover (&job, &group, &spot, x, y) : -1;
-  CfTaps across = cf_taps (job.interpolation, spot.x.at, cf_slope_stretch (spot.x), group.src.width);
+  CfTaps across =
+      cf_taps (job.interpolation, spot.x.at, cf_slope_stretch (spot.x), group.src.width);
   CfTaps down = cf_taps (job.interpolation, spot.y.at, cf_slope_stretch (spot.y), group.src.height);
 
   CF_WITH_TEXEL_KIND (&group, draw_texel, job, group, across, down, cover, x, y, area.lanes);
@@ -89,33 +96,67 @@ find_tiles (float centre, float radius, int shift, int length, int &first, int &
   count = (int) cf_clamp (ceilf ((centre + radius) / side), 0, all) - first;
 }
 
-gboolean
-cf_warp_draw_poles (const CfWarpJob &job, CfPoleAreas &areas, CfStream *stream, GError **error)
+/* Returns the blocks of all areas so far. */
+static int
+add_area (CfCrowdedAreas &areas, const CfWarpJob &job, CfWarpPoint centre, CfWarpPoint radius,
+    int lanes, int blocks)
 {
-  static const struct {
-    float ratio;
-    int lanes;
-  } rings[] = { { 24, 8 }, { 4.5f, 1 } };
-  int blocks = 0;
-
-  areas = {};
-  for (int i = 0; i < 4 * job.n_groups && job.interpolation != CF_INTERPOLATION_NEAREST; i++) {
-    const auto &ring = rings[i / 2 % 2];
-    const CfTexelGroup &group = job.group[i / 4];
-    CfWarpPoint pole = job.map.poles[i % 2];
-    /* A circle around the pole holds a whole row of the source, shrunk by the ratio. */
-    float radius = job.map.period / CF_RADIANS_PER_TURN / ring.ratio;
+  for (int i = 0; i < job.n_groups; i++) {
+    const CfTexelGroup &group = job.group[i];
     CfRect tiles;
 
-    if (isnan (pole.x + pole.y))
-      continue;
-    find_tiles (pole.x, radius, group.x_shift, group.dst.width, tiles.x, tiles.width);
-    find_tiles (pole.y, radius, group.y_shift, group.dst.height, tiles.y, tiles.height);
-    if (tiles.width * tiles.height == 0)
-      continue;
-    areas.of[areas.count++] = { i / 4, ring.lanes, tiles };
-    blocks = MAX (blocks, tiles.width * tiles.height * TILE_TEXELS / THREADS * ring.lanes);
+    find_tiles (centre.x, radius.x, group.x_shift, group.dst.width, tiles.x, tiles.width);
+    find_tiles (centre.y, radius.y, group.y_shift, group.dst.height, tiles.y, tiles.height);
+    if (tiles.width * tiles.height > 0)
+      areas.of[areas.count++] = { i, lanes, tiles, blocks };
+    blocks += tiles.width * tiles.height * (TILE_TEXELS / THREADS) * lanes;
   }
-  return areas.count == 0 ||
-      cf_launch<poles> ({ dim3 (blocks, areas.count), THREADS }, stream, error, job, areas);
+  return blocks;
+}
+
+/* The areas where a row of the source shrinks by more than @ratio. */
+static int
+add_poles (CfCrowdedAreas &areas, const CfWarpJob &job, float ratio, int lanes, int blocks)
+{
+  const CfWarpMap &map = job.map;
+  /* A circle around the pole holds a whole row. */
+  float reach = map.period / CF_RADIANS_PER_TURN / ratio, turn = 0;
+  CfWarpPoint radius = { reach, reach };
+
+  /* A panorama stretches the circle, and may part it. The less it is tilted, the more alike its
+   * rows and the source's are. */
+  if (map.projection == CF_PROJECTION_PANORAMA) {
+    float tilt = cf_max (hypotf (map.turn.y.x, map.turn.y.z), 1e-4f);
+    float per_radian =
+        fabsf (map.to_view.z.z) / cf_max (hypotf (map.to_view.x.x, map.to_view.x.y), 1e-12f);
+
+    turn = CF_RADIANS_PER_TURN * per_radian;
+    radius.y = cf_min (reach, sqrtf (reach * tilt * per_radian));
+    radius.x = radius.y / tilt;
+  }
+  for (CfWarpPoint pole : map.poles) {
+    if (!isfinite (pole.x + pole.y + radius.x + radius.y))
+      continue;
+    blocks = add_area (areas, job, pole, radius, lanes, blocks);
+    pole.x += pole.x < 0.5f * (float) job.width ? turn : -turn;
+    if (turn > 0)
+      blocks = add_area (areas, job, pole, radius, lanes, blocks);
+  }
+  return blocks;
+}
+
+gboolean
+cf_warp_draw_crowded (const CfWarpJob &job, CfCrowdedAreas &areas, CfStream *stream, GError **error)
+{
+  const int lanes = 8;
+  int blocks;
+
+  areas = {};
+  if (job.interpolation == CF_INTERPOLATION_NEAREST)
+    return TRUE;
+  if (job.map.width > 12 * job.width && job.map.height > 12 * job.height)
+    blocks = add_area (areas, job, { 0, 0 }, { CF_MAX_SIZE, CF_MAX_SIZE }, lanes, 0);
+  else
+    blocks = add_poles (areas, job, 4.5f, 1, add_poles (areas, job, 24, lanes, 0));
+  return blocks == 0 || cf_launch<crowded> ({ dim3 (blocks), THREADS }, stream, error, job, areas);
 }
