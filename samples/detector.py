@@ -3,57 +3,47 @@
 
     detector.py FILE | v4l2:///dev/videoN | rtsp://...
 
-On Debian and Ubuntu it needs python3-numpy and python3-gst-1.0.
+It needs the cudafilters package and GStreamer's bindings: see docs/python.md.
 """
 
 import sys
+from typing import Any
 
 import gi
 import numpy as np
-from numpy.typing import NDArray
+
+import cudafilters
 
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst  # noqa: E402
 
-SIDE = 640
-# The frame crosses the bus once. What comes back is a letterboxed tensor of three planes.
+# With video/x-raw(memory:CUDAMemory) here, the frame and its tensor are PyTorch's, and never leave the GPU.
 PIPELINE = (
     "uridecodebin name=source ! cudadehaze ! cudahistogram equalize=clahe post-messages=false"
-    f" ! cudarotate name=resize ! video/x-raw,format=RGBP,width={SIDE},height={SIDE},pixel-aspect-ratio=1/1"
-    " ! appsink name=sink sync=false max-buffers=2"
+    " ! video/x-raw,format=NV12 ! appsink name=sink sync=false max-buffers=2"
 )
 
 Box = tuple[float, float, float, float]
 
 
-def detect(planes: NDArray[np.uint8]) -> list[Box]:
+def detect(batch: Any) -> list[Box]:
     """Put your model here. This one finds what is red, as left, top, right and bottom."""
-    red, green, blue = planes.astype(np.int16)
-    rows, columns = np.nonzero(red - np.maximum(green, blue) > 120)
+    red, green, blue = batch[0]
+    rows, columns = np.nonzero(red - np.maximum(green, blue) > 0.45)
     return [(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)] if rows.size else []
 
 
-def map_back(box: Box, transform: Gst.ValueArray) -> Box:
-    """cudarotate's transform leads from the video to the tensor."""
-    forward = np.array([*(list(row) for row in transform), [0, 0, 1]])
-    left, top, right, bottom = box
-    x, y, _ = np.linalg.solve(forward, [[left, right, left, right], [top, top, bottom, bottom], [1, 1, 1, 1]])
-    return x.min(), y.min(), x.max(), y.max()
-
-
 def print_boxes(pipeline: Gst.Pipeline) -> None:
-    sink, resize = map(pipeline.get_by_name, ["sink", "resize"])
+    sink = pipeline.get_by_name("sink")
     while True:
         sample = sink.emit("try-pull-sample", Gst.SECOND // 10)
         if message := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
             raise message.parse_error()[0]
         if sample:
-            buffer = sample.get_buffer()
-            with buffer.map(Gst.MapFlags.READ) as mapped:
-                boxes = detect(np.ndarray((3, SIDE, SIDE), np.uint8, mapped.data))
-            for box in boxes:
-                edges = " ".join(f"{edge:.0f}" for edge in map_back(box, resize.get_property("transform")))
-                print(f"{buffer.pts / Gst.SECOND:.2f} s: box {edges}")
+            batch, (matrix,) = cudafilters.to_tensor(cudafilters.from_sample(sample), size=(640, 640))
+            for left, top, right, bottom in detect(batch):
+                edges = " ".join(f"{edge:.0f}" for edge in [*matrix @ (left, top, 1), *matrix @ (right, bottom, 1)])
+                print(f"{sample.get_buffer().pts / Gst.SECOND:.2f} s: box {edges}")
         elif sink.get_property("eos"):
             return
 

@@ -96,3 +96,4 @@ endforeach
 
 subdir('benchmarks')
 subdir('scripts')
+subdir('python')

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from workbench import (
     BACKEND,
-    BACKEND,
     CAMERA,
     CAMERA_CAPS,
-    FOR_JPEG,
     LANDSCAPE,
     PATIENCE,
     SAMPLES,
@@ -137,20 +135,6 @@ class Samples(Workbench):
                 " t. ! queue ! cudadehaze ! filesink location=clear.rgb"
             )
             self.execute(python, "-c", NUMPY_CHECK, str(width))
-
-    def test_detector_boxes_map_back(self):
-        python = self.find_python("gi, numpy")
-        self.require("compositor")
-        self.launch(
-            f"compositor name=scene sink_1::xpos=900 sink_1::ypos=100 ! video/x-raw,{FOR_JPEG} ! jpegenc ! qtmux"
-            f" ! filesink location=car.mov {footage('width=1280,height=720', 'num-buffers=3')} ! scene.sink_0"
-            " videotestsrc pattern=red num-buffers=3 ! video/x-raw,width=200,height=120,framerate=10/1 ! scene.sink_1"
-        )
-        boxes = re.findall(r"box (.*)", self.execute(python, SOURCE / "samples/detector.py", "car.mov"))
-        self.assertEqual(len(boxes), 3)
-        for box in boxes:
-            for edge, expected in zip(box.split(), [900, 100, 1100, 220], strict=True):
-                self.assertAlmostEqual(float(edge), expected, delta=3)
 
     def test_look_around(self):
         """Dragging left by a quarter of a view of 90 degrees turns right, and dragging down looks up."""
