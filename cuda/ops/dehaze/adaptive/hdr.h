@@ -3,6 +3,7 @@
  * polynomials, which both backends evaluate faster than they look up a table. */
 #pragma once
 
+#include "image/transfer.h"
 #include "ops/dehaze/recovery.h"
 
 #define CF_CURVE_TERMS 8
@@ -48,13 +49,7 @@ cf_hdr_slope (const CfHdrCurves *curves, float signal)
 CF_INLINE float
 cf_hdr_from_sdr (const CfHdrCurves *curves, float level)
 {
-  level = cf_max (level, 0);
-#ifdef __CUDA_ARCH__
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(level));
-#else
-  level = sqrtf (level);
-#endif
-  return cf_curve_at (&curves->from_sdr, level);
+  return cf_curve_at (&curves->from_sdr, cf_square_root (cf_max (level, 0)));
 }
 
 /* As cf_roll_off() does for light. */

@@ -120,9 +120,9 @@ store_row (const CfAdaptive *adaptive, int estimate, const CfRect *area, int y,
 /* Some cells of a row that lie in one strip, and how much of each column they take. */
 typedef struct {
   int first, count;
-  int left, taps; /* where the strip begins; the columns of each cell */
+  int left, taps; /* where the strip begins; the columns of each cell, in fours */
   int starts[CF_CELLS];
-  float shares[CF_STRIP_WIDTH + 2 * CF_CELLS];
+  float shares[CF_STRIP_WIDTH + 5 * CF_CELLS];
 } Cells;
 
 CF_INLINE void
@@ -131,7 +131,7 @@ place_cells (const CfRect *area, int first, Cells *cells)
   cells->first = first;
   cells->count = MIN (CF_CELLS - first, (CF_STRIP_WIDTH - 2) * CF_CELLS / area->width);
   cells->left = (int) cf_cell_edge (area->x, area->width, first) & ~1;
-  cells->taps = cf_divide_up (area->width, CF_CELLS) + (area->width % CF_CELLS > 0);
+  cells->taps = (cf_divide_up (area->width, CF_CELLS) + (area->width % CF_CELLS > 0) + 3) & ~3;
   for (int i = 0; i < cells->count; i++) {
     float from = cf_cell_edge (area->x - cells->left, area->width, first + i);
     float to = cf_cell_edge (area->x - cells->left, area->width, first + i + 1);
@@ -152,8 +152,8 @@ sum_across (const Cells *cells, const CfColumn *columns, CfColumn *restrict sums
     const Terms *column = (const Terms *) columns + cells->starts[i];
     Terms sum = { 0 };
 
-    for (int tap = 0; tap < cells->taps; tap++)
-      sum += column[tap] * *share++;
+    for (int tap = 0; tap < cells->taps; tap += 4, column += 4, share += 4)
+      sum += column[0] * share[0] + column[1] * share[1] + column[2] * share[2] + column[3] * share[3];
     *(Terms *) &sums[cells->first + i] = sum;
   }
 }
@@ -164,7 +164,7 @@ make_rows (const void *data, int begin, int end, int worker)
   const CfAdaptive *adaptive = data;
   int estimate = begin / CF_CELLS;
   CfRect area = cf_thumbnail_area (adaptive, &adaptive->scratch->before.borders, estimate);
-  CfColumn sums[TASK_ROWS][CF_CELLS], columns[CF_STRIP_WIDTH + 2] = { 0 };
+  CfColumn sums[TASK_ROWS][CF_CELLS], columns[CF_STRIP_WIDTH + 5] = { 0 };
   Cells cells;
 
   for (int first = 0; first < CF_CELLS; first += cells.count) {
