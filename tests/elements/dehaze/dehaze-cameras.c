@@ -151,6 +151,76 @@ GST_START_TEST (a_surround_neither_misleads_nor_changes)
 }
 GST_END_TEST
 
+/* What a small and a large rotation leave, and a lens correction that pulls in the sides. */
+static gboolean
+is_left_empty (int shape, int x, int y)
+{
+  double u = x + 0.5 - WIDTH / 2.0, v = y + 0.5 - HEIGHT / 2.0, angle = shape ? 0.4 : 0.07;
+
+  if (shape == 2)
+    return fabs (u) > 0.42 * WIDTH + 0.001 * WIDTH * v * v / 90 ||
+        fabs (v) > 0.4 * HEIGHT + 0.001 * HEIGHT * u * u / 220;
+  return fabs (u * cos (angle) + v * sin (angle)) > WIDTH / 2.0 ||
+      fabs (v * cos (angle) - u * sin (angle)) > HEIGHT / 2.0;
+}
+
+GST_START_TEST (empty_corners_do_not_weaken_it)
+{
+  g_autoptr (Picture) plain = town (GST_VIDEO_FORMAT_RGB);
+  g_autoptr (Picture) cut = picture_copy (plain);
+  const double *paint = paints[__i__ < 3 ? 0 : 3];
+  FogArea middle = { 0.3, 0.25, 0.7, 0.75 };
+
+  FOG_FOR_PIXELS (cut, FOG_EVERYWHERE)
+  {
+    for (int c = 0; c < 3 && is_left_empty (__i__ % 3, x, y); c++)
+      PICTURE_AT (cut, c, x, y) = paint[c];
+  }
+
+  g_autoptr (Picture) expected = fog_dehaze (plain, "", NULL);
+  g_autoptr (Picture) out = fog_dehaze (cut, "", NULL);
+
+  FOG_FOR_PIXELS (cut, FOG_EVERYWHERE)
+  {
+    for (int c = 0; c < 3 && is_left_empty (__i__ % 3, x, y); c++)
+      fail_unless_equals_float (PICTURE_AT (out, c, x, y), paint[c]);
+  }
+  fog_assert_between (
+      fog_distance (out, plain, middle) / fog_distance (expected, plain, middle), 0.9, 1.15);
+}
+GST_END_TEST
+
+static Picture *
+turned (const Picture *picture, int columns)
+{
+  Picture *result = picture_copy (picture);
+
+  for (int c = 0; c < picture->n_components; c++) {
+    int width = picture->width[c], by = columns * width / picture->width[0];
+
+    for (int i = 0; i < width * picture->height[c]; i++)
+      PICTURE_AT (result, c, (i + by) % width, i / width) = picture->samples[c][i];
+  }
+  return result;
+}
+
+/* Then no column is special. An eighth of the width is a whole pixel of the coarsest layer. */
+GST_START_TEST (with_wrap_a_panorama_has_no_seam)
+{
+  g_autoptr (Picture) plain = town (__i__ ? GST_VIDEO_FORMAT_NV12 : GST_VIDEO_FORMAT_RGB);
+  g_autoptr (Picture) other = turned (plain, WIDTH * 3 / 8);
+
+  for (int wraps = 0; wraps < 2; wraps++) {
+    const gchar *properties = wraps ? "denoise=0 wrap=true" : "denoise=0";
+    g_autoptr (Picture) out = fog_dehaze (plain, properties, NULL);
+    g_autoptr (Picture) expected = turned (out, WIDTH * 3 / 8);
+    g_autoptr (Picture) actual = fog_dehaze (other, properties, NULL);
+
+    fog_assert_between (picture_difference (actual, expected), wraps ? 0 : 3, wraps ? 1 : 255);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (transparent_pixels_neither_mislead_nor_change)
 {
   g_autoptr (Picture) one = town (GST_VIDEO_FORMAT_RGBA);
@@ -266,6 +336,8 @@ cameras_suite (void)
   tcase_add_test (cases, smeared_bars_are_found);
   tcase_add_test (cases, bars_that_come_and_go_are_followed);
   tcase_add_loop_test (cases, a_surround_neither_misleads_nor_changes, 0, G_N_ELEMENTS (paints));
+  tcase_add_loop_test (cases, empty_corners_do_not_weaken_it, 0, 5);
+  tcase_add_loop_test (cases, with_wrap_a_panorama_has_no_seam, 0, 2);
   tcase_add_loop_test (cases, transparent_pixels_neither_mislead_nor_change, 0, 2);
   tcase_add_test (cases, a_caption_keeps_its_color);
   tcase_add_loop_test (cases, ten_or_twelve_bits_in_sixteen_are_not_night, 0, 2);

@@ -101,6 +101,66 @@ GST_START_TEST (a_truck_causes_no_pumping)
 }
 GST_END_TEST
 
+static double
+largest_change_of_a_patch (const Picture *a, const Picture *b)
+{
+  double largest = 0;
+
+  for (int row = 0; row < 8; row++) {
+    for (int column = 0; column < 8; column++) {
+      FogArea patch = { column / 8.0, row / 8.0, (column + 1) / 8.0, (row + 1) / 8.0 };
+
+      largest = fmax (largest, fabs (fog_mean (a, patch) - fog_mean (b, patch)));
+    }
+  }
+  return largest;
+}
+
+GST_START_TEST (a_noisy_fixed_view_is_steady)
+{
+  g_autoptr (GstHarness) harness = start (__i__ % 2 ? "denoise=0" : "");
+  g_autoptr (Picture) last = NULL;
+  FogScene scene = FOG_SCENE;
+  FogReport report;
+
+  scene.light = __i__ < 2 ? 1 : 0.35;
+  scene.noise = 2.5 / 255;
+  for (int frame = 0; frame < 20; frame++) {
+    scene.seed = frame;
+
+    Picture *out = play (harness, scene, frame, &report);
+
+    if (last)
+      fog_assert_between (largest_change_of_a_patch (out, last), 0, 2);
+    g_clear_pointer (&last, picture_free);
+    last = out;
+  }
+}
+GST_END_TEST
+
+/* Where a pole has been, and no longer is near, the picture is as it was before. */
+GST_START_TEST (what_moves_leaves_no_trail)
+{
+  g_autoptr (GstHarness) harness = start ("");
+  FogScene scene = FOG_SCENE;
+  FogReport report;
+  g_autoptr (Picture) before = play (harness, scene, 0, &report);
+  double speed = __i__ ? 0.04 : 0.01;
+
+  scene.box_level = 0.1;
+  for (int frame = 1; frame * speed < 0.9; frame++) {
+    FogArea behind = { frame * speed - 0.3, 0.3, frame * speed - 0.2, 0.7 };
+
+    scene.box = (FogArea){ frame * speed - 0.05, 0.3, frame * speed, 0.7 };
+
+    g_autoptr (Picture) out = play (harness, scene, frame, &report);
+
+    if (behind.left >= 0)
+      fog_assert_between (fog_distance (out, before, behind), 0, 2);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (a_change_that_stays_is_taken_up)
 {
   g_autoptr (GstHarness) harness = start ("");
@@ -162,6 +222,23 @@ GST_START_TEST (smoothing_counts_seconds_not_frames)
 }
 GST_END_TEST
 
+/* Only the frames that are reported are measured then, and each stands for those before it. */
+GST_START_TEST (smoothing_counts_the_frames_between_reports)
+{
+  g_autoptr (GstHarness) harness = start ("strength=0 smoothing=1 interval=1000000000");
+  g_autoptr (Picture) redder = small_picture (redder_scene ());
+  FogReport from, to, report;
+
+  picture_free (by_itself (redder_scene (), &to));
+  picture_free (play (harness, FOG_SCENE, 0, &from));
+  for (int frame = 1; frame < 30; frame++)
+    gst_buffer_unref (cf_test_harness_process (
+        harness, cf_test_stamp (cf_test_buffer (redder, CF_TEST_LAYOUT_DEFAULT), frame)));
+  picture_free (play (harness, redder_scene (), 30, &report));
+  fog_assert_between (report.rgb[0] - (to.rgb[0] + (from.rgb[0] - to.rgb[0]) / G_E), -1, 1);
+}
+GST_END_TEST
+
 enum {
   BY_FLUSH,
   BY_NEW_STREAM,
@@ -209,9 +286,12 @@ time_suite (void)
 
   tcase_add_test (cases, fog_that_rolls_in_is_followed_smoothly);
   tcase_add_loop_test (cases, a_truck_causes_no_pumping, 0, 4);
+  tcase_add_loop_test (cases, a_noisy_fixed_view_is_steady, 0, 4);
+  tcase_add_loop_test (cases, what_moves_leaves_no_trail, 0, 2);
   tcase_add_test (cases, a_change_that_stays_is_taken_up);
   tcase_add_loop_test (cases, a_cut_adapts_at_once, 0, 3);
   tcase_add_loop_test (cases, smoothing_counts_seconds_not_frames, 0, 2);
+  tcase_add_test (cases, smoothing_counts_the_frames_between_reports);
   tcase_add_loop_test (cases, smoothing_starts_afresh, 0, N_RESETS);
   return suite;
 }

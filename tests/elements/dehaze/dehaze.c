@@ -69,7 +69,7 @@ check_against_the_cpu (const Picture *picture, const gchar *properties, CfTestLa
 GST_START_TEST (matches_the_cpu)
 {
   static const gchar *const properties[] = { "", "strength=1.6 far-strength=0.4 relight=0",
-    "airlight=0xffd8c8b0 min-transmission=0.3", "roi-x=9 roi-y=5 relight=1" };
+    "airlight=0xffd8c8b0 min-transmission=0.3", "roi-x=9 roi-y=5 relight=1 wrap=true" };
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
   for (guint i = 0; i < G_N_ELEMENTS (properties); i++) {

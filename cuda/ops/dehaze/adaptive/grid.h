@@ -135,7 +135,8 @@ cf_grid_steady (const CfAdaptive *adaptive, const CfTemporalShared *shared,
   cf_block_sum (sums, 4);
 
   float per_light = cf_reciprocal (cf_max (sums[0], 1e-4f)), loss = sums[1] * per_light;
-  float slope = cf_max (sums[2] * per_light, 1e-4f), most = CF_STEADYING * sums[3] / CF_NODES;
+  float slope = cf_max (sums[2] * per_light, 1e-4f);
+  float most = CF_STEADYING * cf_ramp (sums[3] / CF_NODES, CF_MOVING_VIEW / 2, CF_MOVING_VIEW);
   bool afresh = cf_temporal_drops_nodes (adaptive, shared) || adaptive->job.retune;
   float steady =
       cf_dehaze_smooth (adaptive->scratch->before.loss, loss, afresh ? 1 : adaptive->pace);
