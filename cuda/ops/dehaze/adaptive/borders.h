@@ -132,24 +132,34 @@ cf_bar_distance (CfRgb a, CfRgb b)
   return cf_max (fabsf (cf_luma (a.r - b.r, a.g - b.g, a.b - b.b)), 0.3f * cf_rgb_distance (a, b));
 }
 
-/* Returns how many of a line's samples have this @color, and gives their @mean. */
-CF_BLOCK int
-cf_line_matches (const CfRgb *line, CfRgb color, CfRgb *mean)
+/* Of the samples of a line that have some colour. */
+typedef struct {
+  int count;
+  CfRgb mean;
+  float spread; /* their mean distance from that colour */
+} CfMatches;
+
+CF_BLOCK CfMatches
+cf_line_matches (const CfRgb *line, CfRgb color)
 {
-  CfRgb sum = { 0, 0, 0 };
-  int count = 0;
+  CfMatches matches = { 0, { 0, 0, 0 }, 0 };
 
   CF_UNROLL (4)
   for (int i = 0; i < CF_LINE_SAMPLES; i++) {
-    bool same = cf_bar_distance (line[i], color) < CF_EDGE_STEP;
+    float distance = cf_bar_distance (line[i], color), same = distance < CF_EDGE_STEP ? 1 : 0;
 
-    sum.r += same ? line[i].r : 0;
-    sum.g += same ? line[i].g : 0;
-    sum.b += same ? line[i].b : 0;
-    count += same;
+    matches.count += distance < CF_EDGE_STEP;
+    matches.mean.r += same * line[i].r;
+    matches.mean.g += same * line[i].g;
+    matches.mean.b += same * line[i].b;
+    matches.spread += same * distance;
   }
-  *mean = cf_rgb_scale (sum, cf_reciprocal ((float) MAX (count, 1)));
-  return count;
+
+  float share = cf_reciprocal ((float) MAX (matches.count, 1));
+
+  matches.mean = cf_rgb_scale (matches.mean, share);
+  matches.spread *= share;
+  return matches;
 }
 
 CF_INLINE int
@@ -171,9 +181,8 @@ cf_borders_find_flat_sides (const CfAdaptive *adaptive, float white, CfSide *sid
   cf_block_sync ();
   CF_BLOCK_FOR (i, 4 * CF_LINE_SAMPLES) {
     CfSide *side = &sides[i % 4];
-    CfRgb mean;
 
-    side->matches[i / 4] = (uint8_t) cf_line_matches (side->line, side->line[i / 4], &mean);
+    side->matches[i / 4] = (uint8_t) cf_line_matches (side->line, side->line[i / 4]).count;
   }
   cf_block_sync ();
   CF_BLOCK_FOR (s, 4) {
@@ -184,9 +193,8 @@ cf_borders_find_flat_sides (const CfAdaptive *adaptive, float white, CfSide *sid
       best = side->matches[i] > side->matches[best] ? i : best;
     side->from = 0;
     side->to = cf_side_length (&adaptive->job.visible, s) * 2 / 5;
-    side->is_flat =
-        cf_line_matches (side->line, side->line[best], &side->color) >= CF_MOST_OF_A_LINE &&
-        side->to > 2;
+    side->color = cf_line_matches (side->line, side->line[best]).mean;
+    side->is_flat = side->matches[best] >= CF_MOST_OF_A_LINE && side->to > 2;
   }
   cf_block_sync ();
 }
@@ -274,14 +282,12 @@ cf_borders_find_bars (
   CF_BLOCK_FOR (s, 4) {
     CfSide *side = &sides[s];
     int old = before ? cf_bar_depth (visible, &before->picture, s) : 0;
-    CfRgb inmost;
-
-    cf_line_matches (side->line, side->color, &inmost);
-
+    CfMatches inmost = cf_line_matches (side->line, side->color);
     bool stays = side->is_flat && old > 0 && side->to >= old - 1 &&
         cf_bar_distance (side->color, before->bars[s]) < CF_BAR_FLATNESS;
     bool ends = side->is_flat && cf_line_count (side->flags[0]) >= CF_MOST_OF_A_LINE &&
-        cf_bar_distance (side->color, inmost) < CF_BAR_FLATNESS;
+        cf_bar_distance (side->color, inmost.mean) < CF_BAR_FLATNESS &&
+        inmost.spread < 1.5f * CF_BAR_FLATNESS;
 
     side->to = stays && (!ends || side->to <= old + 1) ? old : ends ? side->to : 0;
     shared->found.bars[s] = side->color;

@@ -13,11 +13,11 @@
 /* Of a line's 24 samples, so many make it a bar's. The rest may be a caption. */
 #define CF_MOST_OF_A_LINE 14
 
-/* The temporal filter. A node or a zone has changed if its luma has, by this share of the
- * picture's mean. Noise, averaged over so many pixels, stays below that. */
+/* The temporal filter. A node or a zone has changed if its luma has, by this share of the picture's
+ * mean. Light flickers by less. */
 #define CF_CHANGE 0.025f
-/* A darker picture counts as this bright, since noise does not fade with the light. */
-#define CF_DIM 0.4f
+/* It must also change by more than sensor noise of this standard deviation explains. */
+#define CF_NOISE 0.02f
 /* Seconds for which a node goes on following the network after a change. The network sees some way
  * around a node, so what has just left it would leave a trail. */
 #define CF_SETTLING 0.5f

@@ -11,7 +11,7 @@ typedef struct {
   float sums[2][CF_SCENE_LEVELS]; /* of luma times weight, and of weight */
   float zones[CF_SCENE_LEVELS];
   float weight; /* of this frame, for the scene as a whole */
-  float held, least_change;
+  float held, level;
   float change[CF_GRID_SIZE + 2][CF_GRID_SIZE + 2]; /* of each node, in a margin */
 } CfTemporalShared;
 
@@ -27,6 +27,16 @@ cf_borders_differ (const CfBorders *now, const CfBorders *before)
   return now->white != before->white ||
       50 * abs (now->picture.width - before->picture.width) > now->picture.width ||
       50 * abs (now->picture.height - before->picture.height) > now->picture.height;
+}
+
+/* In the mean luma of one of the @parts of an @area. Noise reaches half of it only at four standard
+ * deviations. A codec's is alike over whole blocks, so more pixels than two hold do not help. */
+CF_INLINE float
+cf_least_change (const CfRect *area, int parts, float level)
+{
+  float pixels = cf_min ((float) area->width * (float) area->height / (float) parts, 2 * 16 * 16);
+
+  return cf_max (CF_CHANGE * level, cf_divide (8 * CF_NOISE, cf_square_root (pixels)));
 }
 
 /* Something that passes by changes some of the region's zones, and says nothing new of the haze. */
@@ -45,9 +55,12 @@ cf_temporal_weigh_zones (const CfAdaptive *adaptive, CfTemporalShared *shared)
     light += shared->sums[0][zone];
     weight += shared->sums[1][zone];
   }
-  shared->least_change = CF_CHANGE * cf_max (cf_mean_level (light, weight), CF_DIM);
+  shared->level = cf_mean_level (light, weight);
+
+  float least_change = cf_least_change (&job->settings.roi, CF_SCENE_LEVELS, shared->level);
+
   for (int zone = 0; zone < CF_SCENE_LEVELS; zone++)
-    strays += fabsf (shared->zones[zone] - before->quiet_zones[zone]) > shared->least_change;
+    strays += fabsf (shared->zones[zone] - before->quiet_zones[zone]) > least_change;
 
   float held = afresh || strays == 0 ? 0 : before->held + job->elapsed;
   bool holds = held > 0 && held < CF_LONGEST_HOLD * job->settings.smoothing &&
@@ -114,7 +127,8 @@ cf_temporal_weigh_nodes (const CfAdaptive *adaptive, CfTemporalShared *shared, C
   CfAdaptiveState *state = &adaptive->job.state->adaptive;
   const int size = CF_GRID_SIZE;
   bool afresh = cf_temporal_drops_nodes (adaptive, shared), wraps = adaptive->job.settings.wrap;
-  float per_change = cf_reciprocal (shared->least_change),
+  float per_change = cf_reciprocal (
+            cf_least_change (&adaptive->scratch->before.borders.picture, CF_NODES, shared->level)),
         least_weight = afresh ? 1 : shared->weight;
   float settling = adaptive->settling, most = afresh ? 0 : 1;
 

@@ -153,7 +153,8 @@ sum_across (const Cells *cells, const CfColumn *columns, CfColumn *restrict sums
     Terms sum = { 0 };
 
     for (int tap = 0; tap < cells->taps; tap += 4, column += 4, share += 4)
-      sum += column[0] * share[0] + column[1] * share[1] + column[2] * share[2] + column[3] * share[3];
+      sum +=
+          column[0] * share[0] + column[1] * share[1] + column[2] * share[2] + column[3] * share[3];
     *(Terms *) &sums[cells->first + i] = sum;
   }
 }
