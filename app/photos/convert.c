@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "options.h"
 #include "photos/image.h"
 
 #define FIRST_TRANSPOSING_ORIENTATION 5
@@ -66,12 +67,25 @@ update_metadata (Photo *photo, const PhotoKind *kind, const CfPicture *in, const
   metadata_update (metadata, change);
 }
 
+static Effects *
+open_effects (const EffectSettings *settings, int orientation, gboolean turns_back, GError **error)
+{
+  static const Direction directions[] = { 0, DIRECTION_IDENTITY, DIRECTION_HORIZ, DIRECTION_180,
+    DIRECTION_VERT, DIRECTION_UL_LR, DIRECTION_90R, DIRECTION_UR_LL, DIRECTION_90L };
+  EffectSettings still = *settings;
+  g_auto (GStrv) dehaze = g_strdupv (settings->dehaze);
+
+  /* No picture follows, so none is remembered. */
+  settings_append (&dehaze, "smoothing", "0");
+  still.dehaze = dehaze;
+  /* The codecs set the pace, so opening a GPU does not pay. */
+  return effects_new (device_for_work (0), &still, directions[orientation], turns_back, error);
+}
+
 GBytes *
 photo_convert (Photo *photo, const PhotoKind *kind, const EffectSettings *settings, int quality,
     GError **error)
 {
-  static const Direction directions[] = { 0, DIRECTION_IDENTITY, DIRECTION_HORIZ, DIRECTION_180,
-    DIRECTION_VERT, DIRECTION_UL_LR, DIRECTION_90R, DIRECTION_UR_LL, DIRECTION_90L };
   int orientation = photo_orientation (photo);
   gboolean changes_layout = effect_settings_change_layout (settings);
   gboolean turns_back = kind == photo->kind && !changes_layout;
@@ -87,9 +101,7 @@ photo_convert (Photo *photo, const PhotoKind *kind, const EffectSettings *settin
     in = photo->planes;
   describe_pixels (&photo->metadata, &in);
 
-  /* The codecs set the pace, so opening a GPU does not pay. */
-  g_autoptr (Effects) effects =
-      effects_new (device_for_work (0), settings, directions[orientation], turns_back, error);
+  g_autoptr (Effects) effects = open_effects (settings, orientation, turns_back, error);
 
   if (!effects)
     return NULL;
