@@ -298,7 +298,7 @@ open_with (EncoderSetup *setup, VideoContext *context, const EncoderSettings *se
       settings->frame_rate.den, G_MAXUINT16);
   codec->time_base = av_inv_q (codec->framerate);
   /* FFmpeg's own encoders would hold a frame back for each thread. */
-  codec->thread_count = settings->is_live && !is_x26x (found) ? 1 : 0;
+  codec->thread_count = settings->is_live && !is_x26x (found) ? 1 : settings->threads;
   if (settings->wants_global_header)
     codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
   if (!is_nvenc (found))

@@ -10,7 +10,8 @@ typedef struct {
   AVRational frame_rate;
   int quality; /* from 1 to 100 */
   gboolean wants_global_header;
-  int width; /* to scale to, or 0 */
+  int width;   /* to scale to, or 0 */
+  int threads; /* of a software encoder, or 0 for one a core */
 
   /* Holds no frame back, gives 8-bit 4:2:0, and has keyframes where pict_type asks for them. */
   gboolean is_live;
