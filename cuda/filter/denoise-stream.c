@@ -5,11 +5,11 @@ cf_denoise_stream_run (CfDenoiseStream *stream, CfWork *work, guint slot, CfDeno
 {
   gboolean fresh;
 
-  if (!(job->state = cf_work_scratch (work, slot, cf_denoise_state_size (&job->src), &fresh)))
+  if (!(job->state = cf_work_scratch (work, slot, cf_denoise_state_size (job), &fresh)))
     return FALSE;
   /* A crop may change with no new caps, and a frame that was only measured left no history. */
   if (fresh || stream->width != job->dst.width || stream->height != job->dst.height)
-    *stream = (CfDenoiseStream){ 0, job->dst.width, job->dst.height };
+    *stream = (CfDenoiseStream){ 0, job->dst.width, job->dst.height, stream->is_photo };
   job->frame = stream->frames++;
   return cf_work_run (work, &cf_denoise_operation, job);
 }
@@ -23,6 +23,6 @@ cf_denoise_stream_correct (CfDenoiseStream *stream, CfWork *work, guint slot, co
     return FALSE;
 
   CfDenoiseJob job = { *src, *correction, .writes_correction = true, .strength = (float) strength,
-    .temporal = true };
+    .temporal = !stream->is_photo };
   return cf_denoise_stream_run (stream, work, slot, &job);
 }

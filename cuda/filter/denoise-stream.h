@@ -10,6 +10,7 @@ G_BEGIN_DECLS
 typedef struct {
   guint64 frames;
   int width, height; /* of the last dst */
+  bool is_photo;     /* cf_denoise_stream_correct() is to keep no history */
 } CfDenoiseStream;
 
 /* Runs @job, whose `state` and `frame` it fills in. The history is in the scratch memory @slot. */

@@ -34,7 +34,8 @@ report_kernels (GstVideoFormat format, int height, double budget)
 
   bench_frames (bench, &info, NULL, stream.src);
   bench_frames (bench, &info, NULL, stream.dst);
-  stream.job.state = bench_alloc (bench, CF_MEMORY_DEVICE, cf_denoise_state_size (stream.src));
+  stream.job.src = stream.src[0];
+  stream.job.state = bench_alloc (bench, CF_MEMORY_DEVICE, cf_denoise_state_size (&stream.job));
 
   double time = bench_time (bench, run_frame, &stream);
   if (budget > 0)

@@ -130,7 +130,7 @@ measure_tiles (History *history, const Tuning *tuning)
       variance += residual (history, tuning, 4 * tx + i % 4, 4 * ty + i / 4) / 16;
     }
 
-    double roughness = pow (high - low, 2) / (3 * variance + pow (tuning->step, 2));
+    double roughness = pow (high - low, 2) / (3 * variance + pow (2 * tuning->step, 2));
     AT (history->tile_mean, tx, ty) = mean;
     AT (history->tile_flatness, tx, ty) = CLAMP ((3 - roughness) / 2, 0, 1);
   }
@@ -241,7 +241,8 @@ denoise_reference_filter (DenoiseReference *reference, const Picture *input)
     /* Both kinds of chroma go by the first. */
     if (c < 2)
       band_limit = 6 *
-          CLAMP (1.5 * pow (tuning.step, 2) - tuning.variance / boost, 1e-7, pow (tuning.step, 2));
+          CLAMP (
+              1.4 * pow (tuning.step, 2) - 2 * tuning.variance / boost, 1e-7, pow (tuning.step, 2));
     tuning.band_limit = band_limit;
 
     g_autoptr (Map) result = filter_channel (&reference->history[c], channel, tuning);

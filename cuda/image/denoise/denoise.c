@@ -27,19 +27,20 @@ take (uint8_t *memory, gsize *used, gsize size)
 }
 
 static State
-lay_out (const CfFrame *src, uint8_t *memory, gsize *used)
+lay_out (const CfFrame *src, bool temporal, uint8_t *memory, gsize *used)
 {
   State state = { take (memory, used, sizeof (CfNoiseState)) };
 
   for (int i = 0; i < 2; i++) {
     state.noise[i] = take (memory, used, sizeof (CfNoise));
     for (int c = 0; c < cf_channel_count (&src->format); c++) {
-      gsize samples = (gsize) pad (cf_channel_width (src, c)) * pad (cf_channel_height (src, c));
+      gsize columns = pad (cf_channel_width (src, c)), rows = pad (cf_channel_height (src, c));
+      gsize samples = columns * (temporal ? rows : 2);
       CfDenoiseHistory *history = &state.history[i][c];
 
       history->means = take (memory, used, samples * sizeof *history->means);
       history->gains = take (memory, used, samples / 4);
-      history->tiles = take (memory, used, samples / 64 * sizeof *history->tiles);
+      history->tiles = take (memory, used, columns * rows / 64 * sizeof *history->tiles);
     }
   }
   return state;
@@ -59,14 +60,14 @@ get_part (const CfFrame *frame, int index)
 }
 
 gsize
-cf_denoise_state_size (const CfFrame *src)
+cf_denoise_state_size (const CfDenoiseJob *job)
 {
   gsize size = 0;
 
-  for (int i = 0; i < count_parts (src); i++) {
-    CfFrame part = get_part (src, i);
+  for (int i = 0; i < count_parts (&job->src); i++) {
+    CfFrame part = get_part (&job->src, i);
 
-    lay_out (&part, NULL, &size);
+    lay_out (&part, job->temporal, NULL, &size);
   }
   return size;
 }
@@ -84,7 +85,7 @@ plan_pass (const CfDenoiseJob *job, int part, const State *state, int after)
     .noise = state->noise[job->frame ? !after : 0],
     .variance_factor = boost,
     .forgets = job->frame == 0 || !job->temporal,
-    .has_tiles = true,
+    .remembers = job->temporal,
     .step = unit * boost * (format->depth > 8 ? 2.0f : 1.0f),
     .kept = job->writes_correction ? 0 : 1,
     .offset = job->writes_correction ? CF_CHANNEL_MIDDLE : 0,
@@ -96,9 +97,9 @@ plan_pass (const CfDenoiseJob *job, int part, const State *state, int after)
     float variance = MAX (deviation * deviation * cf_channel_variance (format, c), 1);
 
     /* In luma a blotch may be something real, and faint. */
-    pass.channel[c] =
-        (CfDenoiseChannel){ width, height, pad (width), pad (height), state->history[!after][c],
-          state->history[after][c], job->noise > 0 ? variance : 0, c ? 2.0f : 0.0f };
+    pass.channel[c] = (CfDenoiseChannel){ width, height, pad (width), pad (height),
+      job->temporal ? pad (width) : 0, state->history[!after][c], state->history[after][c],
+      job->noise > 0 ? variance : 0, c ? 2.0f : 0.0f };
   }
   return pass;
 }
@@ -111,7 +112,7 @@ cf_denoise_plan (const CfDenoiseJob *job, CfDenoisePlan plans[2])
 
   for (int i = 0; i < count; i++) {
     CfFrame src = get_part (&job->src, i);
-    State state = lay_out (&src, job->state, &used);
+    State state = lay_out (&src, job->temporal, job->state, &used);
     CfDenoisePlan *plan = &plans[i];
 
     plan->estimate = (CfNoiseJob){ src, state.noise_state, job->frame == 0, state.noise[after],
@@ -121,7 +122,8 @@ cf_denoise_plan (const CfDenoiseJob *job, CfDenoisePlan plans[2])
       continue;
     if (job->frame == 0) {
       plan->pass[plan->n_passes] = plan_pass (job, i, &state, !after);
-      plan->pass[plan->n_passes++].has_tiles = false;
+      plan->pass[plan->n_passes].remembers = false;
+      plan->pass[plan->n_passes++].only_tiles = true;
     }
     plan->pass[plan->n_passes++] = plan_pass (job, i, &state, after);
   }

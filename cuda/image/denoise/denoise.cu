@@ -46,7 +46,7 @@ __launch_bounds__ (ESTIMATE_THREADS, 3) estimate (const __grid_constant__ CfNois
   if (thread < CF_NOISE_GROUPS) {
     CfNoiseGroup group = job.state->group[thread];
 
-    cf_noise_update_group (&job, &summaries[thread], &group);
+    cf_noise_update_group (&job, summaries, thread, &group);
     job.state->group[thread] = group;
   }
   __syncthreads ();

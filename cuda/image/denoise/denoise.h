@@ -13,7 +13,7 @@ typedef struct {
   bool writes_correction; /* to dst, as correction.h defines it, in place of the result */
   float strength;         /* above 0 */
   float noise;            /* in levels of 8 bits; 0 estimates it */
-  bool temporal;
+  bool temporal;          /* without it, the state has no history but the tiles */
 
   /* Device memory of cf_denoise_state_size() bytes, and the count of the frames that it has seen.
    * 0 starts afresh, whatever it holds. */
@@ -22,7 +22,7 @@ typedef struct {
   CfNoiseReport *report; /* may be NULL */
 } CfDenoiseJob;
 
-gsize cf_denoise_state_size (const CfFrame *src);
+gsize cf_denoise_state_size (const CfDenoiseJob *job);
 
 extern const CfOperation cf_denoise_operation;
 

@@ -99,13 +99,13 @@ take_half (uint32_t pair, int column)
 CF_INLINE MeanPair *
 find_means (const Strip *strip, const CfDenoiseHistory *history, int y)
 {
-  return (MeanPair *) (history->means + (gsize) y * strip->channel->columns + strip->left);
+  return (MeanPair *) (history->means + (gsize) y * strip->channel->stride + strip->left);
 }
 
 CF_INLINE uint8_t *
 find_gains (const Strip *strip, const CfDenoiseHistory *history, int row)
 {
-  return history->gains + ((gsize) row * strip->channel->columns + strip->left) / 2;
+  return history->gains + ((gsize) row * strip->channel->stride + strip->left) / 2;
 }
 
 /* Compares a row of cells with its means. */
@@ -205,7 +205,20 @@ gather_tiles (Strip *strip, int row, const float *means, const float *residuals)
       strip->owned / CF_DENOISE_TILE_CELLS * sizeof *tiles);
 }
 
-/* The gains of a row of cells, and the variance that they leave. */
+CF_INLINE void
+look_up_variances (const Strip *strip, int row, float *restrict variances)
+{
+  const uint16_t *levels = strip->lines[2 * row % 4].samples;
+  gsize cells = round_cells (strip);
+
+#pragma GCC unroll 8
+  for (gsize i = 0; i < cells; i += 2)
+    memcpy (variances + i, strip->variance[levels[2 * i] >> CF_DENOISE_TABLE_SHIFT],
+        sizeof strip->variance[0]);
+}
+
+/* Finds the gains of a row of cells, and turns its variances into the @residuals that they leave.
+ */
 CF_INLINE void
 weigh (const Strip *strip, int row, float *restrict gains, float *restrict residuals)
 {
@@ -213,11 +226,17 @@ weigh (const Strip *strip, int row, float *restrict gains, float *restrict resid
   const Differences *own = &strip->differences[row % 3];
   const Differences *below = &strip->differences[(row + 1) % 3];
   const uint8_t *before = find_gains (strip, &strip->channel->before, row);
-  const uint16_t *levels = strip->lines[2 * row % 4].samples;
   const CfDenoiseTuning tuning = strip->tuning;
   _Alignas(64) float sum[CELLS + 2 * VECTOR], squares[CELLS + 2 * VECTOR];
   gsize cells = round_cells (strip);
 
+  if (tuning.least_gain == 1) {
+    for (gsize i = 0; i < cells; i++) {
+      gains[i] = 1;
+      residuals[i] *= 1 + tuning.lasting;
+    }
+    return;
+  }
   for (gsize i = 0; i < cells; i++) {
     sum[VECTOR + i] = above->sum.at[i] + 2 * own->sum.at[i] + below->sum.at[i];
     squares[VECTOR + i] = above->squares.at[i] + 2 * own->squares.at[i] + below->squares.at[i];
@@ -226,10 +245,6 @@ weigh (const Strip *strip, int row, float *restrict gains, float *restrict resid
   squares[VECTOR - 1] = squares[VECTOR + strip->cells] = squares[VECTOR + cells] = 0;
   for (gsize i = 0; i < cells; i++)
     gains[i] = before[i];
-#pragma GCC unroll 8
-  for (gsize i = 0; i < cells; i += 2)
-    memcpy (residuals + i, strip->variance[levels[2 * i] >> CF_DENOISE_TABLE_SHIFT],
-        sizeof strip->variance[0]);
   for (gsize i = 0; i < cells; i++) {
     const float *s = sum + VECTOR + i, *q = squares + VECTOR + i;
 
@@ -323,14 +338,33 @@ smooth_cells (Strip *strip, int row, const float *residuals, float *restrict cel
   }
 }
 
+/* Of the samples as they came in. */
+CF_INLINE void
+find_cell_means (const Strip *strip, int row, float *restrict means)
+{
+  const uint32_t *top = strip->lines[2 * row % 4].pairs,
+                 *bottom = strip->lines[(2 * row + 1) % 4].pairs;
+  gsize cells = round_cells (strip);
+
+  for (gsize i = 0; i < cells; i++)
+    means[i] = (float) (take_half (top[i], 0) + take_half (top[i], 1) + take_half (bottom[i], 0) +
+                   take_half (bottom[i], 1)) /
+        4;
+}
+
 CF_VECTORISED static void
 update (Strip *strip, int row, bool is_owned)
 {
   Cells gains, residuals, cell_means;
 
+  look_up_variances (strip, row, residuals.at);
   weigh (strip, row, gains.at, residuals.at);
-  average (strip, row, is_owned, gains.at);
-  smooth_cells (strip, row, residuals.at, cell_means.at);
+  if (strip->pass->only_tiles) {
+    find_cell_means (strip, row, cell_means.at);
+  } else {
+    average (strip, row, is_owned && strip->pass->remembers, gains.at);
+    smooth_cells (strip, row, residuals.at, cell_means.at);
+  }
   if (is_owned)
     gather_tiles (strip, row, cell_means.at, residuals.at);
 }
@@ -374,8 +408,10 @@ prefetch_row (const Task *task, const Strip *strips, int row)
 {
   for (int y = 2 * row; y < MIN (2 * row + 2, strips->channel->height); y++) {
     cf_lines_prefetch (&task->pass->src, task->set, task->left, y, task->right - task->left);
-    cf_lines_prefetch (&task->pass->dst, task->set, task->x, y, task->columns);
-    for (const Strip *strip = strips; strip < strips + task->set.count; strip++) {
+    if (!task->pass->only_tiles)
+      cf_lines_prefetch (&task->pass->dst, task->set, task->x, y, task->columns);
+    for (const Strip *strip = strips; task->pass->remembers && strip < strips + task->set.count;
+         strip++) {
       const CfDenoiseHistory *history = y % 2 ? &strip->channel->after : &strip->channel->before;
 
       cf_prefetch (find_means (strip, &strip->channel->before, y), 4 * strip->cells);
@@ -406,8 +442,10 @@ read_row (const Task *task, Strip *strips, int row)
         lines[c]->samples[i] = lines[c]->samples[i - 1];
     }
   }
-  for (int c = 0; c < task->set.count; c++)
-    compare (&strips[c], row);
+  for (int c = 0; c < task->set.count; c++) {
+    if (strips[c].tuning.least_gain < 1)
+      compare (&strips[c], row);
+  }
 }
 
 static void
@@ -415,7 +453,8 @@ write_line (const Task *task, const Strip *strips, int y)
 {
   CfLineOut lines[3] = { 0 };
 
-  if (y < 2 * task->top || y >= MIN (2 * task->bottom, strips->channel->height))
+  if (task->pass->only_tiles || y < 2 * task->top ||
+      y >= MIN (2 * task->bottom, strips->channel->height))
     return;
   for (int c = 0; c < task->set.count; c++) {
     const Cells *results = strips[c].rows[y % 3].results;
@@ -428,12 +467,14 @@ write_line (const Task *task, const Strip *strips, int y)
 static void
 filter_row (const Task *task, Strip *strip, int row, bool is_first)
 {
-  if (task->pass->has_tiles && is_first)
+  bool smooths = !task->pass->only_tiles;
+
+  if (smooths && is_first)
     spread_tiles (strip, (row + 2) / 4 - 1);
-  if (task->pass->has_tiles && (is_first || row % 4 == 2))
+  if (smooths && (is_first || row % 4 == 2))
     spread_tiles (strip, (row + 2) / 4);
   update (strip, row, row >= task->top && row < task->bottom);
-  if (!is_first)
+  if (smooths && !is_first)
     smooth_corners (strip, row);
 }
 

@@ -145,12 +145,12 @@ private:
   /* The first sample, and the first cell, of the lane in a row of cells. */
   __device__ __forceinline__ unsigned sample_index (int row) const
   {
-    return 2 * row * shape.columns + x;
+    return 2 * row * shape.stride + x;
   }
 
   __device__ __forceinline__ unsigned cell_index (int row) const
   {
-    return row * (shape.columns >> 1) + (x >> 1);
+    return row * (shape.stride >> 1) + (x >> 1);
   }
 
   __device__ __forceinline__ unsigned tile_index (int tile_row) const
@@ -172,7 +172,7 @@ private:
 #pragma unroll
       for (int r = 0; r < 2; r++)
         input.means[c][r].load (
-            (const uint8_t *) (before.means + (sample_index (row) + r * shape.columns)), 0);
+            (const uint8_t *) (before.means + (sample_index (row) + r * shape.stride)), 0);
       input.gains[c] = *(const Gains *) (before.gains + cell_index (row));
     }
     return input;
@@ -241,8 +241,8 @@ private:
   {
     const CfDenoiseTile *tiles = pass.channel[channel.index].before.tiles;
 
-    return pass.has_tiles ? tiles[tile_index (min (max (tile_row, 0), (shape.rows >> 3) - 1))]
-                          : CfDenoiseTile{};
+    return !pass.only_tiles ? tiles[tile_index (min (max (tile_row, 0), (shape.rows >> 3) - 1))]
+                            : CfDenoiseTile{};
   }
 
   /* The tiles before, interpolated to the lane's cells. */
@@ -389,11 +389,11 @@ private:
         result[1 + n / 2][c][2 * i + n % 2] = results[n];
     }
 
-    if (is_owned && is_owner) {
+    if (is_owned && is_owner && pass.remembers) {
 #pragma unroll
       for (int r = 0; r < 2; r++)
         means[r].store (
-            (uint8_t *) (settings.after.means + (sample_index (row) + r * shape.columns)), 0);
+            (uint8_t *) (settings.after.means + (sample_index (row) + r * shape.stride)), 0);
       *(Gains *) (settings.after.gains + cell_index (row)) = (Gains) gains;
     }
     smooth_corners (

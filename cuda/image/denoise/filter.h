@@ -29,7 +29,7 @@ typedef struct __attribute__ ((aligned (8))) {
   float weighted_mean;
 } CfDenoiseTile;
 
-/* A channel's history. Rows have no gaps. */
+/* A channel's history. */
 typedef struct {
   uint16_t *means;
   uint8_t *gains; /* 255 is 1 */
@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
   int width, height;
   int columns, rows; /* padded */
+  int stride;        /* of the means, and twice that of the gains; 0 if one row stands in for all */
   CfDenoiseHistory before, after;
   float given_variance; /* or 0 */
   float blotch_limit;   /* how far step 2 reaches into the noise, in variances of a sample */
@@ -50,15 +51,16 @@ typedef struct {
   CfDenoiseChannel channel[3];
   const CfNoise *noise;
   float variance_factor;
-  bool forgets;   /* the means and gains before are not to be used */
-  bool has_tiles; /* the tiles before are */
-  float step;     /* of a band */
+  bool forgets;    /* the means and gains before are not to be used */
+  bool remembers;  /* those after are to be written */
+  bool only_tiles; /* there are none before, and nothing else is wanted */
+  float step;      /* of a band */
   /* dst = kept * src + offset + amount * (result - src), in 16 bits. */
   float kept, offset, amount;
 } CfDenoisePass;
 
 /* An estimate takes effect on the next frame, so that a GPU can make it beside the filter. Only a
- * first frame waits for its own. That one is also filtered twice, the first time for its tiles. */
+ * first frame waits for its own. It also takes a pass of its own for its tiles. */
 typedef struct {
   CfNoiseJob estimate;
   int n_passes;
@@ -107,7 +109,7 @@ cf_denoise_probe (const CfDenoisePass *pass, int probe)
     int x = MIN (left + i % 2, luma->width - 1), y = MIN (top + i / 2, luma->height - 1);
 
     sample = cf_channel_get_luma (&pass->src, x, y);
-    sum += sample - (float) luma->before.means[y * luma->columns + x];
+    sum += sample - (float) luma->before.means[y * luma->stride + x];
   }
   return sum * sum > 4 * 7 * cf_denoise_variance (pass, 0, (int) sample >> CF_DENOISE_TABLE_SHIFT);
 }
@@ -138,7 +140,7 @@ cf_denoise_tuning (const CfDenoisePass *pass, bool is_chroma, int changed_probes
     0.62f / 64 / kind.fineness,
     26 * (1.2f * kind.fineness - 0.2f),
     /* Where noise has survived there are no bands, and what looks like one may be real. */
-    6 * cf_clamp (1.5f * pass->step * pass->step - kind.live, 0.01f, pass->step * pass->step),
+    6 * cf_clamp (1.4f * pass->step * pass->step - 2 * kind.live, 0.01f, pass->step * pass->step),
   };
 
   return tuning;
@@ -184,7 +186,8 @@ CF_INLINE CfDenoiseTile
 cf_denoise_tile (float sum, float range, float residuals, float step)
 {
   float flatness = cf_clamp (
-      1.5f - 0.5f * range * range * cf_reciprocal (residuals * (3.0f / 16) + step * step), 0, 1);
+      1.5f - 0.5f * range * range * cf_reciprocal (residuals * (3.0f / 16) + 4 * step * step), 0,
+      1);
   CfDenoiseTile tile = { flatness, flatness * sum * (1.0f / 16) };
 
   return tile;

@@ -16,7 +16,7 @@
 #define CF_NOISE_UNROLL
 #endif
 
-/* The lower quartile of each measure, and a higher quantile of the temporal one. */
+/* A low quantile of each measure, and a high one of the temporal. */
 #define CF_NOISE_QUANTILES (CF_NOISE_MEASURES + 1)
 
 typedef struct {
@@ -217,14 +217,15 @@ cf_noise_summarize (
     const CfNoiseCounts *counts, int index, CfNoiseSummary summaries[CF_NOISE_GROUPS])
 {
   int group = index / CF_NOISE_QUANTILES, which = index % CF_NOISE_QUANTILES;
-  bool is_quartile = which < CF_NOISE_MEASURES;
-  const int *histogram = counts->histogram[group][is_quartile ? which : CF_NOISE_TEMPORAL];
+  bool is_low = which < CF_NOISE_MEASURES;
+  const int *histogram = counts->histogram[group][is_low ? which : CF_NOISE_TEMPORAL];
   int patches = 0, bin = 0, below = 0;
 
   for (int i = 0; i < CF_NOISE_BINS; i++)
     patches += histogram[i];
 
-  int eighths = patches * (is_quartile ? 2 : 5);
+  /* Texture adds to the fine measure nearly everywhere. */
+  int eighths = patches * (which == CF_NOISE_FINE ? 1 : is_low ? 2 : 5);
   for (int i = 0, sum = 0; i < CF_NOISE_BINS - 1; i++) {
     sum += histogram[i];
     bin += 8 * sum < eighths;
@@ -254,15 +255,15 @@ cf_noise_follow (
     group->variance = is_even && temporal < 8 * coarse ? temporal : cf_min (temporal, spatial);
   } else if (temporal < group->temporal / 4 || temporal < variance / 2) {
     /* A codec shows its noise at a keyframe, and repeats it until the next. A cut differs by
-     * far more than the detail within a frame. */
+     * far more than the detail within a frame. The quartile is of the blocks that kept least. */
     bool was_keyframe = age > 2 && group->live < variance / 2 && temporal < group->temporal / 4 &&
         group->temporal < 4 * coarse;
     float at_keyframe = was_keyframe
-        ? cf_min (group->temporal, CF_NOISE_LOUDEST_CODED * CF_NOISE_LOUDEST_CODED)
+        ? cf_min (2 * group->temporal, CF_NOISE_LOUDEST_CODED * CF_NOISE_LOUDEST_CODED)
         : 0;
 
     group->variance = cf_min (cf_max (cf_mix (variance, temporal, 1.0f / 128), at_keyframe),
-        cf_max (2 * coarse, temporal));
+        cf_max (4 * coarse, temporal));
   } else if (temporal < 1.2f * variance) {
     group->variance = cf_mix (variance, temporal, 1.0f / (float) MIN (age, 8));
   } else if (is_sure && coarse > 1.5f * group->coarse) {
@@ -276,23 +277,27 @@ cf_noise_follow (
 
 /* Step 4, for each group. */
 CF_INLINE void
-cf_noise_update_group (const CfNoiseJob *job, const CfNoiseSummary *summary, CfNoiseGroup *group)
+cf_noise_update_group (
+    const CfNoiseJob *job, const CfNoiseSummary *summaries, int index, CfNoiseGroup *group)
 {
+  const CfNoiseSummary *summary = &summaries[index], *whole = &summaries[index < 3 ? index : 0];
   int age = job->state->age;
-  /* The divisors are the same quartiles of white noise. */
-  float fine = summary->quantile[CF_NOISE_FINE] / 0.338f;
+  /* The divisors are the same quantiles of white noise. */
+  float fine =
+      cf_min (summary->quantile[CF_NOISE_FINE], 2 * whole->quantile[CF_NOISE_FINE]) / 0.27f;
   float coarse = summary->quantile[CF_NOISE_COARSE] / 0.54f;
   float temporal = summary->quantile[CF_NOISE_TEMPORAL] / 0.736f;
   float samples = summary->quantile[CF_NOISE_SAMPLES] / 0.736f;
   float unit = cf_channel_unit (&job->src.format);
-  float spatial = cf_min (coarse, 1.2f * fine), rounding = unit * unit / 12;
+  float spatial = cf_min (coarse, fine);
+  float level = unit * unit * cf_channel_variance (&job->src.format, index < 3 ? index : 0);
   bool is_even = summary->quantile[CF_NOISE_MEASURES] < 1.6f * temporal;
 
   group->patches = summary->patches;
   cf_noise_follow (group, age, temporal, is_even, spatial, coarse);
-  /* Up to a level of what never changes is taken for a codec's. */
-  group->variance = cf_clamp (group->variance, cf_clamp (spatial, rounding, unit * unit),
-      CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
+  /* Rounding is noise too, and up to a level of what never changes is taken for a codec's. */
+  group->variance = cf_clamp (
+      group->variance, cf_clamp (spatial, level / 12, level), CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
   if (age == 0)
     group->fineness = 1;
   else if (is_even && fabsf (temporal - group->variance) < 0.2f * group->variance)
@@ -365,7 +370,7 @@ cf_noise_conclude (const CfNoiseJob *job, const CfNoiseCounts *counts)
   const CfFormat *format = &job->src.format;
   float changed = (float) counts->changed / (float) MAX (group[0].patches, 1);
 
-  job->noise->view_change = job->state->age ? cf_clamp ((changed - 0.35f) / 0.45f, 0, 1) : 0;
+  job->noise->view_change = job->state->age > 1 ? cf_clamp ((changed - 0.35f) / 0.45f, 0, 1) : 0;
   job->noise->kind[0] = cf_noise_kind (&group[0], &group[0]);
   job->noise->kind[1] = cf_noise_kind (&group[1], &group[2]);
   if (job->report) {

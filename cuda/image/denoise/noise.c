@@ -16,7 +16,7 @@ cf_noise_estimate_cpu (const CfNoiseJob *job)
   for (int i = 0; i < CF_NOISE_GROUPS * CF_NOISE_QUANTILES; i++)
     cf_noise_summarize (counts, i, summaries);
   for (int i = 0; i < CF_NOISE_GROUPS; i++)
-    cf_noise_update_group (job, &summaries[i], &job->state->group[i]);
+    cf_noise_update_group (job, summaries, i, &job->state->group[i]);
   for (int entry = 0; entry < CF_NOISE_TABLE_SIZE; entry++)
     cf_noise_fill_table (job, entry);
   cf_noise_conclude (job, counts);

@@ -64,7 +64,7 @@ check_stream (GstVideoInfo info, Recipe recipe, int frames, CfTestLayout layout)
 
 GST_START_TEST (matches_the_reference_in_every_layout)
 {
-  static const Recipe recipes[] = { { 4, 1, TRUE }, { 2, 2, TRUE }, { 1, 0.7, TRUE } };
+  static const Recipe recipes[] = { { 4, 1, TRUE }, { 2, 2, TRUE }, { 0.6, 0.7, TRUE } };
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
 
   for (int layout = 0; layout < CF_TEST_N_LAYOUTS; layout++) {
