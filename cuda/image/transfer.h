@@ -68,14 +68,18 @@ cf_transfer_constant (CfTransfer transfer)
                                           : 1.0f;
 }
 
-/* To 0..1, which a GPU does for free with the operation before. */
+/* To 0..1, which a GPU does for free with the operation before. Positive floats compare as their
+ * bits do, and gcc turns no chain of integer clamps into branches. */
 CF_INLINE float
 cf_saturate (float value)
 {
 #ifdef __CUDA_ARCH__
   return __saturatef (value);
 #else
-  return cf_clamp (value, 0, 1);
+  CfFloatBits x = { value }, one = { 1 };
+
+  x.bits = MIN (MAX (x.bits, 0), one.bits);
+  return x.value;
 #endif
 }
 
@@ -228,12 +232,12 @@ cf_rgb_from_light (CfTransfer transfer, CfRgb light)
 CF_INLINE CfRgb
 cf_roll_off_highlights (CfRgb light)
 {
-  const float room = 1 - CF_HIGHLIGHT_KNEE;
+  const float headroom = 1 - CF_HIGHLIGHT_KNEE;
   float peak = cf_max (cf_max (light.r, light.g), cf_max (light.b, CF_HIGHLIGHT_KNEE));
-  float excess = peak - (CF_HIGHLIGHT_KNEE - room);
+  float excess = peak - (CF_HIGHLIGHT_KNEE - headroom);
 
-  /* The peak becomes 1 - room * room / excess. */
-  return cf_rgb_scale (light, (excess - room * room) * cf_reciprocal (excess * peak));
+  /* The peak becomes 1 - headroom * headroom / excess. */
+  return cf_rgb_scale (light, (excess - headroom * headroom) * cf_reciprocal (excess * peak));
 }
 
 CF_INLINE bool

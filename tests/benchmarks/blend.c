@@ -227,6 +227,19 @@ time_cpu (const Video *video, const gchar *properties, const gchar *compositor_p
         time_two_videos (video, FALSE, theirs, "sink_0", "sink_1"), 1);
 }
 
+static void
+time_beside_normal (const Video *video, const gchar *properties)
+{
+  const gchar *plain = "cudablend name=b backend=cpu n-threads=1 alpha=0.5";
+  g_autofree gchar *name =
+      g_strdup_printf ("cudablend, one CPU thread, two %s, %s", video->name, properties);
+  g_autofree gchar *ours = g_strconcat (plain, " ", properties, NULL);
+
+  if (bench_wants (name))
+    bench_report (name, time_two_videos (video, FALSE, ours, "sink", "overlay"), "mode=normal",
+        time_two_videos (video, FALSE, plain, "sink", "overlay"), 2);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -246,5 +259,8 @@ main (int argc, char **argv)
       "sink_1::alpha=0.5" CONVERT_ON_ONE_THREAD);
   time_cpu (&(Video){ "1080p, RGBx on NV12", FORMATS (NV12, RGBx), 1920, 1080 }, "alpha=0.5",
       "sink_1::alpha=0.5" CONVERT_ON_ONE_THREAD);
+  time_beside_normal (&videos[0], "mode=multiply");
+  time_beside_normal (&videos[0], "mask=wipe softness=0.1");
+  time_beside_normal (&(Video){ "1080p RGBx", FORMATS (RGBx, RGBx), 1920, 1080 }, "mode=multiply");
   return 0;
 }

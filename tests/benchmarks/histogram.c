@@ -273,6 +273,26 @@ report_system_memory (GstVideoFormat format, CfChannelSet set)
         BENCH_LIMIT_ONE_WAY, needed, 1.3);
 }
 
+static double
+time_drawing (const gchar *mode)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, 1920, 1080);
+
+  /* The tee keeps the element from drawing on its own earlier graphs. */
+  return bench_pipeline ("benchsrc ! %s ! tee name=t ! cudahistogram backend=cpu n-threads=1 "
+                         "post-messages=false draw=%s ! benchsink t. ! fakesink async=false",
+      bench_caps (&info, FALSE), mode);
+}
+
+static void
+report_graph (void)
+{
+  const gchar *name = "cudahistogram draw=graph, 1080p NV12 noise, one CPU thread";
+
+  if (bench_wants (name))
+    bench_report (name, time_drawing ("graph"), "draw=overlay", time_drawing ("overlay"), 2);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -284,5 +304,6 @@ main (int argc, char **argv)
     report_system_memory (GST_VIDEO_FORMAT_RGBA, CF_CHANNELS_RGB);
   }
   report_engine (FALSE);
+  report_graph ();
   return 0;
 }

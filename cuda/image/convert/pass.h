@@ -93,7 +93,7 @@ cf_dither (int x, int y)
   return (float) rank * (1 / 64.0f) - 63 / 128.0f;
 }
 
-/* A pixel's say in the chroma that it shares. Where all are transparent, all have the same. */
+/* A pixel's weight in the chroma that it shares. Where all are transparent, all have the same. */
 CF_INLINE float
 cf_alpha_weight (float alpha)
 {

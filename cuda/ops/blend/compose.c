@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define PIXELS_PER_TASK 131072
+#define PIXELS_PER_TASK 65536
 
 /* A row of a strip, with chroma and alpha for every pixel. */
 typedef struct {
@@ -265,9 +265,8 @@ compose_pixels (const CfComposeJob *job, Row *back, Span span, int y, int place)
 }
 
 static void
-compose_strip (const void *data, CfStrip *strip, int worker)
+compose_strip (const CfComposeJob *job, CfStrip *strip)
 {
-  const CfComposeJob *job = data;
   const CfFormat *format = &job->src.format;
   const CfRect *covered = &job->covered;
   Span span = { strip->x, MAX (covered->x - strip->x, 0),
@@ -297,29 +296,71 @@ compose_strip (const void *data, CfStrip *strip, int worker)
   reduce (back, strip, format);
 }
 
+CF_VECTORISED static uint32_t
+combine_words (const CfWord *words, size_t count)
+{
+  uint32_t any = 0;
+
+  for (size_t i = 0; i < count; i++)
+    any |= words[i];
+  return any;
+}
+
+/* Subtitles and graphics come in frames that are mostly transparent. Cosited chroma also reads the
+ * column before a strip, and the row above. */
+static bool
+is_transparent (const CfComposeJob *job, int x, int y)
+{
+  const CfFrame *overlay = &job->overlay;
+  int left = MAX (x - job->covered.x - 1, 0), alpha = overlay->format.component[3].offset;
+  int right = MIN (x - job->covered.x + CF_STRIP_WIDTH, overlay->width);
+  int top = y - job->covered.y - job->src.format.y_shift;
+  int bottom = MIN (y - job->covered.y + (1 << job->src.format.y_shift), overlay->height);
+  uint32_t any = 0;
+
+  if (job->front != CF_FRONT_PIXELS || !overlay->format.has_alpha || overlay->format.depth != 8)
+    return false;
+  for (int row = MAX (top, 0); row < bottom && !any; row++)
+    any = combine_words (
+              (const CfWord *) (cf_frame_address (overlay, 3, left, row) - alpha), right - left) >>
+            8 * alpha &
+        0xff;
+  return !any;
+}
+
 void
 cf_compose_floats (const CfComposeJob *job, int x, int y, int columns)
 {
+  bool is_in_place = job->src.plane[0].data == job->dst.plane[0].data;
   CfStrip strip;
 
   for (int left = x; left < x + columns; left += CF_STRIP_WIDTH) {
+    if (is_in_place && is_transparent (job, left, y))
+      continue;
     cf_strip_load (&strip, &job->src, left, y);
-    compose_strip (job, &strip, 0);
+    compose_strip (job, &strip);
     cf_strip_store (&strip, &job->dst);
   }
+}
+
+static void
+compose_bands (const void *data, int begin, int end, int worker)
+{
+  const CfComposeJob *job = data;
+
+  for (int band = begin; band < end; band++)
+    cf_compose_floats (job, 0, band << job->src.format.y_shift, job->src.width);
 }
 
 static void
 run_cpu (const void *data, CfWorkers *workers)
 {
   const CfComposeJob *job = data;
+  int y_shift = job->src.format.y_shift;
 
-  if (cf_compose_suits_bytes (job))
-    cf_workers_run (workers, job->src.height >> job->src.format.y_shift,
-        cf_divide_up (PIXELS_PER_TASK, job->src.width << job->src.format.y_shift), cf_compose_bytes,
-        job);
-  else
-    cf_strips_run (workers, &job->src, &job->dst, NULL, compose_strip, job);
+  cf_workers_run (workers, cf_shift_up (job->src.height, y_shift),
+      cf_divide_up (PIXELS_PER_TASK, job->src.width << y_shift),
+      cf_compose_suits_bytes (job) ? cf_compose_bytes : compose_bands, job);
 }
 
 const CfOperation cf_compose_operation = { sizeof (CfComposeJob), run_cpu,

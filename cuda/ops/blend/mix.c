@@ -7,8 +7,6 @@
 
 #define BYTES_PER_TASK 262144
 
-typedef uint32_t Word __attribute__ ((aligned (1), may_alias));
-
 bool
 cf_mix_can_read (const CfFormat *back, const CfFormat *front)
 {
@@ -82,18 +80,18 @@ mix_word (const CfMixJob *job, uint32_t back, uint32_t front, CfMixKind kind, bo
       put_byte (pixel.third, format, 2) | put_byte (pixel.alpha, format, 3);
 }
 
-CF_INLINE Word *
+CF_INLINE CfWord *
 row_of (const CfPlane *plane, int y)
 {
-  return (Word *) (plane->data + y * plane->stride);
+  return (CfWord *) (plane->data + y * plane->stride);
 }
 
 CF_INLINE void
 mix_row_as (const CfMixJob *shared, int p, int y, CfMixKind kind, bool back_has_alpha)
 {
-  const Word *back = row_of (&shared->back.plane[p], y),
-             *front = row_of (&shared->front.plane[p], y);
-  Word *result = row_of (&shared->result.plane[p], y);
+  const CfWord *back = row_of (&shared->back.plane[p], y),
+               *front = row_of (&shared->front.plane[p], y);
+  CfWord *result = row_of (&shared->result.plane[p], y);
   int words = shared->back.plane[p].row_bytes / 4, rest = shared->back.plane[p].row_bytes % 4;
   CfMixJob job = *shared; /* which the stores cannot reach */
 

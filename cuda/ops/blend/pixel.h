@@ -3,6 +3,8 @@
 
 #include "image/color.h"
 
+typedef uint32_t CfWord __attribute__ ((aligned (1), may_alias));
+
 /* Sample values, and an alpha from 0 to 1 that they are not multiplied by. */
 typedef struct {
   float first, second, third, alpha;

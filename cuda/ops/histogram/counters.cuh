@@ -14,12 +14,12 @@ constexpr int CF_SHARED_WORDS = 12288;
  * so that a warp counts at one speed whatever the picture shows. */
 template <int Entries>
 struct CfSharedCounters {
-  static constexpr int ENTRIES = Entries, ROOM = CF_SHARED_WORDS / Entries;
-  static constexpr int COPIES = ROOM >= 32 ? 32
-      : ROOM >= 16                         ? 16
-      : ROOM >= 8                          ? 8
-      : ROOM >= 4                          ? 4
-                                           : 1;
+  static constexpr int ENTRIES = Entries, MOST_COPIES = CF_SHARED_WORDS / Entries;
+  static constexpr int COPIES = MOST_COPIES >= 32 ? 32
+      : MOST_COPIES >= 16                         ? 16
+      : MOST_COPIES >= 8                          ? 8
+      : MOST_COPIES >= 4                          ? 4
+                                                  : 1;
 
   uint32_t *words;
   uint32_t own; /* as an address in shared memory, from which a counter's is one instruction */

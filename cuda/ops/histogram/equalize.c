@@ -1,3 +1,4 @@
+#include "image/convert/lanes.h"
 #include "ops/histogram/clahe.h"
 #include "ops/histogram/counters.h"
 
@@ -119,24 +120,6 @@ map_tiled (CfEqualizeJob job, int depth, int x, int y, int count, const uint16_t
 }
 
 CF_INLINE void
-store_rgb (CfEqualizeJob job, uint8_t *restrict pixels, int step, int count, const uint16_t *luma,
-    const uint16_t *mapped)
-{
-  const CfComponent *component = job.frame.format.component;
-  int first = MIN (component[0].offset, component[2].offset);
-
-  for (ptrdiff_t i = 0; i < count; i++) {
-#pragma GCC unroll 4
-    for (int byte = 0; byte < step; byte++) {
-      int sample = pixels[i * step + byte];
-      int moved = cf_equalize_rgb (&job, sample, mapped[i] - luma[i]);
-
-      pixels[i * step + byte] = (uint8_t) (byte >= first && byte < first + 3 ? moved : sample);
-    }
-  }
-}
-
-CF_INLINE void
 store_samples (
     uint8_t *restrict to, int step, int bytes, CfFormat format, int count, const uint16_t *values)
 {
@@ -149,24 +132,38 @@ store_samples (
   }
 }
 
-/* For RGB in planes, or in 64 bits. @x and @y count from the frame's corner. */
+/* @x and @y count from the frame's corner. */
 CF_INLINE void
-store_components (
-    CfEqualizeJob job, int x, int y, int count, const uint16_t *luma, const uint16_t *mapped)
+store_rgb (CfEqualizeJob job, int x, int y, int count, const uint16_t *luma, const uint16_t *mapped)
 {
-  uint16_t samples[CF_CHANNEL_SPAN];
+  const CfFormat *format = &job.frame.format;
+  bool is_wide = format->depth == 16;
+  int16_t low = (int16_t) job.luma.low[0], high = (int16_t) job.luma.high[0];
+  uint16_t unpacked[4][CF_CHANNEL_SPAN];
+  uint8_t *lanes[4];
 
+  for (int c = 0; c < format->n_components; c++)
+    lanes[c] =
+        format->n_planes > 1 ? cf_frame_address (&job.frame, c, x, y) : (uint8_t *) unpacked[c];
+  if (format->n_planes == 1)
+    cf_lanes_move_plane (&job.frame, 0, x, y, count, lanes, false);
   for (int c = 0; c < 3; c++) {
-    uint8_t *to = cf_frame_address (&job.frame, c, x, y);
+    uint8_t *restrict bytes = lanes[c];
 
-    cf_samples_read (samples, &job.frame, c, x, y, count);
-    for (int i = 0; i < count; i++)
-      samples[i] = (uint16_t) cf_equalize_rgb (&job, samples[i], mapped[i] - luma[i]);
-    if (job.frame.format.sample_bytes == 1)
-      store_samples (to, 1, 1, job.frame.format, count, samples);
-    else
-      store_samples (to, 8, 2, job.frame.format, count, samples);
+    if (is_wide) {
+      for (int i = 0; i < count; i++)
+        unpacked[c][i] = (uint16_t) cf_equalize_rgb (&job, unpacked[c][i], mapped[i] - luma[i]);
+      continue;
+    }
+    for (int i = 0; i < count; i++) {
+      int16_t moved = (int16_t) (bytes[i] + mapped[i] - luma[i]);
+
+      moved = moved > low ? moved : low;
+      bytes[i] = (uint8_t) (moved < high ? moved : high);
+    }
   }
+  if (format->n_planes == 1)
+    cf_lanes_move_plane (&job.frame, 0, x, y, count, lanes, true);
 }
 
 /* Constant arguments give each packing a vector loop of its own. */
@@ -189,18 +186,14 @@ equalize_span (const CfEqualizeJob *job, int x, int y, int count)
     map_tiled (*job, MIN (format->depth, CF_MAX_TILE_DEPTH), x, y, count, luma[0], mapped);
   }
 
-  if (format->model == CF_MODEL_RGB && (step == 1 || step == 8))
-    store_components (*job, job->picture.x + x, job->picture.y + y, count, luma[0], mapped);
+  if (format->model == CF_MODEL_RGB)
+    store_rgb (*job, job->picture.x + x, job->picture.y + y, count, luma[0], mapped);
   else if (format->sample_bytes == 2)
     store_samples (samples, 2, 2, *format, count, mapped);
   else if (step == 1)
     store_samples (samples, 1, 1, *format, count, mapped);
-  else if (step == 2)
-    store_samples (samples, 2, 1, *format, count, mapped);
-  else if (step == 3)
-    store_rgb (*job, samples - format->component[0].offset, 3, count, luma[0], mapped);
   else
-    store_rgb (*job, samples - format->component[0].offset, 4, count, luma[0], mapped);
+    store_samples (samples, 2, 1, *format, count, mapped);
 }
 
 static void

@@ -1,15 +1,15 @@
 /* Paints a graph on the CPU. Most of it looks like the row above, so each block of columns is
- * shaded again only where its look changes. */
+ * shaded again only where it changes. */
 #include "image/strip.h"
 #include "ops/histogram/shade.h"
 
 #include <string.h>
 
-#define BLOCK 32
+#define BLOCK 16
 #define BLOCKS (CF_STRIP_WIDTH / BLOCK)
 #define ROWS_PER_TASK 272
-/* The area under a curve fades in so many steps, each of a third of an 8-bit level at most. */
-#define FILL_STEPS 256
+/* The area under a curve fades in so many steps, each within a third of an 8-bit level. */
+#define FILL_STEPS 128
 
 /* A row of a block, a component at a time. */
 typedef struct {
@@ -107,6 +107,7 @@ shade_row (const CfGraphJob *job, int n_channels, int left, int row, Paints *res
 
   if (begin == 0 && end == BLOCK && shows_only_plot (job, row)) {
 #pragma GCC ivdep
+#pragma GCC unroll 2
     for (int i = 0; i < BLOCK; i++)
       set_paint (paints, i,
           cf_paint_over (cf_shade_plot (job, n_channels, left + i, (float) row + 0.5f),
@@ -137,37 +138,42 @@ paint_chroma (const CfGraphJob *job, CfStrip *restrict paint, CfStrip *restrict 
 }
 
 /* Gives the block at @x of the strip its samples over black, and the share of each that they
- * cover. */
+ * cover. Its rows look like @row, or if they @differ, like that and the next. */
 CF_VECTORISED static void
-shade_block (
-    const CfGraphJob *restrict job, CfStrip *restrict paint, CfStrip *restrict cover, int x)
+shade_block (const CfGraphJob *shared, CfStrip *restrict paint, CfStrip *restrict cover, int x,
+    int row, bool differ)
 {
+  const CfGraphJob copy = *shared, *job = &copy; /* which the stores cannot reach */
   int left = paint->x + x - job->panel.x, last = paint->columns - x - 1;
   Paints paints[2];
 
-  for (int r = 0; r < paint->rows; r++) {
+  for (int r = 0; r <= differ; r++) {
     if (job->channels.count == 1)
-      shade_row (job, 1, left, paint->y + r - job->panel.y, &paints[r]);
+      shade_row (job, 1, left, row + r, &paints[r]);
     else
-      shade_row (job, 3, left, paint->y + r - job->panel.y, &paints[r]);
+      shade_row (job, 3, left, row + r, &paints[r]);
     if (last < BLOCK && last % 2 == 0)
       set_paint (&paints[r], last + 1, get_paint (&paints[r], last));
     for (int i = 0; i < BLOCK; i++) {
-      paint->first[r][x + i] = cf_paint_sample (job, 0, get_paint (&paints[r], i), 0);
-      cover->first[r][x + i] = paints[r].a[i];
+      paint->first[1][x + i] = cf_paint_sample (job, 0, get_paint (&paints[r], i), 0);
+      cover->first[1][x + i] = paints[r].a[i];
+    }
+    if (r == 0) {
+      memcpy (&paint->first[0][x], &paint->first[1][x], BLOCK * sizeof (float));
+      memcpy (&cover->first[0][x], &cover->first[1][x], BLOCK * sizeof (float));
     }
   }
   if (job->frame.format.x_shift)
-    paint_chroma (job, paint, cover, paints, &paints[paint->rows - 1], x, 2);
+    paint_chroma (job, paint, cover, paints, &paints[differ], x, 2);
   else
-    paint_chroma (job, paint, cover, paints, &paints[paint->rows - 1], x, 1);
+    paint_chroma (job, paint, cover, paints, &paints[differ], x, 1);
 }
 
 CF_VECTORISED static void
 paint_over (float *restrict samples, const float *paint, const float *cover, int count)
 {
   for (int i = 0; i < count; i++)
-    samples[i] += paint[i] - samples[i] * cover[i];
+    samples[i] = paint[i] + samples[i] * (1 - cover[i]);
 }
 
 static void
@@ -206,10 +212,14 @@ paint_task (const Canvas *canvas, int x, int top)
 
     paint.rows = MIN (1 << frame->format.y_shift, frame->height - paint.y);
     for (int i = 0; i < n_blocks; i++) {
-      if (row + paint.rows > blocks[i].valid_until) {
-        shade_block (job, &paint, &cover, i * BLOCK);
-        blocks[i].valid_until = find_next_change (job, &blocks[i], row);
-      }
+      if (row + paint.rows <= blocks[i].valid_until)
+        continue;
+
+      int next = blocks[i].valid_until = find_next_change (job, &blocks[i], row);
+      bool differ = next < row + paint.rows;
+      int halfway = (MIN (next, row + 1 + job->plot.height / FILL_STEPS) - row - 1) / 2;
+
+      shade_block (job, &paint, &cover, i * BLOCK, row + halfway, differ);
     }
     if (canvas->hides_all)
       cf_strip_store (&paint, frame);

@@ -62,11 +62,11 @@ at_most (int16_t value, int16_t most)
   return value < most ? value : most;
 }
 
-/* @room is the greatest remainder that can be added to the other term without a carry. */
+/* @headroom is the greatest remainder that can be added to the other term without a carry. */
 CF_INLINE uint16_t
-add_to_byte (Divided a, int16_t quotient, int16_t room)
+add_to_byte (Divided a, int16_t quotient, int16_t headroom)
 {
-  int16_t over = (int16_t) - (a.remainder > room);
+  int16_t over = (int16_t) - (a.remainder > headroom);
 
   return (uint16_t) at_most (at_least ((int16_t) (a.quotient + quotient - over), 0), 255);
 }
@@ -107,10 +107,10 @@ convert_block (Block *restrict block, const Matrix *m, const uint8_t *luma, ptrd
 
 #pragma GCC unroll 3
       for (int c = 0; c < 3; c++) {
-        int16_t room = (int16_t) (UNIT - 1 - terms[c].remainder);
+        int16_t headroom = (int16_t) (UNIT - 1 - terms[c].remainder);
 
-        block->pairs[row][c][i] = (uint16_t) (add_to_byte (low, terms[c].quotient, room) |
-            add_to_byte (high, terms[c].quotient, room) << 8);
+        block->pairs[row][c][i] = (uint16_t) (add_to_byte (low, terms[c].quotient, headroom) |
+            add_to_byte (high, terms[c].quotient, headroom) << 8);
       }
     }
   }

@@ -41,6 +41,39 @@ check_once (const BlendReference *settings, const Picture *frame, const Picture 
   check_frame (rig, settings, frame, overlay, CF_TEST_LAYOUT_DEFAULT);
 }
 
+/* Even sizes and an opaque frame, as most video has them, take the CPU's quick code. */
+GST_START_TEST (every_mode_and_mask_on_ordinary_video)
+{
+  g_autoptr (BlendRig) rig = blend_rig_new ("");
+  g_autoptr (Picture) frame = noise (cf_test_formats[__i__], 2090, 4, 1);
+  g_autoptr (Picture) overlay = noise (cf_test_formats[__i__], 2090, 4, 2);
+
+  for (int i = 0; frame->n_components == 4 && i < 2090 * 3; i++)
+    frame->samples[3][i] = (1 << frame->info.finfo->depth[0]) - 1;
+  blend_rig_show (rig, overlay, CF_TEST_LAYOUT_DEFAULT);
+  for (int i = 0; i < BLEND_N_MODES + 3; i++) {
+    BlendReference settings = { i % 2 ? 1 : 0.7, i < BLEND_N_MODES ? i : i == BLEND_N_MODES,
+      i < BLEND_N_MODES ? 0 : 1 + i % 2, .mask_angle = i % 3 * 80, .position = 0.6,
+      .softness = 0.25 };
+
+    check_frame (rig, &settings, frame, overlay, CF_TEST_LAYOUT_DEFAULT);
+  }
+}
+GST_END_TEST;
+
+/* The CPU skips the transparent parts, 512 columns at a time. */
+GST_START_TEST (a_lone_pixel_of_a_transparent_overlay_shows)
+{
+  g_autoptr (Picture) frame = noise (GST_VIDEO_FORMAT_NV12, 1100, 12, 1);
+  g_autoptr (Picture) overlay = noise (GST_VIDEO_FORMAT_ARGB, 1100, 12, 2);
+
+  frame->info.chroma_site = GST_VIDEO_CHROMA_SITE_COSITED;
+  memset (overlay->samples[3], 0, sizeof (double) * 1100 * 12);
+  PICTURE_AT (overlay, 3, 510 + __i__ % 3, 3 + __i__ / 3) = 255;
+  check_once (&(BlendReference){ 1 }, frame, overlay);
+}
+GST_END_TEST;
+
 GST_START_TEST (every_mode_and_mask)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
@@ -421,6 +454,8 @@ blend_suite (void)
   TCase *cases = cf_test_case (suite, "picture");
 
   tcase_add_loop_test (cases, every_mode_and_mask, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, every_mode_and_mask_on_ordinary_video, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, a_lone_pixel_of_a_transparent_overlay_shows, 0, 6);
   tcase_add_loop_test (cases, any_size_place_layout_and_colorimetry, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, any_crop_of_either_input, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, planar_yuv_at_any_scale, 0, 6);

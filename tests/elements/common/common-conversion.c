@@ -109,6 +109,23 @@ GST_START_TEST (a_deeper_output_is_converted_first)
 }
 GST_END_TEST
 
+GST_START_TEST (hdr_reaches_plain_rgb_as_sdr)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_P010_10LE, 64, 48);
+  g_autoptr (GstHarness) plain = cf_subject_harness (&cf_subjects[__i__], "");
+  g_autoptr (GstHarness) named = cf_subject_harness (&cf_subjects[__i__], "");
+
+  gst_video_colorimetry_from_string (&info.colorimetry, __i__ % 2 ? "bt2100-hlg" : "bt2100-pq");
+  ask_for (plain, GST_VIDEO_FORMAT_BGRx);
+  gst_harness_set_sink_caps_str (named, "video/x-raw,format=BGRx,colorimetry=sRGB");
+
+  g_autoptr (Picture) scene = cf_subject_scene (&info, 1);
+  g_autoptr (Picture) actual = cf_test_filter (plain, scene, CF_TEST_LAYOUT_DEFAULT);
+  g_autoptr (Picture) expected = cf_test_filter (named, scene, CF_TEST_LAYOUT_DEFAULT);
+  picture_assert_close (actual, expected, 0);
+}
+GST_END_TEST
+
 static const struct {
   const gchar *line, *input, *offered, *chosen;
 } choices[] = {
@@ -372,6 +389,7 @@ conversion_suite (void)
 
   tcase_add_loop_test (cases, the_result_is_converted_last, 0, cf_n_video_subjects);
   tcase_add_loop_test (cases, a_deeper_output_is_converted_first, 0, cf_n_video_subjects);
+  tcase_add_loop_test (cases, hdr_reaches_plain_rgb_as_sdr, 0, cf_n_video_subjects);
   tcase_add_loop_test (cases, the_format_that_loses_least_is_chosen, 0, G_N_ELEMENTS (choices));
   tcase_add_loop_test (cases, colors_are_converted_and_never_relabelled, 0, G_N_ELEMENTS (colors));
   tcase_add_loop_test (cases, hdr_metadata_goes_with_hdr, 0, 2);

@@ -7,7 +7,7 @@
 #define FRAMES 1200
 
 typedef struct {
-  int measurements, warnings;
+  int measurements, alarms, warnings;
 } Tally;
 
 static Tally
@@ -23,6 +23,7 @@ read_to_eos (GstElement *pipeline, GPtrArray *kept, gulong pause)
     if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS)
       return tally;
     tally.measurements += gst_message_has_name (message, "cudahistogram");
+    tally.alarms += gst_message_has_name (message, "cudadehaze-alarm");
     tally.warnings += GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING;
     if (kept)
       g_ptr_array_add (kept, gst_message_ref (message));
@@ -69,6 +70,27 @@ GST_START_TEST (a_slow_reader_loses_none_even_if_it_keeps_them)
 }
 GST_END_TEST
 
+/* It comes after the bound is reached. */
+GST_START_TEST (an_alarm_is_never_left_out)
+{
+  CF_TEST_SKIP_UNLESS (cf_test_is_long (), "it takes 17,000 frames, in a long run");
+
+  GstElement *pipeline = cf_test_parse (
+      "videotestsrc pattern=gradient num-buffers=17000 ! video/x-raw,format=RGB,width=16,height=16,"
+      "framerate=100/1 ! cudadehaze method=dcp patch-radius=1 guide-radius=1 post-messages=true "
+      "alarm-threshold=0.0001 "
+      "alarm-delay=168 ! fakesink name=sink");
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  wait_for_the_last_frame (pipeline);
+
+  Tally tally = read_to_eos (pipeline, NULL, 0);
+  fail_unless_equals_int (tally.warnings, 1);
+  fail_unless_equals_int (tally.alarms, 1);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST
+
 static Suite *
 messages_suite (void)
 {
@@ -77,6 +99,7 @@ messages_suite (void)
 
   tcase_add_test (cases, unread_messages_are_bounded_with_one_warning);
   tcase_add_loop_test (cases, a_slow_reader_loses_none_even_if_it_keeps_them, 0, 2);
+  tcase_add_test (cases, an_alarm_is_never_left_out);
   return suite;
 }
 
