@@ -1,5 +1,6 @@
 #include "cameras/camera.h"
 
+#include <libavutil/avstring.h>
 #include <malloc.h>
 
 #include "cameras/network.h"
@@ -62,7 +63,7 @@ play_connection (Camera *camera, GError **error)
     return reader_play_live (&camera->reader, connection, error);
   }
   /* A camera that is starting may answer with a placeholder. */
-  if (connection->is_photo)
+  if (connection->is_photo || av_match_name (connection->container->iformat->name, "gif,apng"))
     return fail (error, PHOTO);
   if (camera->is_live)
     return fail (error, "It sends a clip, and no live video");
@@ -70,8 +71,12 @@ play_connection (Camera *camera, GError **error)
   g_autoptr (Input) input = input_wrap (
       connection->container, address->label, (ReadFunc) connection_read, connection, error);
 
-  camera->is_clip = input != NULL;
-  return input && reader_play_clip (&camera->reader, input, error);
+  gint64 frames = status_get (camera->status).frames;
+  gboolean ok = input && reader_play_clip (&camera->reader, input, error);
+
+  /* FFmpeg may take a page of text for a clip, and only frames prove one. */
+  camera->is_clip = status_get (camera->status).frames > frames;
+  return ok && (camera->is_clip || fail (error, "It sends no video"));
 }
 
 /* FALSE if it is to be tried again. */

@@ -318,7 +318,7 @@ connection_read (Connection *connection, AVPacket *packet, GError **error)
   }
   if (cause)
     g_propagate_error (error, g_steal_pointer (&cause));
-  else if (connection->is_live && result == AVERROR_EOF)
+  else if (connection->is_live && (result == AVERROR_EOF || result == AVERROR (EIO)))
     fail (error, "Its stream has ended");
   else if (connection->is_live && result < 0)
     libav_check (result, "Cannot read it", error);

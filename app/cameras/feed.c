@@ -133,6 +133,21 @@ feed_begin (Feed *feed, const AVCodecParameters *audio)
     broadcast_begin (feed->broadcast, audio);
 }
 
+/* Deinterlacing holds a frame back, which NULL releases. */
+static gboolean
+recover (Feed *feed, const AVFrame *frame, AVFrame **result, GError **error)
+{
+  GError *cause = NULL;
+
+  if (filter_send (feed->filter, frame, &cause)) {
+    for (AVFrame *next; (next = filter_receive (feed->filter, &cause)); *result = next)
+      av_frame_free (result);
+  }
+  if (cause)
+    g_propagate_error (error, cause);
+  return !cause;
+}
+
 /* It is taken just before the next frame, when the GPU has long finished. */
 static gboolean
 take_reading (Feed *feed, GError **error)
@@ -158,7 +173,9 @@ take_reading (Feed *feed, GError **error)
   if ((alarm != 0) != feed->alarm)
     console_say ("%s: fog alarm %s", name, alarm != 0 ? "raised" : "cleared");
   feed->alarm = alarm != 0;
-  status_add_reading (feed->status, haze, confidence, feed->alarm);
+  STATUS_UPDATE (feed->status, figures->haze = haze; figures->confidence = confidence;
+                 figures->alarm = feed->alarm);
+  status_add_to_day (feed->status, time, haze);
   if (is_for_log) {
     haze_log_append (time, name, haze, confidence, feed->alarm);
     feed->next_row = (time - feed->next_row < interval ? feed->next_row : time) + interval;
@@ -169,9 +186,11 @@ take_reading (Feed *feed, GError **error)
 void
 feed_end (Feed *feed)
 {
-  if (feed->broadcast)
-    broadcast_end (feed->broadcast);
+  g_autoptr (AVFrame) last = NULL;
+
   g_mutex_lock (&feed->lock);
+  if (feed->filter && filter_has_deinterlaced (feed->filter))
+    recover (feed, NULL, &last, NULL);
   take_reading (feed, NULL);
   /* A frame on the GPU would keep its whole decoder alive. */
   if (feed->before) {
@@ -180,6 +199,10 @@ feed_end (Feed *feed)
     feed->before = frame_to_host (feed->context, decoded, NULL);
   }
   g_mutex_unlock (&feed->lock);
+  if (feed->broadcast && last)
+    broadcast_add_frame (feed->broadcast, last, NULL);
+  if (feed->broadcast)
+    broadcast_end (feed->broadcast);
   STATUS_UPDATE (feed->status, figures->is_up = FALSE; figures->bit_rate = 0);
 }
 
@@ -202,19 +225,6 @@ open_filter (Feed *feed, Direction upright, GError **error)
 
   feed->filter = filter_new (feed->context, &feed->options->effects, &settings, error);
   return feed->filter != NULL;
-}
-
-/* Deinterlacing gives none for the first frame, and then one for each. */
-static gboolean
-recover (Feed *feed, const AVFrame *frame, AVFrame **result, GError **error)
-{
-  GError *cause = NULL;
-
-  if (filter_send (feed->filter, frame, &cause))
-    *result = filter_receive (feed->filter, &cause);
-  if (cause)
-    g_propagate_error (error, cause);
-  return !cause;
 }
 
 static void

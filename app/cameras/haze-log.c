@@ -2,18 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#include "cameras/status.h"
 #include "cameras/tracks.h"
 #include "console.h"
 #include "failure.h"
+#include "stop.h"
 
 #define HEADER "time,camera,haze,confidence,alarm"
 #define FAILURE "Cannot write the log"
+#define TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define MOST_WAITING_ROWS 100000
 
 static const char *log_path;
 static GThreadPool *writer; /* of rows. An empty one closes the file */
+static GThread *recaller;
 static int fd = -1;
 static gboolean has_failed;
 
@@ -102,9 +107,63 @@ haze_log_open (const char *path, GError **error)
   return TRUE;
 }
 
+/* Rows come by the million, so a date is parsed only when it changes. */
+static void
+recall_rows (FILE *file, GHashTable *statuses)
+{
+  g_autoptr (GDateTime) now = g_date_time_new_now_utc ();
+  gint64 start = g_get_monotonic_time (), age = -1;
+  char row[512], latest[sizeof row] = "";
+
+  while (fgets (row, sizeof row, file) && !stop_is_requested ()) {
+    char *rest = row, *time = strsep (&rest, ","), *name = strsep (&rest, ",");
+    Status *status = rest ? g_hash_table_lookup (statuses, name) : NULL;
+
+    if (status && !g_str_equal (time, latest)) {
+      g_autoptr (GDateTime) date = g_date_time_new_from_iso8601 (time, NULL);
+
+      age = date ? g_date_time_difference (now, date) : -1;
+      g_strlcpy (latest, time, sizeof latest);
+    }
+    if (status && age >= 0 && age < G_TIME_SPAN_DAY)
+      status_add_to_day (status, start - age, g_ascii_strtod (rest, NULL));
+  }
+}
+
+static gpointer
+recall (gpointer unused)
+{
+  g_autoptr (GPtrArray) all = status_get_all ();
+  g_autoptr (GHashTable) statuses = g_hash_table_new (g_str_hash, g_str_equal);
+  FILE *file = g_file_test (log_path, G_FILE_TEST_IS_REGULAR) ? fopen (log_path, "re") : NULL;
+  off_t bytes_a_second = 0;
+
+  for (guint i = 0; i < all->len; i++) {
+    Status *status = all->pdata[i];
+
+    g_hash_table_insert (statuses, status->name, status);
+    bytes_a_second += strlen ("2000-01-01T00:00:00Z,,0.000,0.000,0\n") + strlen (status->name);
+  }
+  if (file) {
+    /* In a shorter file this fails, and all is read. */
+    fseeko (file, -bytes_a_second * (G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND), SEEK_END);
+    recall_rows (file, statuses);
+    fclose (file);
+  }
+  return NULL;
+}
+
+void
+haze_log_recall_day (void)
+{
+  if (writer)
+    recaller = g_thread_new ("recall", recall, NULL);
+}
+
 void
 haze_log_close (void)
 {
+  g_clear_pointer (&recaller, g_thread_join);
   if (writer)
     g_thread_pool_free (g_steal_pointer (&writer), FALSE, TRUE);
   close_file ();
@@ -121,7 +180,7 @@ void
 haze_log_append (gint64 time, const char *camera, double haze, double confidence, gboolean alarm)
 {
   g_autoptr (GDateTime) date = date_of_time (time);
-  g_autofree char *text = g_date_time_format (date, "%Y-%m-%dT%H:%M:%SZ");
+  g_autofree char *text = g_date_time_format (date, TIME_FORMAT);
 
   if (writer && g_thread_pool_unprocessed (writer) < MOST_WAITING_ROWS) {
     g_thread_pool_push (writer,

@@ -5,7 +5,12 @@
 
 gboolean haze_log_open (const char *path, GError **error);
 
-/* Waits for the rows that are left. These three do nothing unless the log is open. */
+/* The calls below do nothing unless the log is open. */
+
+/* Gives the cameras' statuses their haze of the last 24 hours, in the background. */
+void haze_log_recall_day (void);
+
+/* Waits for the rows that are left. */
 void haze_log_close (void);
 
 /* For after the file has been moved away. */

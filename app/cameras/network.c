@@ -44,7 +44,8 @@ network_check (int result, const char *url, const Options *options, GError **err
   static const char *const secure[] = { "https", "rtsps", "rtmps", "tls", NULL };
 
   if (result == AVERROR_HTTP_UNAUTHORIZED || result == AVERROR_HTTP_FORBIDDEN) {
-    g_set_error (error, LOGIN_ERROR, 0, "The login was refused (%s)", av_err2str (result));
+    g_set_error (error, LOGIN_ERROR, 0, "The login was refused (%s)",
+        result == AVERROR_HTTP_FORBIDDEN ? "403 Forbidden" : "401 Unauthorized");
     return FALSE;
   }
   /* FFmpeg has one code for all that goes wrong in a handshake. */

@@ -15,7 +15,7 @@
 
 #define MOST_WAITING_BYTES (128 << 20)
 #define MOST_WAITING_IN_CLIP 16
-#define MOST_UNDECODED_PACKETS 1000
+#define LONGEST_UNDECODED (30 * G_TIME_SPAN_SECOND)
 /* Some streams mark no keyframes. */
 #define MOST_PACKETS_BEFORE_KEYFRAME 100
 
@@ -48,7 +48,8 @@ struct Relay {
   Decoder *decoder;
   gboolean has_threads, wants_threads;
   gboolean needs_keyframe, has_seen_keyframe;
-  int undecoded;
+  int packets_before_keyframe;
+  gint64 undecoded;           /* the time that the decoder has been given since its last frame */
   gint64 started, last_shown; /* when the first and the latest frame were through */
   gint64 time, period;
   GError *error;
@@ -133,12 +134,10 @@ take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GE
       : 0;
   gboolean is_late = waited > (keyframe_is_waiting ? SKIP_TO_KEYFRAME_AFTER : SKIP_AFTER);
 
-  if (++relay->undecoded > MOST_UNDECODED_PACKETS && !relay->needs_keyframe)
-    return fail (error, "Its video cannot be decoded");
   relay->has_seen_keyframe |= is_key;
   relay->needs_keyframe = is_late || (!is_key && (relay->needs_keyframe || video->follows_gap));
-  if (!relay->has_seen_keyframe && relay->undecoded > MOST_PACKETS_BEFORE_KEYFRAME)
-    relay->needs_keyframe = FALSE;
+  if (!relay->has_seen_keyframe && ++relay->packets_before_keyframe > MOST_PACKETS_BEFORE_KEYFRAME)
+    relay->needs_keyframe = is_late;
   if (relay->needs_keyframe) {
     relay->wants_threads |= is_late && g_get_num_processors () > FEW_THREADS;
     if (relay->started)
@@ -147,6 +146,8 @@ take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GE
   }
   if (video->packet->duration > 0)
     relay->period = video->packet->duration;
+  if ((relay->undecoded += MIN (relay->period, G_TIME_SPAN_SECOND)) > LONGEST_UNDECODED)
+    return fail (error, "Its video cannot be decoded");
   if ((!relay->decoder || (is_key && relay->wants_threads && !relay->has_threads)) &&
       !open_decoder (relay, error))
     return FALSE;

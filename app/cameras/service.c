@@ -177,6 +177,8 @@ cameras_watch (void)
     adopt_list (&service, g_steal_pointer (&list));
   else
     console_warn ("%s", error->message);
+  if (options.http_port >= 0)
+    haze_log_recall_day ();
   /* At the start, someone is there to mend the cause. */
   if ((service.has_failed = error || !make_due_cameras (&service)))
     stop_request ();

@@ -44,28 +44,26 @@ status_set_problem (Status *status, char *problem, const GError *error)
   g_mutex_unlock (&status->lock);
 }
 
+/* The monotonic clock may have started less than a day ago. */
 static gint64
-present_point (void)
+point_of (gint64 time)
 {
-  return g_get_monotonic_time () / (G_TIME_SPAN_DAY / DAY_POINTS) + DAY_POINTS;
+  return (time + 2 * G_TIME_SPAN_DAY) / (G_TIME_SPAN_DAY / DAY_POINTS);
 }
 
 void
-status_add_reading (Status *status, double haze, double confidence, gboolean alarm)
+status_add_to_day (Status *status, gint64 time, double haze)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&status->lock);
-  gint64 number = present_point ();
-  int index = number % DAY_POINTS;
+  gint64 number = point_of (time);
+  DayPoint *point = &status->day[number % DAY_POINTS];
 
-  status->figures.haze = haze;
-  status->figures.confidence = confidence;
-  status->figures.alarm = alarm;
-  if (status->day[index].number != number) {
-    status->day[index].number = number;
-    status->day[index].sum = status->day[index].count = 0;
+  if (point->number < number)
+    *point = (DayPoint){ number };
+  if (point->number == number) {
+    point->sum += haze;
+    point->count++;
   }
-  status->day[index].sum += haze;
-  status->day[index].count++;
 }
 
 Figures
@@ -86,14 +84,12 @@ void
 status_get_day (Status *status, double haze[DAY_POINTS])
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&status->lock);
-  gint64 number = present_point () - DAY_POINTS + 1;
+  gint64 number = point_of (g_get_monotonic_time ()) - DAY_POINTS + 1;
 
   for (int i = 0; i < DAY_POINTS; i++, number++) {
-    int index = number % DAY_POINTS;
+    const DayPoint *point = &status->day[number % DAY_POINTS];
 
-    haze[i] = status->day[index].number == number
-        ? status->day[index].sum / status->day[index].count
-        : NAN;
+    haze[i] = point->number == number ? point->sum / point->count : NAN;
   }
 }
 

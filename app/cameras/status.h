@@ -17,15 +17,17 @@ typedef struct {
 } Figures;
 
 typedef struct {
+  gint64 number;
+  float sum;
+  int count;
+} DayPoint;
+
+typedef struct {
   char *name;
 
   GMutex lock;
   Figures figures;
-  struct {
-    gint64 number;
-    float sum;
-    int count;
-  } day[DAY_POINTS];
+  DayPoint day[DAY_POINTS];
 
   GMutex feed_lock; /* keeps the feed alive */
   struct Feed *feed;
@@ -50,7 +52,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Status, status_unref)
 
 /* For one of the status's own texts. NULL empties it. */
 void status_set_problem (Status *status, char *problem, const GError *error);
-void status_add_reading (Status *status, double haze, double confidence, gboolean alarm);
+
+/* For a time of the last 24 hours. */
+void status_add_to_day (Status *status, gint64 time, double haze);
 
 Figures status_get (Status *status);
 

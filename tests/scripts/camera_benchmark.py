@@ -8,6 +8,7 @@ H.264 with no B-frames, at 30 frames a second from each camera. The options are 
 """
 
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -29,9 +30,9 @@ class Benchmark(CameraBench):
     def delays_of(self, camera, url):
         """From the sending of a frame, which shows its number in bars, to its decoding by a player."""
         player = (
-            f"ffmpeg -v error -rtsp_transport tcp -analyzeduration 1 -fpsprobesize 0 -flags low_delay -threads 1 -i {url}"
-            f" -vf crop=iw:16:0:16,scale={BITS}:1:flags=neighbor,setpts=N/TB -vsync passthrough -frames:v {3 * RATE} -threads 1"
-            " -pix_fmt gray -flush_packets 1 -f rawvideo -"
+            "ffmpeg -v error -rtsp_transport tcp -analyzeduration 1 -fpsprobesize 0 -flags low_delay -threads 1"
+            f" -i {url} -vf crop=iw:16:0:16,scale={BITS}:1:flags=neighbor,setpts=N/TB -vsync passthrough"
+            f" -frames:v {3 * RATE} -threads 1 -pix_fmt gray -flush_packets 1 -f rawvideo -"
         )
         delays = []
         with subprocess.Popen(player.split(), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
@@ -43,7 +44,7 @@ class Benchmark(CameraBench):
 
     def delay(self, *options):
         bars = ["drawbox=h=48:c=black:t=fill"] + [
-            f"drawbox=x=iw*{bit}/{BITS}:w=iw/{BITS}:h=48:c=white:t=fill:enable=gte(mod(n\\\\,{2 << bit})\\\\,{1 << bit})"
+            f"drawbox=x=iw*{bit}/{BITS}:w=iw/{BITS}:h=48:c=white:t=fill:enable=bitand(n\\\\,{1 << bit})"
             for bit in range(BITS)
         ]
         video = self.h264("1280x720", 2**BITS, ",".join(["noise=c0s=4:c0f=t", *bars]), "-b:v 2M -preset superfast")
@@ -57,7 +58,8 @@ class Benchmark(CameraBench):
             print(f"{name}: median {statistics.median(delays):.0f} ms, most {max(delays):.0f} ms")
 
     def load(self, clip, count, seconds, *options):
-        stream = self.ffmpeg("-i", clip, *"-c copy -bsf:v h264_mp4toannexb,h264_metadata=aud=insert -f h264 -".split())
+        with_delimiters = "-c copy -bsf:v h264_mp4toannexb,h264_metadata=aud=insert -f h264 -"
+        stream = self.ffmpeg(f"-i {shlex.quote(str(Path(clip).resolve()))} {with_delimiters}")
         camera = self.mock(RtspCamera, video=split_frames(stream), rate=RATE)
         start = time.monotonic()
         app = self.watch({f"c{n}": camera for n in range(int(count))}, "--http=0", *options)
@@ -83,7 +85,7 @@ if __name__ == "__main__":
     benchmark = Benchmark()
     benchmark.setUp()
     try:
-        getattr(benchmark, sys.argv[1])(*(os.path.abspath(a) if os.path.isfile(a) else a for a in sys.argv[2:]))
+        getattr(benchmark, sys.argv[1])(*sys.argv[2:])
     finally:
         benchmark.doCleanups()
         Benchmark.doClassCleanups()

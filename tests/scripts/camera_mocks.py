@@ -103,7 +103,8 @@ class RtspCamera(Mock):
             lines = [f"{name}: {value}\r\n" for name, value in (fields | {"Content-Length": len(body)}).items()]
             connection.sendall(f"RTSP/1.0 {code} Mock\r\n{''.join(lines)}\r\n{body}".encode())
             if method == "PLAY" and code == 200:
-                return self.play(connection)
+                self.play(connection)
+                return
 
     def play(self, connection):
         numbers = [itertools.count(), itertools.count()]
@@ -149,7 +150,8 @@ class JpegCamera(Mock):
 
     def talk(self, connection, heads):
         if answer := dict(enumerate(self.answers, 1)).get(len(self.visits)):
-            return connection.sendall(answer)
+            connection.sendall(answer)
+            return
         connection.sendall(b"HTTP/1.0 200 Mock\r\n%s\r\n" % self.head)
         for _ in itertools.islice(self.ticks(), self.frames):
             connection.sendall(self.part % self.jpeg)
@@ -164,7 +166,8 @@ class HlsCamera(Mock):
     def talk(self, connection, heads):
         name = next(heads).split()[1][1:]
         if name != self.path:
-            return connection.sendall(whole((self.folder / name).read_bytes()))
+            connection.sendall(whole((self.folder / name).read_bytes()))
+            return
         self.start = self.start or time.monotonic()
         if not self.is_stalled:
             self.newest = 2 + int(time.monotonic() - self.start)

@@ -1,5 +1,6 @@
 """gst-dehaze's logins and certificates, its RTSP server, and publishing to a real MediaMTX."""
 
+import re
 import shutil
 import socket
 import ssl
@@ -61,6 +62,9 @@ class Logins(CameraBench):
             "misnamed": f"{self.mock(JpegCamera, jpeg=self.jpeg(), tls=misnamed).url} --ca far.pem",
         }
         segments = f"{self.hls_camera(tls=tls, base=foreign.url.removesuffix(foreign.path)).url} --ca own.pem"
+        # Before version 8, FFmpeg cannot verify it at all.
+        verified = {"rtsps-ca": f"{rtsps} --ca own.pem"}
+        (trusted if int(re.search(r"FFmpeg n?(\d+)", self.version)[1]) >= 8 else refused).update(verified)
         app = self.watch(trusted | refused | {"segments": segments}, "--log=haze.csv")
         self.wait_for_rows(app, trusted, 2)
         for name in [*refused, "segments"]:

@@ -261,7 +261,9 @@ class Http(CameraBench):
             "yard": f"{url} --record archive --publish {dead.replace('http', 'rtsp')}",
             "dead": dead,
         }
-        self.app = self.watch(lines, "--http=0")
+        past = [time.strftime("%FT%TZ", time.gmtime(time.time() - 3600 * hours)) for hours in [30, 12]]
+        (self.folder / "haze.csv").write_text("".join(f"{moment},dead,0.250,1.000,0\n" for moment in past))
+        self.app = self.watch(lines, "--http=0", "--log=haze.csv")
         self.wait_until(self.app, lambda: self.status(self.app)[self.NAME]["alarm"])
         self.wait_until(self.app, lambda: self.status(self.app)["yard"]["recording"])
         for text in ["dead: lost", "yard: not published"]:
@@ -331,7 +333,8 @@ class Http(CameraBench):
             *browser.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", url
         ).decode()
         self.assertEqual(re.findall("<bdi>(.*?)</bdi>", page), [self.NAME, "yard", "dead"])
-        self.assertEqual(len(re.findall(r'class="haze"[^>]* d="M\d', page)), 2)
+        plots = re.findall(r'class="haze"[^>]* d="(M.*?)"', page)
+        self.assertRegex(plots[2], r"^M14[34] 60.0h0$")
         self.assertNotRegex(page, "//|<script")
         # The first camera's pictures, in the first two thirds of the window.
         before, after = (self.frames("page.png", f"crop=340:180:{x}:115")[0] for x in [30, 425])

@@ -69,12 +69,12 @@ class Cameras(CameraBench):
         self.wait_until(app, lambda: len(self.screen()) >= 5)
         self.assertIn("video-stand-in: connected, 320x180", self.interrupt(app))
         events = (self.folder / "events").read_text()
-        self.assertEqual(set(re.findall(r"creating caps event.*YUY2.*framerate=\(fraction\)(\d+)", events)), {"30"})
+        self.assertEqual(set(re.findall(r"creating caps event(?=.*YUY2).*framerate=\(fraction\)(\d+)", events)), {"30"})
         self.assert_dehazed(self.screen())
 
     def test_usb_camera_in_h264_needs_no_decoder_of_gstreamer(self):
         self.require("x264enc")
-        caps = "video/x-h264,stream-format=byte-stream,width=320,height=180,framerate=10/1"
+        caps = "video/x-h264,profile=baseline,stream-format=byte-stream,width=320,height=180,framerate=10/1"
         self.env["CF_TEST_CAMERA"] = f"{footage('format=I420', 'is-live=true')} ! {H264} ! capsfilter caps={caps}"
         app = self.start(APP, CAMERA, "--show")
         self.wait_until(app, lambda: len(self.screen()) >= 5)
