@@ -48,8 +48,8 @@ CF_INLINE bool
 cf_is_surround (const CfBorders *borders, int x, int y, CfRgb color)
 {
   const CfRect *picture = &borders->picture;
-  float u = (float) (x - picture->x - picture->width / 2) * borders->per_radius[0];
-  float v = (float) (y - picture->y - picture->height / 2) * borders->per_radius[1];
+  float u = ((float) (x - picture->x) - 0.5f * (float) picture->width) * borders->per_radius[0];
+  float v = ((float) (y - picture->y) - 0.5f * (float) picture->height) * borders->per_radius[1];
 
   return (u * u + v * v > 1) & (cf_rgb_distance (color, borders->surround) < CF_SAME_COLOR);
 }

@@ -60,10 +60,18 @@ struct Tensor {
   }
 };
 
+/* A fence for shared memory alone is far quicker than one that reaches the second cache. */
 static __device__ __forceinline__ void
-publish_tensor ()
+publish_tensor (bool wrote_global_memory = false)
 {
 #if __CUDA_ARCH__ >= 900
+#if CUDART_VERSION >= 12080
+  if (!wrote_global_memory) {
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
+                 "barrier.cluster.arrive.relaxed.aligned;" : : : "memory");
+    return;
+  }
+#endif
   asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
 #endif
 }
@@ -81,6 +89,16 @@ await_tensor ()
   else
     asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
 #endif
+}
+
+/* A plain load of a constant would be moved behind the next wait. */
+static __device__ __forceinline__ uint2
+load_now (const uint2 *address)
+{
+  uint2 value;
+
+  asm volatile("ld.global.ca.v2.u32 {%0, %1}, [%2];" : "=r"(value.x), "=r"(value.y) : "l"(address));
+  return value;
 }
 
 static __device__ __forceinline__ float
@@ -351,12 +369,11 @@ struct Convolution {
     float own_bias = weight_at (WEIGHTS + SETS * STEPS * 256 + output);
     uint2 blocks[ROUNDS][STEPS][2];
 
-    /* Plain loads of constants would be moved behind the wait. */
 #pragma unroll
     for (int i = 0; i < ROUNDS * STEPS * 2; i++) {
       unsigned set = (i / (STEPS * 2) * WARPS + warp) % SETS;
 
-      blocks[i / (STEPS * 2)][i / 2 % STEPS][i % 2] = __ldca ((const uint2 *) weights +
+      blocks[i / (STEPS * 2)][i / 2 % STEPS][i % 2] = load_now ((const uint2 *) weights +
           (WEIGHTS / 4 + (set * STEPS * 2 + i % (STEPS * 2)) * 32 + threadIdx.x % 32));
     }
     await_tensor<Index> ();
@@ -519,7 +536,7 @@ static __global__ void
 #if __CUDA_ARCH__ >= 900
 __cluster_dims__ (BLOCKS)
 #endif
-    __launch_bounds__ (THREADS) run_network (const __grid_constant__ Launch launch)
+    __launch_bounds__ (THREADS, 2) run_network (const __grid_constant__ Launch launch)
 {
   __shared__ uint4 shared[SHARED_BYTES / sizeof (uint4)];
   alignas (16) __shared__ float bias[MOST_CHANNELS];
@@ -530,7 +547,7 @@ __cluster_dims__ (BLOCKS)
   cf_admit_next_kernel ();
   if (takes_step (launch, 0)) {
     make_features (run);
-    publish_tensor ();
+    publish_tensor (true);
   }
   run_layers<0> (launch, run, bias);
 }

@@ -2,7 +2,7 @@
 #include "image/tile.cuh"
 #include "ops/dehaze/adaptive/recover.h"
 
-constexpr int WARPS = 8;
+constexpr int WARPS = 4;
 
 /* The grid along the row that a warp's tiles lie in. Each lane works out one column. */
 struct GridRow {
@@ -96,8 +96,12 @@ enum class Case {
   ANY
 };
 
+/* With nine blocks on each multiprocessor, an H100 takes all of a 1080p frame in 4:2:0 at once. */
 template <typename Tile, Case Kind>
-static __global__ void __launch_bounds__ (32 * WARPS, Kind == Case::ANY ? 2 : 4)
+constexpr int RESIDENT_BLOCKS = Kind == Case::ANY ? 4 : Kind == Case::SDR && Tile::Y_SHIFT ? 9 : 7;
+
+template <typename Tile, Case Kind>
+static __global__ void __launch_bounds__ (32 * WARPS, cf_resident_blocks (32 * WARPS, RESIDENT_BLOCKS<Tile, Kind>))
     recover (const __grid_constant__ CfAdaptive adaptive)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
