@@ -176,8 +176,8 @@ process (void *state, CfWork *work)
     self->until_history = CF_HISTORY_PERIOD;
   self->was_measured = TRUE;
   self->last_settings = job.settings;
-  if (!denoises (work) || job.settings.smoothing <= 0)
-    self->denoise = (CfDenoiseStream){ 0 };
+  if (!denoises (work) || self->denoise.is_photo != (job.settings.smoothing <= 0))
+    self->denoise = (CfDenoiseStream){ .is_photo = job.settings.smoothing <= 0 };
   if (denoises (work) &&
       !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
           ((const CfDehazerSettings *) work->settings)->denoise, &job.correction))

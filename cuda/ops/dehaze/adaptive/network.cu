@@ -68,7 +68,10 @@ publish_tensor (bool wrote_global_memory = false)
 #if CUDART_VERSION >= 12080
   if (!wrote_global_memory) {
     asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
-                 "barrier.cluster.arrive.relaxed.aligned;" : : : "memory");
+                 "barrier.cluster.arrive.relaxed.aligned;"
+                 :
+                 :
+                 : "memory");
     return;
   }
 #endif

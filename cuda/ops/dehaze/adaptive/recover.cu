@@ -98,10 +98,13 @@ enum class Case {
 
 /* With nine blocks on each multiprocessor, an H100 takes all of a 1080p frame in 4:2:0 at once. */
 template <typename Tile, Case Kind>
-constexpr int RESIDENT_BLOCKS = Kind == Case::ANY ? 4 : Kind == Case::SDR && Tile::Y_SHIFT ? 9 : 7;
+constexpr int RESIDENT_BLOCKS = Kind == Case::ANY ? 4
+    : Kind == Case::SDR &&Tile::Y_SHIFT           ? 9
+                                                  : 7;
 
 template <typename Tile, Case Kind>
-static __global__ void __launch_bounds__ (32 * WARPS, cf_resident_blocks (32 * WARPS, RESIDENT_BLOCKS<Tile, Kind>))
+static __global__ void __launch_bounds__ (
+    32 * WARPS, cf_resident_blocks (32 * WARPS, RESIDENT_BLOCKS<Tile, Kind>))
     recover (const __grid_constant__ CfAdaptive adaptive)
 {
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
