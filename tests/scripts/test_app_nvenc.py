@@ -120,6 +120,8 @@ class Nvdec(Drivers):
         for name in clips:
             with self.subTest(name):
                 printed = self.assert_as_on_the_cpu(name)
+                if name == "av1.mkv" and "NVDEC refused it: Hardware is lacking" in printed:
+                    self.skipTest("this GPU has no decoder for AV1")
                 self.assertIn("decoded by NVDEC", printed)
                 self.assertEqual(self.crossings(printed), (0, 0 if "_nvenc" in printed else 9))
 
