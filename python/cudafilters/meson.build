@@ -2,7 +2,7 @@
 python_package = [python_installation.extension_module('_native', '../native.cpp',
   cpp_args: nanobind_args + ['-DNDEBUG', '-Wno-missing-field-initializers'],
   include_directories: '../../cuda/include',
-  dependencies: [python_dep, engine_deps],
+  dependencies: engine_deps,
   link_with: [nanobind_lib, library_archive, engine_lib],
   link_args: ['-Wl,--exclude-libs=ALL'],
   gnu_symbol_visibility: 'hidden',

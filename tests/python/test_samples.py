@@ -64,9 +64,9 @@ def test_planes(bars):
     assert pull(SOURCE.format("GRAY16_LE"))[0].shape == (38, 70)
 
 
-@pytest.mark.parametrize("caps", ["NV12,colorimetry=1:3:5:1", "P010_10LE,colorimetry=bt2020"])
+@pytest.mark.parametrize("caps", ["NV12,colorimetry=1:3:7:1", "P010_10LE,colorimetry=2:6:7:1"])
 def test_nv12_keeps_its_colorimetry(bars, caps):
-    frame, _ = pull(f"{SOURCE.format('RGBA')} ! videoconvert ! video/x-raw,format={caps}")
+    frame, _ = pull(f"{SOURCE.format('RGBA')} ! cudacolor ! video/x-raw,format={caps}")
     planes = cudafilters.to_tensor(frame, (70, 38), "uint8")[0][0]
     assert_close(planes[:, 9, 5::10].T, bars[9, 5::10, :3], 2)
 

@@ -4,7 +4,7 @@
 
 #define ROWS_PER_TASK 16
 #define LANES 4
-#define TAPS_AT_ONCE 4
+#define TAPS_AT_ONCE 6
 
 typedef float Vector __attribute__ ((vector_size (LANES * sizeof (float)), aligned (4), may_alias));
 
@@ -78,25 +78,44 @@ make_plan (Plan *plan)
   }
 }
 
-CF_INLINE float
-load (const CfFormat *format, int bytes, const uint8_t *row, int i)
-{
-  return (
-      float) (bytes == 1 ? row[i] : cf_tensor_sample_value (format, ((const uint16_t *) row)[i]));
-}
+/* The rows of a few taps. Taps that are left over have no weight. */
+typedef struct {
+  const uint8_t *row[TAPS_AT_ONCE];
+  float weight[TAPS_AT_ONCE], total;
+} Rows;
 
 CF_INLINE void
-add_rows (CfFormat format, int bytes, bool is_first, const uint8_t *const *rows,
-    const float *weights, float *restrict sums, int count)
+add_words (CfFormat format, bool is_first, Rows rows, float scale, float *restrict sums, int count)
 {
-  const uint8_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
-  float wa = weights[0], wb = weights[1], wc = weights[2], wd = weights[3];
-
   for (int i = 0; i < count; i++) {
-    float sum = wa * load (&format, bytes, a, i) + wb * load (&format, bytes, b, i) +
-        wc * load (&format, bytes, c, i) + wd * load (&format, bytes, d, i);
+    float sum = 0;
 
-    sums[i] = is_first ? sum : sums[i] + sum;
+#pragma GCC unroll 6
+    for (int k = 0; k < TAPS_AT_ONCE; k++)
+      sum += rows.weight[k] *
+          (float) cf_tensor_sample_value (&format, ((const uint16_t *) rows.row[k])[i]);
+    sums[i] = sum * scale + (is_first ? 0 : sums[i]);
+  }
+}
+
+/* In 16 bits, of which a vector holds twice as many as of floats. Each product is cut short by up
+ * to 1/256 of a level. */
+CF_INLINE void
+add_bytes (int taps, bool is_first, Rows rows, float scale, float *restrict sums, int count)
+{
+  uint16_t weights[TAPS_AT_ONCE];
+  int total = 0;
+
+  for (int k = 0; k < taps; k++)
+    total += weights[k] = (uint16_t) (rows.weight[k] / rows.total * UINT16_MAX);
+  scale *= rows.total * 256 / (float) total;
+  for (int i = 0; i < count; i++) {
+    uint16_t sum = (uint16_t) (taps / 2);
+
+#pragma GCC unroll 6
+    for (int k = 0; k < taps; k++)
+      sum += (uint16_t) ((uint32_t) (uint16_t) (rows.row[k][i] << 8) * weights[k] >> 16);
+    sums[i] = (float) sum * scale + (is_first ? 0 : sums[i]);
   }
 }
 
@@ -110,19 +129,22 @@ sum_down (const CfFrame *frame, int p, CfTaps taps, float *sums)
   for (int y = taps.first; y < taps.end; y++)
     total += cf_tap_weight (&taps, y);
   for (int y = taps.first; y < taps.end; y += TAPS_AT_ONCE) {
-    const uint8_t *rows[TAPS_AT_ONCE];
-    float weights[TAPS_AT_ONCE];
+    Rows rows = { 0 };
 
-    for (int i = 0; i < TAPS_AT_ONCE; i++) {
-      rows[i] = plane->data + MIN (y + i, taps.end - 1) * plane->stride;
-      weights[i] = y + i < taps.end ? cf_tap_weight (&taps, y + i) / total : 0;
+    for (int k = 0; k < TAPS_AT_ONCE; k++) {
+      rows.row[k] = plane->data + MIN (y + k, taps.end - 1) * plane->stride;
+      rows.total += rows.weight[k] = y + k < taps.end ? cf_tap_weight (&taps, y + k) : 0;
     }
+    if (rows.total == 0)
+      continue;
     if (frame->format.sample_bytes == 2)
-      add_rows (frame->format, 2, y == taps.first, rows, weights, sums, count);
-    else if (y == taps.first)
-      add_rows (frame->format, 1, true, rows, weights, sums, count);
+      add_words (frame->format, y == taps.first, rows, 1 / total, sums, count);
+    else if (y > taps.first)
+      add_bytes (TAPS_AT_ONCE, false, rows, 1 / total, sums, count);
+    else if (taps.end - y <= TAPS_AT_ONCE / 2)
+      add_bytes (TAPS_AT_ONCE / 2, true, rows, 1 / total, sums, count);
     else
-      add_rows (frame->format, 1, false, rows, weights, sums, count);
+      add_bytes (TAPS_AT_ONCE, true, rows, 1 / total, sums, count);
   }
 }
 
