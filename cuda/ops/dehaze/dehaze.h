@@ -59,7 +59,7 @@ typedef struct {
 typedef struct {
   CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
   CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
-  CfFrame correction;   /* the denoiser's, for src, unless its width is 0 */
+  CfFrame correction;   /* the denoiser's, unless its width is 0; for adaptive only */
   CfRect visible;       /* src, but for a row and a column that only share chroma with it */
   CfDehazeSettings settings;
   bool restart;     /* the state holds nothing of use: a new stream, a flush or another method */

@@ -131,13 +131,14 @@ plan (void *state, CfWork *work, GError **error)
   return TRUE;
 }
 
-/* A given transmission promises the plain formula. */
+/* dcp and a given transmission promise the plain formula. */
 static gboolean
 denoises (const CfWork *work)
 {
   const CfDehazerSettings *settings = work->settings;
 
-  return settings->denoise > 0 && work->access != CF_ACCESS_READ && !work->second.serial &&
+  return settings->method == CF_DEHAZE_ADAPTIVE && settings->denoise > 0 &&
+      work->access != CF_ACCESS_READ && !work->second.serial &&
       (settings->view == CF_DEHAZE_VIEW_RESULT || settings->view == CF_DEHAZE_VIEW_SPLIT);
 }
 

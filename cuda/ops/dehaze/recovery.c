@@ -30,7 +30,7 @@ cf_scaled_map (const CfFrame *map, const CfFrame *frame)
 }
 
 typedef struct {
-  const CfFrame *src, *correction;
+  const CfFrame *src;
   CfRecovery recovery;
   CfScaledMap map;
   float airlight[3];
@@ -64,11 +64,10 @@ sample_map (const Pass *pass, const CfStrip *strip, CfStrip *samples)
 }
 
 CF_INLINE void
-recover (Pass pass, CfStrip *restrict strip, const CfStrip *restrict samples,
-    const CfStrip *restrict corrections, int width, int height, bool paints)
+recover (Pass pass, CfStrip *restrict strip, const CfStrip *restrict samples, int width, int height,
+    bool paints)
 {
   int groups = cf_divide_up (strip->columns, width);
-  CfFormat format = pass.src->format;
 
   for (int i = MAX (pass.recovery.left - strip->x, 0) / width; i < groups; i++) {
     float t[CF_GROUP_PIXELS];
@@ -79,12 +78,6 @@ recover (Pass pass, CfStrip *restrict strip, const CfStrip *restrict samples,
     for (int j = 0; j < width * height; j++)
       t[j] = cf_recovery_transmission (
           &pass.recovery, &pass.map, samples->first[j / width][i * width + j % width]);
-    if (corrections) {
-      CfGroup correction;
-
-      CF_GROUP_LOAD (correction, *corrections, i, width, height);
-      cf_group_denoise (&group, width * height, &correction, &format, 1 / t[0]);
-    }
     if (paints)
       cf_group_paint (&group, width * height, &pass.recovery, t);
     else
@@ -94,32 +87,27 @@ recover (Pass pass, CfStrip *restrict strip, const CfStrip *restrict samples,
 }
 
 CF_INLINE void
-recover_format (const Pass *pass, CfStrip *strip, const CfStrip *samples,
-    const CfStrip *corrections, bool paints)
+recover_format (const Pass *pass, CfStrip *strip, const CfStrip *samples, bool paints)
 {
   if (pass->src->format.y_shift)
-    recover (*pass, strip, samples, corrections, 2, 2, paints);
+    recover (*pass, strip, samples, 2, 2, paints);
   else if (pass->src->format.x_shift)
-    recover (*pass, strip, samples, corrections, 2, 1, paints);
+    recover (*pass, strip, samples, 2, 1, paints);
   else
-    recover (*pass, strip, samples, corrections, 1, 1, paints);
+    recover (*pass, strip, samples, 1, 1, paints);
 }
 
 CF_VECTORISED static void
 recover_strip (const void *data, CfStrip *strip, int worker)
 {
   const Pass *pass = data;
-  CfStrip samples, corrections;
+  CfStrip samples;
 
   sample_map (pass, strip, &samples);
-  if (pass->recovery.paints) {
-    recover_format (pass, strip, &samples, NULL, true);
-  } else if (pass->correction->width > 0) {
-    cf_strip_load (&corrections, pass->correction, strip->x, strip->y);
-    recover_format (pass, strip, &samples, &corrections, false);
-  } else {
-    recover_format (pass, strip, &samples, NULL, false);
-  }
+  if (pass->recovery.paints)
+    recover_format (pass, strip, &samples, true);
+  else
+    recover_format (pass, strip, &samples, false);
 }
 
 void
@@ -128,7 +116,7 @@ cf_dehaze_recover_cpu (const CfDehazeJob *job, const CfFrame *map, CfWorkers *wo
   if (job->dst.width == 0)
     return;
 
-  Pass pass = { &job->src, &job->correction, cf_recovery (job), cf_scaled_map (map, &job->src) };
+  Pass pass = { &job->src, cf_recovery (job), cf_scaled_map (map, &job->src) };
 
   cf_recovery_airlight (&pass.recovery, job->state, pass.airlight);
   cf_strips_run (workers, &job->src, &job->dst, NULL, recover_strip, &pass);

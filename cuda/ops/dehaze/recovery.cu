@@ -2,7 +2,7 @@
 #include "ops/dehaze/recovery.h"
 
 struct MapPass {
-  CfFrame src, dst, correction;
+  CfFrame src, dst;
   CfRecovery recovery;
   CfScaledMap map;
   const CfDehazeState *state;
@@ -60,7 +60,7 @@ recover_from_map (const __grid_constant__ MapPass pass)
   constexpr int WIDTH = 1 << Tile::X_SHIFT, PIXELS = WIDTH * Tile::HEIGHT;
   MapRow rows[Tile::HEIGHT];
   float airlight[3];
-  Tile tile, corrections = {};
+  Tile tile;
 
   if (!tile.claim (pass.src))
     return;
@@ -68,28 +68,22 @@ recover_from_map (const __grid_constant__ MapPass pass)
   for (int r = 0; r < Tile::HEIGHT; r++)
     rows[r] = sample_row (pass, tile.x, tile.y + min (r, tile.rows - 1));
   tile.load (pass.src);
-  if (pass.correction.width > 0 && corrections.claim (pass.correction))
-    corrections.load (pass.correction);
   cf_recovery_airlight (&pass.recovery, pass.state, airlight);
 
 #pragma unroll
   for (int i = 0; i < Tile::CHROMA_WIDTH; i++) {
     float t[PIXELS];
-    CfGroup group, correction;
+    CfGroup group;
 
     CF_GROUP_LOAD (group, tile, i, WIDTH, Tile::HEIGHT);
 #pragma unroll
     for (int j = 0; j < PIXELS; j++)
       t[j] = cf_recovery_transmission (
           &pass.recovery, &pass.map, rows[j / WIDTH].sample[i * WIDTH + j % WIDTH]);
-    if (pass.recovery.paints) {
+    if (pass.recovery.paints)
       cf_group_paint (&group, PIXELS, &pass.recovery, t);
-    } else if (tile.x + i * WIDTH >= pass.recovery.left) {
-      CF_GROUP_LOAD (correction, corrections, i, WIDTH, Tile::HEIGHT);
-      if (pass.correction.width > 0)
-        cf_group_denoise (&group, PIXELS, &correction, &pass.src.format, cf_reciprocal (t[0]));
+    else if (tile.x + i * WIDTH >= pass.recovery.left)
       cf_group_recover (&group, PIXELS, &pass.recovery, airlight, t);
-    }
     CF_GROUP_STORE (group, tile, i, WIDTH, Tile::HEIGHT);
   }
   tile.store (pass.dst);
@@ -102,8 +96,8 @@ cf_dehaze_recover_cuda (
   if (job->dst.width == 0)
     return TRUE;
 
-  MapPass pass = { job->src, job->dst, job->correction, cf_recovery (job),
-    cf_scaled_map (map, &job->src), job->state };
+  MapPass pass = { job->src, job->dst, cf_recovery (job), cf_scaled_map (map, &job->src),
+    job->state };
 
   return cf_with_tile (job->src.format, [&] (auto tile) {
     using Tile = decltype (tile);

@@ -1,7 +1,6 @@
 /* The recovery from a ready map, and what the adaptive method's own recovery shares with it. */
 #pragma once
 
-#include "image/denoise/correction.h"
 #include "image/resample/sample.h"
 #include "ops/dehaze/dehaze.h"
 
@@ -47,20 +46,6 @@ typedef struct {
     (to).third[i] = (group).third; \
   } \
   G_STMT_END
-
-/* Takes out as much noise as @gain would show. */
-CF_INLINE void
-cf_group_denoise (
-    CfGroup *group, int pixels, const CfGroup *correction, const CfFormat *format, float gain)
-{
-  float amount = cf_denoise_amount (gain);
-
-  CF_UNROLL_GROUP
-  for (int j = 0; j < pixels; j++)
-    group->first[j] += amount * cf_denoise_correction (correction->first[j], format);
-  group->second += amount * cf_denoise_correction (correction->second, format);
-  group->third += amount * cf_denoise_correction (correction->third, format);
-}
 
 /* What is the same for every pixel of a frame. */
 typedef struct {

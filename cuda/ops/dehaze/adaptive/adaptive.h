@@ -2,7 +2,7 @@
  *
  *   borders.h    finds bars, surrounds and empty corners
  *   thumbnail.h  averages the scenery down to 128 x 128 cells
- *   network.h    runs the layers that training/ exports to model/
+ *   network.h    runs the layers that training/ exports to model/, on the inputs of features.h
  *   temporal.h   decides how far this frame moves what is smoothed over time
  *   scene.h      makes the report, of the outputs for the scene as a whole
  *   grid.h       makes a bilateral grid of the other outputs and the settings

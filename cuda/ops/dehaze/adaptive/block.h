@@ -37,6 +37,17 @@ cf_block_sync (void)
 #endif
 }
 
+#ifdef __CUDACC__
+/* Over each run of so many @lanes, all of which get it. */
+CF_BLOCK float
+cf_sum_over_lanes (float value, int lanes = 32)
+{
+  for (int apart = lanes / 2; apart > 0; apart /= 2)
+    value += __shfl_xor_sync (~0u, value, apart);
+  return value;
+}
+#endif
+
 /* Replaces each thread's @values with their sums over the block, which are the same in every run.
  */
 CF_BLOCK void
@@ -44,22 +55,17 @@ cf_block_sum (float *values, int count)
 {
 #ifdef __CUDACC__
   __shared__ float of_warps[CF_BLOCK_MOST_SUMS][32];
-  auto over_warp = [] (float value) {
-    for (int apart = 16; apart > 0; apart /= 2)
-      value += __shfl_xor_sync (~0u, value, apart);
-    return value;
-  };
 
   static_assert (CF_BLOCK_THREADS == 32 * 32);
   for (int i = 0; i < count; i++) {
-    float sum = over_warp (values[i]);
+    float sum = cf_sum_over_lanes (values[i]);
 
     if (threadIdx.x % 32 == 0)
       of_warps[i][threadIdx.x / 32] = sum;
   }
   __syncthreads ();
   for (int i = 0; i < count; i++)
-    values[i] = over_warp (of_warps[i][threadIdx.x % 32]);
+    values[i] = cf_sum_over_lanes (of_warps[i][threadIdx.x % 32]);
   __syncthreads ();
 #endif
 }

@@ -18,7 +18,7 @@ typedef struct {
   int from, to; /* the picture begins deeper than the one, and no deeper than the other */
   bool is_flat;
   CfRgb color, line[CF_LINE_SAMPLES];
-  uint8_t matches[CF_LINE_SAMPLES];
+  uint8_t counts[CF_LINE_SAMPLES];
   bool flags[CF_SEARCH_LINES][CF_LINE_SAMPLES];
 } CfSide;
 
@@ -144,7 +144,7 @@ cf_line_matches (const CfRgb *line, CfRgb color)
 {
   CfMatches matches = { 0, { 0, 0, 0 }, 0 };
 
-  CF_UNROLL (4)
+  CF_UNROLL (8)
   for (int i = 0; i < CF_LINE_SAMPLES; i++) {
     float distance = cf_bar_distance (line[i], color), same = distance < CF_EDGE_STEP ? 1 : 0;
 
@@ -182,7 +182,7 @@ cf_borders_find_flat_sides (const CfAdaptive *adaptive, float white, CfSide *sid
   CF_BLOCK_FOR (i, 4 * CF_LINE_SAMPLES) {
     CfSide *side = &sides[i % 4];
 
-    side->matches[i / 4] = (uint8_t) cf_line_matches (side->line, side->line[i / 4]).count;
+    side->counts[i / 4] = (uint8_t) cf_line_matches (side->line, side->line[i / 4]).count;
   }
   cf_block_sync ();
   CF_BLOCK_FOR (s, 4) {
@@ -190,11 +190,11 @@ cf_borders_find_flat_sides (const CfAdaptive *adaptive, float white, CfSide *sid
     int best = 0;
 
     for (int i = 1; i < CF_LINE_SAMPLES; i++)
-      best = side->matches[i] > side->matches[best] ? i : best;
+      best = side->counts[i] > side->counts[best] ? i : best;
     side->from = 0;
     side->to = cf_side_length (&adaptive->job.visible, s) * 2 / 5;
     side->color = cf_line_matches (side->line, side->line[best]).mean;
-    side->is_flat = side->matches[best] >= CF_MOST_OF_A_LINE && side->to > 2;
+    side->is_flat = side->counts[best] >= CF_MOST_OF_A_LINE && side->to > 2;
   }
   cf_block_sync ();
 }
@@ -226,13 +226,20 @@ cf_borders_narrow (const CfAdaptive *adaptive, float white, CfSide *sides)
                                          cf_side_search_depth (side, line), index)) >= CF_EDGE_STEP;
   }
   cf_block_sync ();
+  CF_BLOCK_FOR (i, 4 * CF_SEARCH_LINES) {
+    CfSide *side = &sides[i % 4];
+
+    if (cf_side_is_open (side))
+      side->counts[i / 4] = (uint8_t) cf_line_count (side->flags[i / 4]);
+  }
+  cf_block_sync ();
   CF_BLOCK_FOR (s, 4) {
     CfSide *side = &sides[s];
     int line = 0;
 
     if (!cf_side_is_open (side))
       continue;
-    while (line < CF_SEARCH_LINES - 1 && cf_line_count (side->flags[line]) < CF_MOST_OF_A_LINE)
+    while (line < CF_SEARCH_LINES - 1 && side->counts[line] < CF_MOST_OF_A_LINE)
       line++;
 
     int from = cf_side_search_depth (side, line - 1), to = cf_side_search_depth (side, line);

@@ -3,12 +3,9 @@
  * all. Older chips take a launch for each.
  *
  * Nearly all the time is latency, so a layer's weights go to registers before that wait. */
-#include "ops/dehaze/adaptive/network.h"
+#include "ops/dehaze/adaptive/features.cuh"
 #include "runtime/launch.cuh"
 
-#include <cuda_fp16.h>
-
-constexpr int BLOCKS = 8, THREADS = 512, WARPS = THREADS / 32;
 constexpr int SHARED_BYTES = 46 * 1024, MOST_CHANNELS = 128;
 
 alignas (16) static __device__ const uint16_t weights[] = {
@@ -22,77 +19,6 @@ struct Launch {
   bool wraps[2];
   int step; /* the only one, where there are no clusters */
 };
-
-struct Run {
-  CfEstimate *estimate;
-  __half *activations;
-  bool wraps;
-  uint8_t *shared;
-};
-
-/* In a cluster, each block keeps its bands in shared memory, where the others read them. */
-extern __shared__ uint4 bands[];
-
-template <int Index>
-struct Tensor {
-  static constexpr int SIZE = Index ? cf_layers[MAX (Index - 1, 0)].size : CF_FEATURES_SIZE;
-  static constexpr int CHANNELS = cf_tensor_channels (Index), OFFSET = cf_tensor_offset (Index);
-  static constexpr int ROWS = SIZE / BLOCKS;
-
-  static __device__ __forceinline__ __half *own_band (const Run &run)
-  {
-#if __CUDA_ARCH__ >= 900
-    return (__half *) bands + OFFSET / BLOCKS;
-#else
-    return run.activations + OFFSET + blockIdx.x * ROWS * SIZE * CHANNELS;
-#endif
-  }
-
-  static __device__ __forceinline__ const __half *at (
-      const Run &run, unsigned x, unsigned y, unsigned channel)
-  {
-#if __CUDA_ARCH__ >= 900
-    return (const __half *) __cluster_map_shared_rank (
-        own_band (run) + (y % ROWS * SIZE + x) * CHANNELS + channel, y / ROWS);
-#else
-    return run.activations + OFFSET + (y * SIZE + x) * CHANNELS + channel;
-#endif
-  }
-};
-
-/* A fence for shared memory alone is far quicker than one that reaches the second cache. */
-static __device__ __forceinline__ void
-publish_tensor (bool wrote_global_memory = false)
-{
-#if __CUDA_ARCH__ >= 900
-#if CUDART_VERSION >= 12080
-  if (!wrote_global_memory) {
-    asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
-                 "barrier.cluster.arrive.relaxed.aligned;"
-                 :
-                 :
-                 : "memory");
-    return;
-  }
-#endif
-  asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
-#endif
-}
-
-/* Every block works out all of a global layer, so nothing need pass between them after it. */
-template <int Index>
-static __device__ __forceinline__ void
-await_tensor ()
-{
-  constexpr bool FOLLOWS_GLOBAL = cf_layers[MAX (Index - 1, 0)].kind == CF_LAYER_GLOBAL;
-
-  if constexpr (FOLLOWS_GLOBAL)
-    __syncthreads ();
-#if __CUDA_ARCH__ >= 900
-  else
-    asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
-#endif
-}
 
 /* A plain load of a constant would be moved behind the next wait. */
 static __device__ __forceinline__ uint2
@@ -108,102 +34,6 @@ static __device__ __forceinline__ float
 weight_at (int index)
 {
   return __half2float (__ushort_as_half (weights[index]));
-}
-
-static __device__ __forceinline__ float
-sum_over_lanes (float value, int lanes = 32)
-{
-  for (int apart = lanes / 2; apart > 0; apart /= 2)
-    value += __shfl_xor_sync (~0u, value, apart);
-  return value;
-}
-
-/* Eight channels of a pixel. */
-struct alignas (16) Channels {
-  uint32_t bits[4];
-
-  __device__ __forceinline__ __half2 &pair (int i)
-  {
-    return *(__half2 *) &bits[i];
-  }
-};
-
-/* A thread takes 2 x 2 cells, and needs the light of those around them. */
-static __device__ __forceinline__ void
-make_features (const Run &run)
-{
-  static_assert (BLOCKS * THREADS == CF_FEATURES_SIZE * CF_FEATURES_SIZE && THREADS == CF_PIECES);
-  constexpr int ROWS = CF_CELLS / BLOCKS;
-  struct Shared {
-    float2 of_warps[WARPS];
-    alignas (16) float2 light[ROWS + 2][CF_CELLS + 2]; /* times weight, and the weight */
-  } &shared = *(Shared *) run.shared;
-  const CfThumbnail *thumbnail = &run.estimate->thumbnail;
-  float2 sums = ((const float2 *) thumbnail->piece_sums)[threadIdx.x];
-  int x = threadIdx.x % CF_FEATURES_SIZE, y = threadIdx.x / CF_FEATURES_SIZE, rim = threadIdx.x;
-  int columns[5], rows[5];
-  CfRgb colors[5], own[5];
-  float weights[5];
-
-  /* The fifth is a cell of the rim round the band. */
-  rim = min (rim, 2 * (CF_CELLS + 2 + ROWS) - 1);
-  columns[4] = rim / 2 < CF_CELLS + 2 ? rim / 2 : rim % 2 * (CF_CELLS + 1);
-  rows[4] = rim / 2 < CF_CELLS + 2 ? rim % 2 * (ROWS + 1) : rim / 2 - CF_CELLS - 1;
-#pragma unroll
-  for (int i = 0; i < 5; i++) {
-    columns[i] = i < 4 ? 2 * x + 1 + i % 2 : columns[i];
-    rows[i] = i < 4 ? 2 * y + 1 + i / 2 : rows[i];
-
-    auto at = [&] (int c) { return thumbnail->plane[c][blockIdx.x * ROWS + rows[i]][columns[i]]; };
-
-    colors[i] = { at (0), at (1), at (2) };
-    weights[i] = at (CF_WEIGHT);
-  }
-  sums = { sum_over_lanes (sums.x), sum_over_lanes (sums.y) };
-  if (threadIdx.x % 32 == 0)
-    shared.of_warps[threadIdx.x / 32] = sums;
-  __syncthreads ();
-  sums = shared.of_warps[threadIdx.x % WARPS];
-
-  float level = cf_mean_level (sum_over_lanes (sums.x, WARPS), sum_over_lanes (sums.y, WARPS));
-  float terms[CF_TERMS] = {}, features[CF_FEATURES];
-  alignas (16) float2 light[4][4];
-  Channels out;
-
-#pragma unroll
-  for (int i = 0; i < 5; i++) {
-    own[i] = cf_cell_normalize (colors[i], level);
-    if (i < 4 || rim == threadIdx.x)
-      shared.light[rows[i]][columns[i]] = { cf_luma (own[i].r, own[i].g, own[i].b) * weights[i],
-        weights[i] };
-  }
-  __syncthreads ();
-#pragma unroll
-  for (int i = 0; i < 8; i++)
-    ((float4 *) light)[i] = *(const float4 *) &shared.light[2 * y + i / 2][2 * (x + i % 2)];
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    float around = 0, total = 0, more[CF_TERMS];
-
-    for (int column = i % 2; column < i % 2 + 3; column++) {
-      around += light[1][column].x + light[2][column].x + light[i / 2 * 3][column].x;
-      total += light[1][column].y + light[2][column].y + light[i / 2 * 3][column].y;
-    }
-    cf_cell_terms (colors[i], own[i], weights[i], around, total, more);
-    for (int term = 0; term < CF_TERMS; term++)
-      terms[term] = i ? cf_terms_combine (term, terms[term], more[term]) : more[term];
-  }
-  cf_features_of (terms, features);
-  for (int c = 0; c < 4; c++) {
-    out.pair (c) = __floats2half2_rn (features[2 * c], features[2 * c + 1]);
-    terms[c] = sum_over_lanes (terms[c], 8);
-  }
-  ((Channels *) Tensor<0>::own_band (run))[threadIdx.x] = out;
-  if (x % 8 == 0)
-    *(float4 *) run.estimate->pooled[blockIdx.x * ROWS / 2 + y][x / 8] = { terms[0], terms[1],
-      terms[2], terms[3] };
-  if (blockIdx.x + threadIdx.x == 0)
-    run.estimate->level = level;
 }
 
 /* sums += weights * pixels, for 16 outputs, 16 inputs and 8 pixels. Lane 4 * g + t holds inputs
@@ -398,35 +228,41 @@ struct Convolution {
   }
 };
 
-/* Each thread takes a part of the inputs to one output. */
+/* Each thread takes a part of the inputs to two outputs. */
 template <int Inputs, int Outputs, int First>
 struct Dense {
-  static constexpr int PARTS = THREADS / Outputs, LENGTH = (Inputs + PARTS - 1) / PARTS;
-  static constexpr int END = First + (Inputs + 1) * Outputs;
-  unsigned output = threadIdx.x % Outputs, start = threadIdx.x / Outputs * LENGTH;
-  uint16_t own[LENGTH];
+  static constexpr int PAIRS = Outputs / 2, PARTS = THREADS / PAIRS;
+  static constexpr int LENGTH = (Inputs + PARTS - 1) / PARTS, END = First + (Inputs + 1) * Outputs;
+  unsigned start = threadIdx.x / PAIRS * LENGTH;
+  __half2 own[LENGTH];
   float bias;
 
   __device__ __forceinline__ Dense ()
   {
+    const __half2 *pairs =
+        (const __half2 *) weights + (First / 2 + start * PAIRS + threadIdx.x % PAIRS);
+
     for (int i = 0; i < LENGTH; i++)
-      own[i] = start + i < Inputs ? weights[First + (start + i) * Outputs + output] : 0;
-    bias = weight_at (END - Outputs + output);
+      own[i] = start + i < Inputs ? pairs[i * PAIRS] : __float2half2_rn (0);
+    bias = weight_at (END - Outputs + threadIdx.x % Outputs);
   }
 
   /* The first threads get the outputs. */
-  __device__ __forceinline__ float apply (const float *inputs, float *parts) const
+  __device__ __forceinline__ float apply (const float *inputs, float2 *parts) const
   {
-    float sum = 0;
+    float2 sums = {};
+    float sum = bias;
 
     __syncthreads ();
-    for (int i = 0; i < LENGTH; i++)
-      sum += __half2float (__ushort_as_half (own[i])) * inputs[min (start + i, Inputs - 1)];
-    parts[threadIdx.x] = sum;
+    for (int i = 0; i < LENGTH; i++) {
+      float input = start + i < Inputs ? inputs[start + i] : 0;
+
+      sums = { sums.x + __low2float (own[i]) * input, sums.y + __high2float (own[i]) * input };
+    }
+    parts[threadIdx.x] = sums;
     __syncthreads ();
-    sum = bias;
-    for (int part = 0; part < PARTS; part++)
-      sum += parts[part * Outputs + output];
+    for (int part = 0; threadIdx.x < Outputs && part < PARTS; part++)
+      sum += ((const float *) parts)[part * Outputs + threadIdx.x];
     return sum;
   }
 };
@@ -442,7 +278,8 @@ run_global (const Run &run)
   __shared__ float means[CF_PLACES][4];
   struct Shared {
     float sums[PARTS][CHANNELS], peaks[PARTS][CHANNELS], total;
-    float inputs[LAYER.inputs], hidden[LAYER.hidden], parts[THREADS];
+    float inputs[LAYER.inputs], hidden[LAYER.hidden];
+    float2 parts[THREADS];
   } &shared = *(Shared *) run.shared;
   const Dense<LAYER.inputs, LAYER.hidden, LAYER.weights> first;
   const Dense<LAYER.hidden, LAYER.outputs, decltype (first)::END> second;
@@ -479,7 +316,7 @@ run_global (const Run &run)
       votes[4] += means[place][CF_WEIGHT];
     }
     for (float &sum : votes)
-      sum = sum_over_lanes (sum);
+      sum = cf_sum_over_lanes (sum);
     if (thread % 32 == 0) {
       cf_global_describe_light (run.estimate, votes, shared.inputs + 2 * CHANNELS);
       shared.total = votes[4];
@@ -535,11 +372,12 @@ run_layers (const Launch &launch, Run run, float *bias)
   }
 }
 
+/* The bound leaves a third of the registers to other kernels. */
 static __global__ void
 #if __CUDA_ARCH__ >= 900
 __cluster_dims__ (BLOCKS)
 #endif
-    __launch_bounds__ (THREADS, 2) run_network (const __grid_constant__ Launch launch)
+    __launch_bounds__ (THREADS * 3 / 2) run_network (const __grid_constant__ Launch launch)
 {
   __shared__ uint4 shared[SHARED_BYTES / sizeof (uint4)];
   alignas (16) __shared__ float bias[MOST_CHANNELS];

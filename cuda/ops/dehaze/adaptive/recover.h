@@ -2,6 +2,7 @@
  * share their chroma share their place in the grid, but each has its own bin. */
 #pragma once
 
+#include "image/denoise/correction.h"
 #include "ops/dehaze/adaptive/borders.h"
 
 /* These take the place of a group. Column -1 is the last, and the one after the last is 0. */
@@ -37,6 +38,20 @@ cf_group_is_scenery (
   return (x + format->x_shift >= picture->x) & (x < picture->x + picture->width) &
       (y + format->y_shift >= picture->y) & (y < picture->y + picture->height) &
       !(borders->has_surround & cf_is_surround (borders, x, y, color));
+}
+
+/* Takes out as much noise as @gain would show. */
+CF_INLINE void
+cf_group_denoise (
+    CfGroup *group, int pixels, const CfGroup *correction, const CfFormat *format, float gain)
+{
+  float amount = cf_denoise_amount (gain);
+
+  CF_UNROLL_GROUP
+  for (int j = 0; j < pixels; j++)
+    group->first[j] += amount * cf_denoise_correction (correction->first[j], format);
+  group->second += amount * cf_denoise_correction (correction->second, format);
+  group->third += amount * cf_denoise_correction (correction->third, format);
 }
 
 /* The bins lie evenly from a fifth of the airlight to all of it. */

@@ -121,10 +121,8 @@ store_piece (const CfAdaptive &adaptive, float white, const CfRect &area, const 
   if (x == 0 || x == CF_CELLS - 1)
     cf_cell_set (thumbnail, x ? -1 : CF_CELLS, blockIdx.y, color,
         cf_adaptive_wraps (&adaptive, blockIdx.z) ? weight : 0);
-  for (int apart = 16; apart > 0; apart /= 2) {
-    light += __shfl_xor_sync (~0u, light, apart);
-    weight += __shfl_xor_sync (~0u, weight, apart);
-  }
+  light = cf_sum_over_lanes (light);
+  weight = cf_sum_over_lanes (weight);
   if (threadIdx.x < 2)
     thumbnail->piece_sums[blockIdx.y * gridDim.x + blockIdx.x][threadIdx.x] =
         threadIdx.x ? weight : light;
