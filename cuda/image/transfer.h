@@ -59,13 +59,11 @@ cf_rgb_scale (CfRgb in, float factor)
 CF_INLINE float
 cf_transfer_constant (CfTransfer transfer)
 {
-  return transfer == CF_TRANSFER_GAMMA_18 ? 1.8f
-      : transfer == CF_TRANSFER_GAMMA_20  ? 2.0f
-      : transfer == CF_TRANSFER_GAMMA_22  ? 2.2f
-      : transfer == CF_TRANSFER_GAMMA_28  ? 2.8f
-      : transfer == CF_TRANSFER_LOG_100   ? 6.6438562f
-      : transfer == CF_TRANSFER_LOG_316   ? 8.3048202f
-                                          : 1.0f;
+  /* Of a chain of choices, gcc 13 makes a table that it reads out of bounds. */
+  static const float from_linear_on[] = { 1, 1.8f, 2, 2.2f, 2.8f, 6.6438562f, 8.3048202f };
+
+  G_STATIC_ASSERT (G_N_ELEMENTS (from_linear_on) == CF_TRANSFER_LOG_316 - CF_TRANSFER_LINEAR + 1);
+  return from_linear_on[MAX ((int) transfer - CF_TRANSFER_LINEAR, 0)];
 }
 
 /* To 0..1, which a GPU does for free with the operation before. Positive floats compare as their
