@@ -239,6 +239,39 @@ GST_START_TEST (every_pair_of_color_spaces_matches_the_reference)
 }
 GST_END_TEST
 
+static const struct {
+  GstVideoFormat from, to;
+  const gchar *colorimetry;
+} usual_maps[] = {
+  { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_NV12, "bt2100-pq" },
+  { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_NV21, "bt2100-hlg" },
+  { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_BGRx, "bt2100-pq" },
+  { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_ARGB, "bt2100-hlg" },
+  { GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420, "bt2100-pq" },
+  { GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_YV12, "bt2100-hlg" },
+  { GST_VIDEO_FORMAT_NV21, GST_VIDEO_FORMAT_NV12, "bt601" },
+  { GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420, "bt601" },
+};
+
+/* In sizes that the tuned code takes, with every siting. */
+GST_START_TEST (usual_video_reaches_bt709_as_in_the_reference)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int i = 0; i < 8; i++) {
+    GstVideoInfo from =
+        make_info (usual_maps[__i__].from, 256, 11 + i, usual_maps[__i__].colorimetry);
+    GstVideoInfo to = make_info (usual_maps[__i__].to, 256, 11 + i, "bt709");
+
+    from.chroma_site = random_info (rand, usual_maps[__i__].from, 1, 1).chroma_site;
+    to.chroma_site = random_info (rand, usual_maps[__i__].from, 1, 1).chroma_site;
+    if (i % 4 == 3)
+      from.interlace_mode = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
+    check_noise (rand, from, to, TRUE, 1);
+  }
+}
+GST_END_TEST
+
 static void
 flat (int x, int y, double rgb[3], gpointer data)
 {
@@ -490,6 +523,8 @@ convert_suite (void)
   tcase_add_loop_test (pixels, large_frames_have_no_seams, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (
       pixels, every_pair_of_color_spaces_matches_the_reference, 0, G_N_ELEMENTS (spaces));
+  tcase_add_loop_test (
+      pixels, usual_video_reaches_bt709_as_in_the_reference, 0, G_N_ELEMENTS (usual_maps));
   tcase_add_test (pixels, gives_the_figures_of_the_standards);
   tcase_add_loop_test (pixels, bright_colors_keep_their_hue_in_sdr, 0, 5);
   tcase_add_loop_test (

@@ -1,26 +1,9 @@
 /* The common conversions on the GPU, a tile at a time, with a kernel for each pair of layouts.
  * They take aligned frames and a matrix; all else, and a ragged right edge, goes to rows.cu. */
+#include "image/convert/layouts.cuh"
 #include "image/convert/pass.h"
-#include "image/tile.cuh"
 
 constexpr int WARPS = 4;
-
-template <typename Sample, int Planes, int YShift>
-using Yuv = typename CfTile<CF_MODEL_YUV, Sample, Planes, 3, 1, YShift>::Aligned;
-template <int Planes, int Components>
-using Rgb = typename CfTile<CF_MODEL_RGB, uint8_t, Planes, Components, 0, 0>::Aligned;
-
-using Nv12 = Yuv<uint8_t, 2, 1>;
-using I420 = Yuv<uint8_t, 3, 1>;
-using Y42b = Yuv<uint8_t, 3, 0>;
-using Yuy2 = Yuv<uint8_t, 1, 0>;
-using P010 = Yuv<uint16_t, 2, 1>;
-using WideI420 = Yuv<uint16_t, 3, 1>;
-using WideI422 = Yuv<uint16_t, 3, 0>;
-using Rgb24 = Rgb<1, 3>;
-using Rgb32 = Rgb<1, 4>;
-using Rgb64 = CfTile<CF_MODEL_RGB, uint16_t, 1, 4, 0, 0>::Aligned;
-using RgbPlanes = Rgb<3, 3>;
 
 /* One sample beside a tile. Its place in the plane is known when compiling. */
 template <typename Tile>
