@@ -56,7 +56,16 @@ typedef struct {
   CfAdaptiveState adaptive;
 } CfDehazeState;
 
+/* The adaptive method may run in two parts, with the denoiser between them. On a GPU, its kernels
+ * may then start early, and run beside the network. */
+typedef enum {
+  CF_DEHAZE_WHOLE,
+  CF_DEHAZE_ESTIMATE,
+  CF_DEHAZE_RECOVER,
+} CfDehazePart;
+
 typedef struct {
+  CfDehazePart part;
   CfFrame src, dst;     /* may be the same frame; a dst of width 0 asks only for the report */
   CfFrame transmission; /* replaces the estimate of t, unless its width is 0 */
   CfFrame correction;   /* the denoiser's, unless its width is 0; for adaptive only */

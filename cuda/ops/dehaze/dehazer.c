@@ -179,10 +179,14 @@ process (void *state, CfWork *work)
   self->last_settings = job.settings;
   if (!denoises (work) || self->denoise.is_photo != (job.settings.smoothing <= 0))
     self->denoise = (CfDenoiseStream){ .is_photo = job.settings.smoothing <= 0 };
-  if (denoises (work) &&
-      !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
-          ((const CfDehazerSettings *) work->settings)->denoise, &job.correction))
-    return FALSE;
+  if (denoises (work)) {
+    job.part = CF_DEHAZE_ESTIMATE;
+    if (!cf_work_run (work, method->operation, &job) ||
+        !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
+            ((const CfDehazerSettings *) work->settings)->denoise, &job.correction))
+      return FALSE;
+    job.part = CF_DEHAZE_RECOVER;
+  }
   return cf_work_run (work, method->operation, &job);
 }
 

@@ -156,12 +156,13 @@ run_cpu (const void *data, CfWorkers *workers)
   const CfDehazeJob *job = data;
   CfAdaptive adaptive = cf_adaptive_plan (job);
 
-  if (cf_adaptive_starts_afresh (job))
-    find_borders (&adaptive);
-  cf_thumbnail_make_cpu (&adaptive, workers);
-  make_grid (&adaptive, workers);
-
-  if (job->dst.width == 0)
+  if (job->part != CF_DEHAZE_RECOVER) {
+    if (cf_adaptive_starts_afresh (job))
+      find_borders (&adaptive);
+    cf_thumbnail_make_cpu (&adaptive, workers);
+    make_grid (&adaptive, workers);
+  }
+  if (job->dst.width == 0 || job->part == CF_DEHAZE_ESTIMATE)
     return;
   if (cf_dehaze_map_is_given (job)) {
     cf_dehaze_recover_cpu (job, &job->transmission, workers);

@@ -26,6 +26,10 @@ __launch_bounds__ (CF_BLOCK_THREADS) make_grid (const __grid_constant__ CfAdapti
   __shared__ CfTemporalShared temporal;
   __shared__ CfBordersShared borders;
 
+  /* The denoiser may start now. A recovery could only wait, so the scene's block lets it in later.
+   */
+  if (blockIdx.x != SCENE_BLOCK || adaptive.job.part == CF_DEHAZE_ESTIMATE)
+    cf_admit_next_kernel ();
   if (blockIdx.x <= GRID_BLOCK)
     cf_temporal_weigh_scene (&adaptive, &temporal);
   if (blockIdx.x == SCENE_BLOCK) {
@@ -39,12 +43,10 @@ __launch_bounds__ (CF_BLOCK_THREADS) make_grid (const __grid_constant__ CfAdapti
   } else if (blockIdx.x == GRID_BLOCK && adaptive.draws) {
     CfNodeViews views;
 
-    cf_admit_next_kernel ();
     cf_temporal_weigh_nodes (&adaptive, &temporal, &views);
     cf_await_kernel_before ();
     cf_grid_make (&adaptive, &temporal, &views);
   } else if (blockIdx.x == BORDERS_BLOCK && !cf_adaptive_starts_afresh (&adaptive.job)) {
-    cf_admit_next_kernel ();
     cf_borders_find (&adaptive, &borders);
   } else if (blockIdx.x == LUMA_BLOCK) {
 #pragma unroll 4
@@ -73,24 +75,30 @@ is_alone (CfStream *stream)
   return repeats++ >= FEW;
 }
 
+static gboolean
+estimate (const CfAdaptive &adaptive, CfStream *stream, GError **error)
+{
+  CfLaunch grid = { dim3 (LUMA_BLOCK + adaptive.job.wants_luma), dim3 (CF_BLOCK_THREADS) };
+
+  grid.starts_early = true;
+  if (cf_adaptive_starts_afresh (&adaptive.job) &&
+      !cf_launch<find_borders> ({ dim3 (1), dim3 (CF_BLOCK_THREADS) }, stream, error, adaptive))
+    return FALSE;
+  return cf_thumbnail_make_cuda (&adaptive, stream, error) &&
+      cf_network_run_cuda (&adaptive, stream, error) &&
+      cf_launch<make_grid> (grid, stream, error, adaptive);
+}
+
 gboolean
 cf_adaptive_run_cuda (const void *data, CfStream *stream, GError **error)
 {
   const CfDehazeJob *job = (const CfDehazeJob *) data;
   CfAdaptive adaptive = cf_adaptive_plan (job);
-  CfLaunch grid = { dim3 (LUMA_BLOCK + job->wants_luma), dim3 (CF_BLOCK_THREADS) };
 
   adaptive.is_alone = is_alone (stream);
-  grid.starts_early = true;
-  if (cf_adaptive_starts_afresh (job) &&
-      !cf_launch<find_borders> ({ dim3 (1), dim3 (CF_BLOCK_THREADS) }, stream, error, adaptive))
+  if (job->part != CF_DEHAZE_RECOVER && !estimate (adaptive, stream, error))
     return FALSE;
-  if (!cf_thumbnail_make_cuda (&adaptive, stream, error) ||
-      !cf_network_run_cuda (&adaptive, stream, error) ||
-      !cf_launch<make_grid> (grid, stream, error, adaptive))
-    return FALSE;
-
-  if (job->dst.width == 0)
+  if (job->dst.width == 0 || job->part == CF_DEHAZE_ESTIMATE)
     return TRUE;
   if (cf_dehaze_map_is_given (job))
     return cf_dehaze_recover_cuda (job, &job->transmission, stream, error);
