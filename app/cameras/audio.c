@@ -148,9 +148,9 @@ static void
 encode (Audio *audio, const AVFrame *more)
 {
   AVCodecContext *encoder = audio->encoder;
+  int written = av_audio_fifo_write (audio->samples, (void **) more->data, more->nb_samples);
 
-  audio->end +=
-      MAX (av_audio_fifo_write (audio->samples, (void **) more->data, more->nb_samples), 0);
+  audio->end += MAX (written, 0);
   while (av_audio_fifo_size (audio->samples) >= encoder->frame_size) {
     g_autoptr (AVFrame) frame = new_frame (audio);
     g_autoptr (AVPacket) packet = av_packet_alloc ();

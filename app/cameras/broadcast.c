@@ -8,6 +8,7 @@
 #include "video/encoder.h"
 
 #define KEYFRAME_SECONDS 2
+#define MOST_THREADS 8
 /* Between the keyframes that a new client asks for, and those that a new ceiling costs NVENC. */
 #define SHORTEST_GROUP (G_TIME_SPAN_SECOND / 4)
 
@@ -150,6 +151,16 @@ choose_ceiling (const Broadcast *broadcast, const AVFrame *frame)
   return MIN (wanted * CLAMP (frames, 0.01, 8), 1e9);
 }
 
+/* Each thread takes a slice of the frame, which costs bits. Cameras share out the cores. */
+static int
+count_threads (void)
+{
+  g_autoptr (GPtrArray) cameras = status_get_all ();
+  int cores = g_get_num_processors ();
+
+  return CLAMP (2 * cores / MAX ((int) cameras->len, 1), 1, MIN (cores, MOST_THREADS));
+}
+
 static gboolean
 start_stream (Broadcast *broadcast, const AVFrame *frame, GError **error)
 {
@@ -163,7 +174,7 @@ start_stream (Broadcast *broadcast, const AVFrame *frame, GError **error)
 
   EncoderSettings settings = { broadcast->codec, AV_TIME_BASE_Q, broadcast->frame_rate,
     broadcast->options->quality, .wants_global_header = TRUE, .is_live = TRUE,
-    .max_bit_rate = broadcast->ceiling };
+    .max_bit_rate = broadcast->ceiling, .threads = count_threads () };
 
   if (!(broadcast->encoder = encoder_new (broadcast->context, &settings, frame, error)))
     return FALSE;

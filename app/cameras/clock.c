@@ -10,7 +10,14 @@
 /* A backlog has ended when no frame has come in a burst for so long. */
 #define BURST_PAUSE (250 * MS)
 #define LONGEST_HOLD (2000 * MS)
-#define AUDIO_SLACK (400 * MS)
+
+/* Audio may wait to fill a packet, and in a container to be interleaved. */
+#define LONGEST_AUDIO_WAIT (1000 * MS)
+#define LONGEST_INTERLEAVE (2000 * MS)
+#define AUDIO_WINDOW (1000 * MS)
+#define AUDIO_MARGIN (200 * MS)
+/* Less than this is not worth a click. */
+#define LIP_SYNC (100 * MS)
 
 /* B-frames come after a later frame. */
 #define MOST_REORDERING (1000 * MS)
@@ -28,6 +35,10 @@ typedef struct {
   gint64 arrival;
   gint64 step; /* from the latest stamp: 0 if it says nothing, and negative for a B-frame */
 } Held;
+
+typedef struct {
+  gint64 start, least;
+} Window;
 
 typedef struct {
   double amount, count;
@@ -48,7 +59,8 @@ struct CameraClock {
   /* Of the video that has been placed. */
   gboolean has_begun;
   gint64 time, time_stamp;
-  gint64 window_start, least_lateness, drift;
+  Window lateness, audio_lateness;
+  gint64 drift;
 
   gint64 audio_stamp, audio_time, audio_duration, audio_end;
 };
@@ -114,6 +126,18 @@ true_step (const CameraClock *clock, gint64 step)
                            : MIN (step * clock->speed.amount / clock->speed.count, G_TIME_SPAN_DAY);
 }
 
+/* At the end of each window, gives the lateness that all in it have shared. Otherwise 0. */
+static gint64
+shared_lateness (Window *window, gint64 lateness, gint64 now, gint64 length)
+{
+  gint64 least = window->least = MIN (window->least, lateness);
+
+  if (now - window->start < length)
+    return 0;
+  *window = (Window){ now, G_MAXINT64 };
+  return least;
+}
+
 static gboolean
 is_near (gint64 time, gint64 other, gint64 slack)
 {
@@ -138,12 +162,20 @@ place_audio (CameraClock *clock, const Held *audio, gint64 before, gint64 video_
         ? stamp - clock->audio_stamp
         : clock->audio_duration;
   }
-  if (is_near (by_video, by_arrival, period + (clock->has_one_clock ? 2000 * MS : 250 * MS))) {
-    if (!is_near (time, by_video, 150 * MS))
+  if (is_near (by_video, by_arrival,
+          period + (clock->has_one_clock ? LONGEST_INTERLEAVE : AUDIO_MARGIN))) {
+    if (!is_near (time, by_video, LIP_SYNC))
       time = by_video;
-  } else if (!is_near (time, by_arrival, period + AUDIO_SLACK)) {
+  } else if (time < by_arrival - period - LONGEST_AUDIO_WAIT ||
+      time > by_arrival + period + AUDIO_MARGIN) {
     time = by_arrival;
   }
+
+  gint64 drift =
+      shared_lateness (&clock->audio_lateness, by_arrival - time, by_arrival, AUDIO_WINDOW);
+
+  if (drift > period + AUDIO_MARGIN && !is_near (time, by_video, LIP_SYNC))
+    time += drift;
   clock->audio_stamp = stamp;
   clock->audio_time = packet->pts = packet->dts = time;
   clock->audio_duration = packet->duration;
@@ -161,15 +193,11 @@ correct_drift (CameraClock *clock, gint64 time, gint64 step, gint64 arrival)
 {
   gint64 correction = MIN (clock->drift, step / 4);
 
-  clock->drift -= correction;
-  time += correction;
-  clock->least_lateness = MIN (clock->least_lateness, arrival - time);
-  if (arrival - clock->window_start >= DRIFT_WINDOW) {
-    clock->drift = MAX (clock->least_lateness - DRIFT_MARGIN, 0);
-    clock->window_start = arrival;
-    clock->least_lateness = G_MAXINT64;
-  }
-  return time;
+  gint64 shared =
+      shared_lateness (&clock->lateness, arrival - time - correction, arrival, DRIFT_WINDOW);
+
+  clock->drift = shared > DRIFT_MARGIN ? shared - DRIFT_MARGIN : clock->drift - correction;
+  return time + correction;
 }
 
 /* Places all that is held, from that time on. */
@@ -225,7 +253,7 @@ place_by_least_late (CameraClock *clock)
   }
   place (clock, start, FALSE);
   clock->is_holding = FALSE;
-  clock->drift = clock->least_lateness = 0;
+  clock->drift = clock->lateness.least = 0;
 }
 
 static gint64

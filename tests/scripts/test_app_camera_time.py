@@ -31,11 +31,16 @@ class Clock(unittest.TestCase):
         jitter, rate = random.Random(1), more.get("rate", 25)
         packets = [(n / rate, VIDEO, stamp) for n in range(round(40 * rate))]
         packets += [(n / 50 + 0.001, AUDIO, audio_stamp) for n in range(2000)]
-        packets = [p for p in sorted(packets, key=lambda p: p[:2]) if not lost[0] <= p[0] < lost[1]]
+        wait = more.get("audio_wait", 0)
+
+        def sent(packet):
+            return (packet[0] // wait + 1) * wait if wait and packet[1] == AUDIO else packet[0]
+
+        packets = [p for p in sorted(packets, key=sent) if not lost[0] <= p[0] < lost[1]]
         lines, now = [], 0
         for taken, track, clock in packets:
             delay = jitter.expovariate(1 / more.get("jitter", 0.005)) if arrival(taken) == taken else 0
-            now = max(now, arrival(taken) + delay)
+            now = max(now, arrival(sent((taken, track))) + delay)
             told = round(1e6 * (5000 + clock(taken))) if clock else -1
             lines.append(f"{track} {told} {round(1e6 * (100 + now))} {20000 * track}\n")
         printed = subprocess.check_output([STAND_INS / "camera-clock"], input="".join(lines), text=True)
@@ -98,6 +103,12 @@ class Clock(unittest.TestCase):
     def test_bursts_of_two_seconds(self):
         self.check(0.15, arrival=lambda t: t // 2 * 2 + 2 + t % 2 / 1000)
 
+    def test_audio_that_waits_to_fill_its_packets(self):
+        for stamp in [lambda t: t, None]:
+            _, audio = self.run_clock(stamp=stamp, audio_wait=0.7)
+            self.assertLess(max(abs(put - taken) for taken, put, _ in audio[100:]), 0.3)
+            self.assertTrue(all(abs(b[1] - a[1] - 0.02) < 0.001 for a, b in itertools.pairwise(audio[100:])))
+
     def test_b_frames_keep_their_order(self):
         def shown(taken):
             number = round(taken * 25)
@@ -114,9 +125,8 @@ class Recordings(CameraBench):
         self.wait_for_rows(app, cameras, seconds)
         return self.interrupt(app)
 
-    def loudness(self, segment):
-        samples = self.ffmpeg(f"-i {segment} -ac 1 -f s16le -")
-        return max(abs(value) for (value,) in struct.iter_unpack("h", samples))
+    def samples(self, segment):
+        return [value for (value,) in struct.iter_unpack("h", self.ffmpeg(f"-i {segment} -ar 8000 -ac 1 -f s16le -"))]
 
     def test_odd_clocks(self):
         stamps = {"stands": lambda n: 0, "steps": lambda n: n / 10 + 5 * (n > 25), "slow": lambda n: n / 14}
@@ -200,7 +210,9 @@ class Recordings(CameraBench):
             if codec:
                 self.assertEqual(self.probe(segment)["streams"][1]["codec_name"], codec)
                 self.assertAlmostEqual(self.times(segment, "a")[-1], self.times(segment)[-1], delta=0.7, msg=name)
-                self.assertGreater(self.loudness(segment), 1000, name)
+                samples = self.samples(segment)
+                self.assertGreater(max(samples), 1000, name)
+                self.assertAlmostEqual(len(samples) / 8000, self.times(segment)[-1], delta=0.7, msg=name)
         self.assertAlmostEqual(len(self.rows("off")), len(self.rows("g711")), delta=1)
 
     def test_bit_rate_and_keyframes(self):
