@@ -188,8 +188,8 @@ cuda_reaches (CfDevice *device, gconstpointer data)
   struct cudaPointerAttributes found;
 
   return IN_CONTEXT (device, cudaPointerGetAttributes (&found, data), NULL) &&
-      found.devicePointer == data &&
-      (found.type != cudaMemoryTypeDevice || found.device == device->id);
+      (found.type == cudaMemoryTypeDevice ? found.device == device->id
+                                          : found.devicePointer == data);
 }
 
 static CfStream *

@@ -41,8 +41,8 @@ weigh_group (Group *group, const CfTensorAxis *axis, int width)
     most_taps = MAX (most_taps, taps.end - taps.first);
   }
   group->vectors = cf_divide_up (most_taps * group->step, advance (group));
-  group->start = g_new (int, width);
-  group->weights = g_new0 (Vector, (gsize) width * group->vectors);
+  group->start = g_new0 (int, width + LANES);
+  group->weights = g_new0 (Vector, (gsize) (width + LANES) * group->vectors);
 
   for (int x = 0; x < width; x++) {
     CfTaps taps = cf_tensor_taps (axis, x);
@@ -148,95 +148,121 @@ sum_down (const CfFrame *frame, int p, CfTaps taps, float *sums)
   }
 }
 
-CF_INLINE void
-add_vectors (const Group *group, int vectors, const float *row, Vector *restrict sums, int width)
+CF_INLINE Vector
+sum_pixel (const Group *group, int vectors, const float *row, int x)
 {
-  const Vector *weights = group->weights;
-  const int *start = group->start;
-  int step = advance (group);
+  const Vector *weights = group->weights + (gsize) x * vectors;
+  const float *samples = row + group->start[x];
+  Vector sum = *(const Vector *) samples * weights[0];
 
-  for (int x = 0; x < width; x++, weights += vectors) {
-    const float *samples = row + start[x];
-    Vector sum = *(const Vector *) samples * weights[0];
+  for (int i = 1; i < vectors; i++)
+    sum += *(const Vector *) (samples + i * advance (group)) * weights[i];
+  return sum;
+}
 
-    for (int i = 1; i < vectors; i++)
-      sum += *(const Vector *) (samples + i * step) * weights[i];
-    sums[x] = sum;
+#ifdef __clang__
+#define PICK(a, b, ...) __builtin_shufflevector (a, b, __VA_ARGS__)
+#else
+typedef int Indices __attribute__ ((vector_size (sizeof (Vector))));
+#define PICK(a, b, ...) __builtin_shuffle (a, b, (Indices){ __VA_ARGS__ })
+#endif
+
+/* Four pixels at a time, transposed into a row of @lines, @pitch apart, for each woven sample. */
+CF_INLINE void
+sum_pixels (Group group, int vectors, const float *row, float *lines, gsize pitch, int width)
+{
+  for (int x = 0; x < width; x += LANES) {
+    Vector a = sum_pixel (&group, vectors, row, x), b = sum_pixel (&group, vectors, row, x + 1);
+    Vector c = sum_pixel (&group, vectors, row, x + 2), d = sum_pixel (&group, vectors, row, x + 3);
+    Vector low[] = { PICK (a, b, 0, 4, 1, 5), PICK (c, d, 0, 4, 1, 5) };
+    Vector high[] = { PICK (a, b, 2, 6, 3, 7), PICK (c, d, 2, 6, 3, 7) };
+    float *to = lines + x;
+
+    if (group.step > 2) {
+      *(Vector *) (to + 2 * pitch) = PICK (high[0], high[1], 0, 1, 4, 5);
+      *(Vector *) (to + 3 * pitch) = PICK (high[0], high[1], 2, 3, 6, 7);
+    } else {
+      low[0] += high[0];
+      low[1] += high[1];
+    }
+
+    Vector first = PICK (low[0], low[1], 0, 1, 4, 5), second = PICK (low[0], low[1], 2, 3, 6, 7);
+    if (group.step == 1)
+      first += second;
+    *(Vector *) to = first;
+    *(Vector *) (to + pitch) = second;
   }
 }
 
 CF_VECTORISED static void
-sum_across (const Group *group, const float *row, Vector *sums, int width)
+sum_across (const Group *group, const float *row, float *lines, gsize pitch, int width)
 {
   /* A loop of a few turns costs more than its sums, unless it is unrolled. */
-#pragma GCC unroll 6
-  for (int vectors = 1; vectors <= 6; vectors++) {
-    if (group->vectors == vectors)
-      add_vectors (group, vectors, row, sums, width);
-  }
-  if (group->vectors > 6)
-    add_vectors (group, group->vectors, row, sums, width);
+  if (group->vectors == 1)
+    sum_pixels (*group, 1, row, lines, pitch, width);
+  else if (group->vectors == 2)
+    sum_pixels (*group, 2, row, lines, pitch, width);
+  else if (group->vectors == 3)
+    sum_pixels (*group, 3, row, lines, pitch, width);
+  else
+    sum_pixels (*group, group->vectors, row, lines, pitch, width);
 }
 
-CF_VECTORISED static void
-pick_component (const float *restrict sums, int step, int offset, float *restrict values, int width)
+CF_INLINE void
+store_normalized (
+    const CfTensorFillJob *job, CfRgb rgb, int x, float *red, float *green, float *blue)
 {
-  const float *lane = sums + offset;
-
-  if (step == 1) {
-    for (int x = 0; x < width; x++)
-      values[x] =
-          (lane[LANES * x] + lane[LANES * x + 1]) + (lane[LANES * x + 2] + lane[LANES * x + 3]);
-  } else if (step == 2) {
-    for (int x = 0; x < width; x++)
-      values[x] = lane[LANES * x] + lane[LANES * x + 2];
-  } else {
-    for (int x = 0; x < width; x++)
-      values[x] = lane[LANES * x];
-  }
+  red[x] = cf_tensor_normalize (job, 0, rgb.r);
+  green[x] = cf_tensor_normalize (job, 1, rgb.g);
+  blue[x] = cf_tensor_normalize (job, 2, rgb.b);
 }
 
 CF_VECTORISED static void
-finish_colors (
-    const CfTensorFillJob *given, float *restrict a, float *restrict b, float *restrict c)
+finish_colors (const CfTensorFillJob *given, const float *const samples[3], float *restrict red,
+    float *restrict green, float *restrict blue)
 {
   const CfTensorFillJob job = *given;
+  const float *a = samples[0], *b = samples[1], *c = samples[2];
 
+  if (!job.map.needed) {
+    for (int x = 0; x < job.picture.width; x++)
+      store_normalized (
+          &job, cf_matrix_apply (&job.to_rgb, (CfRgb){ a[x], b[x], c[x] }), x, red, green, blue);
+    return;
+  }
   for (int x = 0; x < job.picture.width; x++) {
     CfRgb rgb = cf_matrix_apply (&job.to_rgb, (CfRgb){ a[x], b[x], c[x] });
 
-    a[x] = rgb.r;
-    b[x] = rgb.g;
-    c[x] = rgb.b;
+    red[x] = rgb.r;
+    green[x] = rgb.g;
+    blue[x] = rgb.b;
   }
-  if (job.map.needed)
-    cf_color_map_rows (&given->map, a, b, c, job.picture.width);
-  for (int x = 0; x < job.picture.width; x++) {
-    a[x] = cf_tensor_normalize (&job, 0, a[x]);
-    b[x] = cf_tensor_normalize (&job, 1, b[x]);
-    c[x] = cf_tensor_normalize (&job, 2, c[x]);
-  }
+  cf_color_map_rows (&given->map, red, green, blue, job.picture.width);
+  for (int x = 0; x < job.picture.width; x++)
+    store_normalized (&job, (CfRgb){ red[x], green[x], blue[x] }, x, red, green, blue);
 }
 
-/* @down has room for a plane's row and what the last pixel's vectors read beyond it. */
+/* @down has room for a plane's row and what the last pixel's vectors read beyond it, and @across
+ * for the lines of each group. */
 static void
-compute_row (const Plan *plan, int y, float *down, Vector *across, float *const values[3])
+compute_row (const Plan *plan, int y, float *down, float *across, float *const values[3])
 {
   const CfTensorFillJob *job = plan->job;
   const CfFormat *format = &job->src.format;
+  gsize pitch = job->picture.width + LANES;
+  const float *samples[3] = { across, across, across };
 
   for (int c = 0; c < cf_tensor_components (format); c++) {
     const CfComponent *component = &format->component[c];
-    const Group *group = &plan->group[plan->group_of[c]];
+    float *lines = across + pitch * LANES * plan->group_of[c];
 
     if (c == 0 || component->plane != format->component[c - 1].plane)
       sum_down (&job->src, component->plane, cf_tensor_taps (&job->y[c > 0], y), down);
     if (c == 0 || plan->group_of[c] != plan->group_of[c - 1])
-      sum_across (group, down, across, job->picture.width);
-    pick_component ((const float *) across, group->step, component->offset / format->sample_bytes,
-        values[c], job->picture.width);
+      sum_across (&plan->group[plan->group_of[c]], down, lines, pitch, job->picture.width);
+    samples[c] = lines + pitch * (component->offset / format->sample_bytes);
   }
-  finish_colors (job, values[0], values[1], values[2]);
+  finish_colors (job, samples, values[0], values[1], values[2]);
 }
 
 static void
@@ -251,7 +277,8 @@ fill_rows (const void *data, int begin, int end, int worker)
     most_vectors = MAX (most_vectors, plan->group[i].vectors);
 
   g_autofree float *down = g_new0 (float, job->src.plane[0].row_bytes + (most_vectors + 1) * LANES);
-  g_autofree Vector *across = g_new (Vector, picture.width + 1);
+  g_autofree float *across =
+      g_new (float, (gsize) (picture.width + LANES) * LANES * plan->n_groups);
   g_autofree float *rows = g_new (float, 6 * (gsize) width);
   float *border = rows + 3 * width;
   float *const values[3] = { rows + picture.x, rows + width + picture.x,

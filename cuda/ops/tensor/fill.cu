@@ -198,6 +198,9 @@ __launch_bounds__ (THREADS, cf_resident_blocks (THREADS, 4))
   int x = corner_x + column;
   float samples[3][ROWS_PER_THREAD] = {};
 
+  /* The next picture of a batch may then be launched while this one is at work. */
+  cf_admit_next_kernel ();
+  cf_await_kernel_before ();
   if (top < bottom && left < right) {
     Window windows[CF_MAX_PLANES];
 
@@ -293,6 +296,7 @@ cf_tensor_fill_cuda (const void *data, CfStream *stream, GError **error)
                          cf_divide_up (size[CF_AXIS_ROW], tile.rows)),
     dim3 (THREADS), sizeof (float) * tile.sums * tile.rows };
 
+  shape.starts_early = true;
   return job.src.format.sample_bytes == 1
       ? cf_launch<fill_tile<1>> (shape, stream, error, job, tile)
       : cf_launch<fill_tile<2>> (shape, stream, error, job, tile);
