@@ -30,8 +30,9 @@ repeat (const gchar *branch, int count)
 static double
 time_streams (gboolean cuda_memory)
 {
-  g_autofree gchar *branch = g_strdup_printf ("benchsrc frames=2 ! %s ! " DEHAZE " ! %sbenchsink",
-      bench_caps (&info, cuda_memory), cuda_memory ? "" : "queue max-size-buffers=2 ! ");
+  g_autofree gchar *branch =
+      g_strdup_printf ("benchsrc frames=2 ! %s ! " DEHAZE " denoise=0 ! %sbenchsink",
+          bench_caps (&info, cuda_memory), cuda_memory ? "" : "queue max-size-buffers=2 ! ");
 
   return bench_time_pipeline (repeat (branch, CAMERAS));
 }
@@ -60,7 +61,7 @@ time_cuda_memory (void)
   const gchar *name = "wall: 64 streams of cudadehaze, CUDAMemory";
 
   if (bench_wants (name) && bench_has_cuda_memory ())
-    bench_report_budget (name, time_streams (TRUE), 20);
+    bench_report_budget (name, time_streams (TRUE), 15);
 }
 
 typedef struct {
