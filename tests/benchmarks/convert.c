@@ -3,8 +3,6 @@
 #include "base/gstcfformat.h"
 #include "benchmarks/support/bench.h"
 
-#include <gmodule.h>
-
 typedef struct {
   const gchar *from, *to;
   double target;
@@ -63,71 +61,19 @@ report_gpu (const Pair *pair)
     bench_report_limit (name, time, BENCH_LIMIT_DEVICE_COPY, (from.size + to.size) / 2, 0);
 }
 
-/* FFmpeg's scaler. It is opened at run time, so that the build does not need it. */
-typedef struct {
-  int (*find_format) (const char *name);
-  gpointer (*open) (int, int, int, int, int, int, int flags, gpointer, gpointer, gpointer);
-  const int *(*get_matrix) (int space);
-  int (*set_colors) (gpointer, const int *, int, const int *, int, int, int, int);
-  int (*scale) (gpointer, uint8_t **, const int *, int, int, uint8_t **, const int *);
-  void (*close) (gpointer);
-  gpointer context;
-  const CfConvertJob *jobs;
-} Swscale;
-
-static gboolean
-load_swscale (Swscale *sws)
-{
-  GModule *module = NULL;
-
-  for (int major = 9; !module && major >= 5; major--) {
-    g_autofree gchar *name = g_strdup_printf ("libswscale.so.%d", major);
-
-    module = g_module_open (name, G_MODULE_BIND_LOCAL);
-  }
-  return module && g_module_symbol (module, "av_get_pix_fmt", (gpointer *) &sws->find_format) &&
-      g_module_symbol (module, "sws_getContext", (gpointer *) &sws->open) &&
-      g_module_symbol (module, "sws_getCoefficients", (gpointer *) &sws->get_matrix) &&
-      g_module_symbol (module, "sws_setColorspaceDetails", (gpointer *) &sws->set_colors) &&
-      g_module_symbol (module, "sws_scale", (gpointer *) &sws->scale) &&
-      g_module_symbol (module, "sws_freeContext", (gpointer *) &sws->close);
-}
-
-static void
-run_swscale (Bench *bench, int index, gpointer data)
-{
-  const Swscale *sws = data;
-  const CfConvertJob *job = &sws->jobs[index];
-  uint8_t *planes[2][4] = { 0 };
-  int strides[2][4] = { 0 };
-
-  for (int i = 0; i < 2 * CF_MAX_PLANES; i++) {
-    const CfPlane *plane = &(i % 2 ? &job->dst : &job->src)->plane[i / 2];
-
-    planes[i % 2][i / 2] = plane->data;
-    strides[i % 2][i / 2] = (int) plane->stride;
-  }
-  sws->scale (sws->context, planes[0], strides[0], 0, job->src.height, planes[1], strides[1]);
-}
-
-/* With the flags of the ffmpeg program. It converts no primaries. */
+/* With the flags of the ffmpeg program. */
 static double
 time_swscale (Bench *bench, const Pair *pair, const CfConvertJob *jobs)
 {
-  const int bicubic = 4, bt709 = 1, bt601 = 5, one = 1 << 16;
-  const CfFrame *src = &jobs[0].src;
-  Swscale sws = { .jobs = jobs };
+  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
 
-  if (!pair->ffmpeg_from || !load_swscale (&sws))
-    return G_MAXDOUBLE;
-  sws.context = sws.open (src->width, src->height, sws.find_format (pair->ffmpeg_from), src->width,
-      src->height, sws.find_format (pair->ffmpeg_to), bicubic, NULL, NULL, NULL);
-  sws.set_colors (sws.context, sws.get_matrix (src->format.kr == 0.299f ? bt601 : bt709), 0,
-      sws.get_matrix (bt709), 0, 0, one, one);
-
-  double time = bench_time (bench, run_swscale, &sws);
-  sws.close (sws.context);
-  return time;
+  for (int i = 0; i < BENCH_FRAMES; i++) {
+    src[i] = jobs[i].src;
+    dst[i] = jobs[i].dst;
+  }
+  return pair->ffmpeg_from
+      ? bench_time_swscale (bench, pair->ffmpeg_from, pair->ffmpeg_to, BENCH_SWS_BICUBIC, src, dst)
+      : G_MAXDOUBLE;
 }
 
 /* Beside the faster of videoconvert and FFmpeg. */

@@ -5,6 +5,7 @@ bench_sources = files(
   'support/npp.c',
   'support/pipeline.c',
   'support/source.c',
+  'support/swscale.c',
 )
 if have_cuda
   bench_sources += kernel_compiler.process('support/pass.cu',

@@ -24,7 +24,7 @@ typedef int (*NppResize) (const uint8_t *src, int src_step, NppiSize src_size, N
 typedef struct {
   const gchar *name;
   CfInterpolation interpolation;
-  CfGeometry geometry; /* but for its zoom */
+  CfGeometry geometry; /* a zoom of 0 is 1 */
   int height;          /* of the output, if it is scaled */
   int npp_interpolation;
   double target; /* beside NPP, which has only RGBA, or else beside a copy */
@@ -43,6 +43,8 @@ static const Case cases[] = {
   { "5° bicubic, contain", CF_INTERPOLATION_BICUBIC, { .angle = 5, .fit = CF_FIT_CONTAIN } },
   { "30° bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { .angle = 30 }, 1080 },
   { "bilinear to 1080p", CF_INTERPOLATION_BILINEAR, { 0 }, 1080 },
+  { "bilinear, zoom 0.99", CF_INTERPOLATION_BILINEAR, { .zoom = 0.99 } },
+  { "nearest to 1080p", CF_INTERPOLATION_NEAREST, { 0 }, 1080 },
   { "bilinear to 360p", CF_INTERPOLATION_BILINEAR, { 0 }, 360 },
   { "Lanczos to 1080p", CF_INTERPOLATION_LANCZOS, { 0 }, 1080, NPPI_INTER_LANCZOS, 1 / 2.0 },
 };
@@ -100,7 +102,7 @@ time_case (Bench *bench, Run *run, const GstVideoInfo *info, const CfFrame *outp
 
   if (!bench_wants (name))
     return;
-  geometry.zoom = 1;
+  geometry.zoom = geometry.zoom > 0 ? geometry.zoom : 1;
 
   CfShape output = what->height ? (CfShape){ what->height * WIDTH / HEIGHT, what->height, 1, 1 }
                                 : cf_geometry_natural_shape (&geometry, input, &run->src[0].format);
@@ -240,6 +242,73 @@ time_turn_over_the_bus (const gchar *what, const gchar *memory)
         BENCH_LIMIT_OVERLAPPED, info.size, 1.2);
 }
 
+#define ROTATE "cudarotate " ONE_THREAD
+#define SCALING "benchsrc ! %s ! %s ! video/x-raw,width=%d,height=%d ! benchsink"
+#define TO_1080P " ! video/x-raw,width=1920,height=1080"
+
+/* Settings that ask a little more than plain bilinear rotation, beside that. */
+static void
+time_variations (GstVideoFormat format)
+{
+  static const struct {
+    const gchar *name;
+    int height;
+    const gchar *caps, *ours, *peer_name, *peer;
+    double target;
+  } rows[] = {
+    { "zoom 0.99", 1080, "", "zoom=0.99", "plain 3°", ROTATE "angle=3", 1.5 },
+    { "contain", 1080, "", "fit=contain", "plain 3°", ROTATE "angle=3", 1.5 },
+    { "non-square pixels", 1080, ",pixel-aspect-ratio=4/3", "", "plain 3°", ROTATE "angle=3", 1.5 },
+    { "bicubic", 1080, "", "interpolation=bicubic", "plain 3°", ROTATE "angle=3", 3 },
+    { "Lanczos", 1080, "", "interpolation=lanczos", "plain 3°", ROTATE "angle=3" },
+    { "to 1080p", 2160, "", TO_1080P, "two elements", ROTATE TO_1080P " ! " ROTATE "angle=3", 1 },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (rows); i++) {
+    GstVideoInfo info = cf_test_info (format, rows[i].height * WIDTH / HEIGHT, rows[i].height);
+    const gchar *caps = bench_caps (&info, FALSE);
+    g_autofree gchar *name = g_strdup_printf ("cudarotate 3°, %s, on one CPU thread, %s %s",
+        rows[i].name, info.height == HEIGHT ? "4K" : "1080p", info.finfo->name);
+
+    if (bench_wants (name))
+      bench_report (name,
+          bench_pipeline ("benchsrc ! %s%s ! " ROTATE "angle=3 %s ! benchsink", caps, rows[i].caps,
+              rows[i].ours),
+          rows[i].peer_name, bench_pipeline ("benchsrc ! %s ! %s ! benchsink", caps, rows[i].peer),
+          rows[i].target);
+  }
+}
+
+/* Beside the faster of videoscale and FFmpeg. */
+static void
+time_scaling (GstVideoFormat format, const gchar *ffmpeg_format, gboolean is_lanczos, int height)
+{
+  GstVideoInfo from = cf_test_info (format, 1920, 1080);
+  GstVideoInfo to = cf_test_info (format, height * WIDTH / HEIGHT, height);
+  g_autofree gchar *name = g_strdup_printf ("cudarotate %s to %dp on one CPU thread, 1080p %s",
+      is_lanczos ? "Lanczos" : "nearest", height, from.finfo->name);
+  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
+
+  if (!bench_wants (name))
+    return;
+
+  g_autoptr (Bench) bench = bench_new_cpu (1);
+
+  bench_frames (bench, &from, NULL, src);
+  bench_frames (bench, &to, NULL, dst);
+
+  double ffmpeg = bench_time_swscale (bench, ffmpeg_format, ffmpeg_format,
+      is_lanczos ? BENCH_SWS_LANCZOS : BENCH_SWS_POINT, src, dst);
+  double stock = bench_pipeline (SCALING, bench_caps (&from, FALSE),
+      is_lanczos ? "videoscale method=lanczos" : "videoscale method=nearest-neighbour", to.width,
+      height);
+  double ours = bench_pipeline (SCALING, bench_caps (&from, FALSE),
+      is_lanczos ? ROTATE "interpolation=lanczos" : ROTATE "interpolation=nearest", to.width,
+      height);
+
+  bench_report (name, ours, ffmpeg < stock ? "FFmpeg" : "videoscale", MIN (ffmpeg, stock), 0.7);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -258,12 +327,20 @@ main (int argc, char **argv)
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
     compare ("quarter turn on one CPU thread", formats[i], "pool", ONE_THREAD "video-direction=90r",
         "videoflip", "videoflip video-direction=90r", 1 / 3.0);
-    compare ("Lanczos to 540p on one CPU thread", formats[i], "pool",
-        ONE_THREAD "interpolation=lanczos" TO_540P, "videoscale",
-        "videoscale method=lanczos n-threads=1" TO_540P,
-        formats[i] == GST_VIDEO_FORMAT_RGBA ? 0.7 : 0);
   }
   compare ("30° bilinear on one CPU thread", GST_VIDEO_FORMAT_RGBA, "pool", ONE_THREAD "angle=30",
       "rotate", "rotate angle=-0.5236", 1 / 2.0);
+  compare ("Lanczos to 540p, by alpha, on one CPU thread", GST_VIDEO_FORMAT_RGBA, "pool",
+      ONE_THREAD "interpolation=lanczos" TO_540P, "videoscale",
+      "videoscale method=lanczos n-threads=1" TO_540P, 0.7);
+  time_variations (GST_VIDEO_FORMAT_NV12);
+  time_variations (GST_VIDEO_FORMAT_BGRx);
+  for (int i = 0; i < 6 && has_element ("videoscale"); i++) {
+    static const int heights[] = { 540, 720, 2160 };
+
+    time_scaling (GST_VIDEO_FORMAT_NV12, "nv12", i / 3, heights[i % 3]);
+    time_scaling (GST_VIDEO_FORMAT_I420, "yuv420p", i / 3, heights[i % 3]);
+    time_scaling (GST_VIDEO_FORMAT_BGRx, "bgr0", i / 3, heights[i % 3]);
+  }
   return 0;
 }

@@ -14,6 +14,7 @@ typedef struct {
   CfWarpSettings settings;
   CfInterpolation interpolation;
   int height; /* of the output */
+  double nv12_budget;
 } Case;
 
 static const Case correction = { "lens correction", { BARREL }, CF_INTERPOLATION_BILINEAR, HEIGHT };
@@ -32,9 +33,13 @@ static const Case others[] = {
   { "keystone", { .homography = { 9, { 1, 0.1, 0, 0, 1.1, 0, 0, 5e-5, 1 } } },
       CF_INTERPOLATION_BILINEAR, HEIGHT },
   { "fisheye to panorama", { CF_LENS_FISHEYE, CF_PROJECTION_PANORAMA }, CF_INTERPOLATION_BILINEAR,
-      HEIGHT },
+      HEIGHT, 50 },
   { "1080p view of the pole", { CF_LENS_EQUIRECTANGULAR, .tilt = 90 }, CF_INTERPOLATION_BILINEAR,
-      1080 },
+      1080, 100 },
+  { "360° tilted by 20°", { CF_LENS_EQUIRECTANGULAR, CF_PROJECTION_PANORAMA, .tilt = 20 },
+      CF_INTERPOLATION_BILINEAR, HEIGHT },
+  { "lens correction, nearest", { BARREL }, CF_INTERPOLATION_NEAREST, HEIGHT },
+  { "lens correction to 360p", { BARREL }, CF_INTERPOLATION_BILINEAR, 360 },
 };
 
 typedef struct {
@@ -110,7 +115,11 @@ time_kernels (GstVideoFormat format, double budget)
           time_case (bench, &run, what, FALSE), 1.3);
   }
   for (const Case *what = others; what < others + G_N_ELEMENTS (others); what++) {
-    if ((name = name_row ("", what, &info)))
+    if (!(name = name_row ("", what, &info)))
+      continue;
+    if (what->nv12_budget > 0 && format == GST_VIDEO_FORMAT_NV12)
+      bench_report_budget (name, time_case (bench, &run, what, FALSE), what->nv12_budget);
+    else
       bench_report_limit (
           name, time_case (bench, &run, what, FALSE), BENCH_LIMIT_DEVICE_COPY, info.size, 0);
   }
@@ -141,6 +150,26 @@ time_opencv (const gchar *planes)
   return *(const double *) g_bytes_get_data (answer, NULL);
 }
 
+static double
+time_element (const GstVideoInfo *info, const gchar *properties)
+{
+  return bench_pipeline ("benchsrc ! %s ! cudawarp backend=cpu n-threads=1 "
+                         "distortion=<-0.28,0.09,0.001,-0.0005,-0.01> %s ! benchsink",
+      bench_caps (info, FALSE), properties);
+}
+
+static void
+time_variation (GstVideoFormat format, const gchar *properties, double target)
+{
+  GstVideoInfo info = cf_test_info (format, 1920, 1080);
+  g_autofree gchar *name = g_strdup_printf (
+      "cudawarp lens correction, %s, on one CPU thread, 1080p %s", properties, info.finfo->name);
+
+  if (bench_wants (name))
+    bench_report (name, time_element (&info, properties), "plain lens correction",
+        time_element (&info, ""), target);
+}
+
 static void
 time_cpu (GstVideoFormat format, const gchar *planes)
 {
@@ -151,9 +180,7 @@ time_cpu (GstVideoFormat format, const gchar *planes)
   if (!bench_wants (name))
     return;
 
-  double time = bench_pipeline ("benchsrc ! %s ! cudawarp backend=cpu n-threads=1 "
-                                "distortion=<-0.28,0.09,0.001,-0.0005,-0.01> ! benchsink",
-      bench_caps (&info, FALSE));
+  double time = time_element (&info, "");
 
   if (opencv_is_present ())
     bench_report (name, time, "OpenCV remap", time_opencv (planes), 1);
@@ -172,5 +199,12 @@ main (int argc, char **argv)
   time_cpu (GST_VIDEO_FORMAT_RGB, "(3, 1)");
   time_cpu (GST_VIDEO_FORMAT_NV12, "(1, 1), (2, 2)");
   time_cpu (GST_VIDEO_FORMAT_GRAY8, "(1, 1),");
+  for (int i = 0; i < 2; i++) {
+    GstVideoFormat format = i ? GST_VIDEO_FORMAT_BGRx : GST_VIDEO_FORMAT_NV12;
+
+    time_variation (format, "fov=110", 1.5);
+    time_variation (format, "interpolation=bicubic", 3);
+    time_variation (format, "interpolation=nearest", 1);
+  }
   return 0;
 }

@@ -148,13 +148,13 @@ add_poles (CfCrowdedAreas &areas, const CfWarpJob &job, float ratio, int lanes, 
 gboolean
 cf_warp_draw_crowded (const CfWarpJob &job, CfCrowdedAreas &areas, CfStream *stream, GError **error)
 {
-  const int lanes = 8;
+  const int lanes = 8, thumbnail = 12; /* times smaller than the picture */
   int blocks;
 
   areas = {};
   if (job.interpolation == CF_INTERPOLATION_NEAREST)
     return TRUE;
-  if (job.map.width > 12 * job.width && job.map.height > 12 * job.height)
+  if (job.map.width > thumbnail * job.width && job.map.height > thumbnail * job.height)
     blocks = add_area (areas, job, { 0, 0 }, { CF_MAX_SIZE, CF_MAX_SIZE }, lanes, 0);
   else
     blocks = add_poles (areas, job, 4.5f, 1, add_poles (areas, job, 24, lanes, 0));

@@ -103,6 +103,19 @@ const gchar *bench_caps (const GstVideoInfo *info, gboolean cuda_memory);
 /* Whether this build and this GStreamer can run pipelines on CUDAMemory. */
 gboolean bench_has_cuda_memory (void);
 
+/* FFmpeg's scaler, as a peer. It is opened at run time, so that the build does not need it. */
+
+enum {
+  BENCH_SWS_BICUBIC = 0x4,
+  BENCH_SWS_POINT = 0x10,
+  BENCH_SWS_LANCZOS = 0x200
+};
+
+/* @from and @to are FFmpeg's names of the formats. It gives BT.709's matrix, and converts no
+ * primaries. Returns G_MAXDOUBLE if it is not installed. */
+double bench_time_swscale (Bench *bench, const gchar *from, const gchar *to, int flags,
+    const CfFrame src[BENCH_FRAMES], const CfFrame dst[BENCH_FRAMES]);
+
 /* NVIDIA's NPP, as a peer. It is opened at run time, so that the build does not need it. */
 
 typedef struct {

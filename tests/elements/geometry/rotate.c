@@ -120,6 +120,29 @@ GST_START_TEST (random_cases_match_the_reference)
 }
 GST_END_TEST
 
+/* Opaque tiles that are clear of a border have their own code, so these pictures have many. */
+GST_START_TEST (wide_and_mostly_opaque_pictures_match_the_reference)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  g_autoptr (Picture) input = rotate_noise (cf_test_formats[__i__], 300 + pick (rand, 300), 40);
+  const GstVideoInfo *info = &input->info;
+  RotateSettings settings = ROTATE_DEFAULTS;
+
+  for (int i = 0; GST_VIDEO_INFO_HAS_ALPHA (info) && i < info->width * info->height; i++)
+    input->samples[3][i] = i % 9973 == 5000 ? 0 : (1 << info->finfo->depth[3]) - 1;
+  for (int i = 0; i < 4; i++) {
+    double scale = exp (g_rand_double_range (rand, -1.7, 0.3));
+
+    settings.filter = i == 0 ? ROTATE_NEAREST : 1 + pick (rand, 3);
+    settings.direction = pick (rand, 2) ? GST_VIDEO_ORIENTATION_180 : 0;
+    settings.angle = i == 3 ? 1.5 : 0;
+    rotate_check (&settings, input, pick (rand, CF_TEST_N_LAYOUTS),
+        (int) (info->width * scale) + 70 * pick (rand, 2), (int) (info->height * scale),
+        i < 3 ? 1 : ROTATE_TOLERANCE);
+  }
+}
+GST_END_TEST
+
 /* Wide enough for whole vectors, which such a crop does not start on. */
 GST_START_TEST (odd_crops_match_the_reference)
 {
@@ -319,6 +342,8 @@ rotate_suite (void)
   tcase_add_loop_test (cases, angles_match_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, scaling_matches_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, random_cases_match_the_reference, 0, 20);
+  tcase_add_loop_test (
+      cases, wide_and_mostly_opaque_pictures_match_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, odd_crops_match_the_reference, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, extreme_sizes_match_the_reference, 0, 16);
   tcase_add_loop_test (cases, doubling_with_nearest_repeats_each_pixel, 0, CF_TEST_N_FORMATS);

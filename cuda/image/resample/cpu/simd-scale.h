@@ -91,25 +91,27 @@ filter_chunk_down (const CfScaleTile *tile, CfRect lines, int top, CfHalves *ban
   }
 }
 
-/* Columns from @first on, of which those past the tile's repeat its last. */
+/* Columns from @first on, of which those past @last repeat it. */
 CF_INLINE void
-filter_block_across (const CfScaleTile *tile, int first, CfHalves block[BLOCK], int channels)
+filter_block_across (
+    const CfScaleTile *tile, ptrdiff_t first, ptrdiff_t last, CfHalves block[BLOCK], int channels)
 {
   const CfFilters *across = tile->across;
-  const int together = 4 / channels, taps = across->count;
-  const int last = tile->output.x + tile->output.width - 1;
+  const ptrdiff_t taps = across->count;
+  const ptrdiff_t left = tile->source.x;
+  const int together = 4 / channels;
 
 #pragma GCC unroll 1
-  for (int x = 0; x < BLOCK / channels; x += together) {
+  for (ptrdiff_t x = 0; x < BLOCK / channels; x += together) {
     const CfHalves *from[4];
     const uint32_t *weights[4];
     CfHalves sums[4] = { { 0 } };
 
 #pragma GCC unroll 4
     for (int i = 0; i < together; i++) {
-      int column = MIN (first + x + i, last);
+      ptrdiff_t column = MIN (first + x + i, last);
 
-      from[i] = (const CfHalves *) tile->band + (across->first[column] - tile->source.x) * channels;
+      from[i] = (const CfHalves *) tile->band + (across->first[column] - left) * channels;
       weights[i] = across->fixed + column * taps;
     }
     for (ptrdiff_t tap = 0; tap < taps; tap++) {
@@ -167,12 +169,18 @@ scale_tile_as (const CfTexelGroup *group, const CfScaleTile *tile, bool *is_done
       filter_chunk_down (tile, lines, source.y, (CfHalves *) tile->band + x, kind.sample_bytes);
     }
     for (int x = 0; x < output.width; x += BLOCK / kind.channels) {
-      for (int i = 0; i < lines.height; i++) {
+      const uint8_t *to = cf_texel_address (group, &group->dst, output.x + x, y);
+
+#pragma GCC unroll 16
+      for (int i = 0; i < CF_HALVES; i++, to += group->dst.stride) {
         for (int k = 0; k < kind.sample_bytes; k++)
-          __builtin_prefetch (
-              cf_texel_address (group, &group->dst, output.x + x, y + i) + 48 * k, 1, 2);
+          __builtin_prefetch (to + BLOCK * k, 1, 2);
       }
-      filter_block_across (tile, output.x + x, block, kind.channels);
+      /* A constant that is never reached costs nothing. */
+      if (x + BLOCK / kind.channels <= output.width)
+        filter_block_across (tile, output.x + x, PTRDIFF_MAX, block, kind.channels);
+      else
+        filter_block_across (tile, output.x + x, output.x + output.width - 1, block, kind.channels);
       store_block (
           block, cf_fixed_format (group), rows[0] + x * bytes, sizeof rows[0], kind.sample_bytes);
     }
