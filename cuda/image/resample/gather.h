@@ -12,7 +12,7 @@ cf_sum_join (CfTexelSum *sum, const CfTexelSum *more, CfTexelKind kind)
   sum->share += more->share;
 }
 
-/* Unlike cf_sample(), it never takes more taps than the picture has texels. Several callers can
+/* It never takes more taps than the picture has texels. Several callers can
  * share the work, each as one @part of @parts, and join their sums. */
 CF_INLINE CfTexelSum
 cf_gather (const CfTexelGroup *group, CfTexelKind kind, int x, int y, int part, int parts)

@@ -102,6 +102,7 @@ typedef struct {
   float centre, narrowing;
 } CfTaps;
 
+/* A @ratio above 1, of source texels to one of the output, widens the filter. */
 CF_INLINE CfTaps
 cf_taps (CfInterpolation filter, float index, float ratio, int length)
 {
@@ -117,40 +118,4 @@ CF_INLINE float
 cf_taps_weight (const CfTaps *taps, CfInterpolation filter, int index)
 {
   return cf_filter_weight (filter, ((float) index - taps->centre) * taps->narrowing);
-}
-
-/* The ratios are the footprint: how many source texels across and down an output texel spans, such
- * as hypot (dx/di, dx/dj). Above 1 they widen the filter, and the cost grows with their product. */
-CF_INLINE CfTexel
-cf_sample (const CfTexelGroup *group, CfTexelKind kind, CfInterpolation filter, float x, float y,
-    float x_ratio, float y_ratio)
-{
-  if (filter == CF_INTERPOLATION_NEAREST)
-    return cf_sample_nearest (group, kind, x, y);
-  if (filter == CF_INTERPOLATION_BILINEAR && x_ratio <= 1 && y_ratio <= 1)
-    return cf_sample_bilinear (group, kind, x, y);
-
-  enum {
-    COLUMNS = 4
-  };
-  CfTaps across = cf_taps (filter, x, x_ratio, group->src.width);
-  CfTaps down = cf_taps (filter, y, y_ratio, group->src.height);
-  CfTexelSum sum = { { 0 }, 0, 0 };
-
-  for (int left = across.first; left <= across.last; left += COLUMNS) {
-    float weights[COLUMNS];
-
-    for (int i = 0; i < COLUMNS; i++)
-      weights[i] = cf_taps_weight (&across, filter, left + i);
-    for (int row = down.first; row <= down.last; row++) {
-      float weight = cf_taps_weight (&down, filter, row);
-
-      for (int i = 0; i < COLUMNS; i++)
-        cf_sum_add (&sum, group, kind,
-            cf_texel_read (group, kind, CLAMP (left + i, 0, group->src.width - 1),
-                CLAMP (row, 0, group->src.height - 1)),
-            weight * weights[i]);
-    }
-  }
-  return cf_sum_mean (&sum, group, kind);
 }

@@ -26,6 +26,19 @@ join (CfTexelSum &sum, int lanes, CfTexelKind kind)
   }
 }
 
+/* Each of a texel's @lanes traces one point of its cross. */
+static __device__ __forceinline__ CfSpot
+trace_together (const CfWarpMap &map, const CfTexelGroup &group, int x, int y, int lanes)
+{
+  CfWarpPoint own = cf_trace (map, cf_cross_point (&group, x, y, threadIdx.x & (lanes - 1)));
+  CfWarpPoint cross[CF_CROSS_POINTS];
+
+#pragma unroll
+  for (int i = 0; i < CF_CROSS_POINTS; i++)
+    cross[i] = { __shfl_sync (~0u, own.x, i, lanes), __shfl_sync (~0u, own.y, i, lanes) };
+  return cf_spot_from_cross (&map, &group, cross);
+}
+
 /* The whole warp calls this. Where @cover is below 0, there is no texel. */
 static __device__ __forceinline__ void
 draw_texel (const CfWarpJob &job, const CfTexelGroup &group, CfTaps across, CfTaps down,
@@ -76,7 +89,8 @@ __launch_bounds__ (THREADS)
   /* The four texels of a warp lie apart, so that few of them are wide. */
   int x = column * CF_WARP_SIDE + texel % 4 * 8 + texel / 4 % 8;
   int y = row * CF_WARP_SIDE + texel / CF_WARP_SIDE % CF_WARP_SIDE;
-  CfSpot spot = cf_trace_spot (job.map, group, x, y);
+  CfSpot spot = area.lanes < CF_CROSS_POINTS ? cf_trace_spot (job.map, group, x, y)
+                                             : trace_together (job.map, group, x, y, area.lanes);
   float cover =
       x < group.dst.width && y < group.dst.height ? cf_spot_cover (&job, &group, &spot, x, y) : -1;
   CfTaps across =

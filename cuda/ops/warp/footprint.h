@@ -193,7 +193,7 @@ cf_chosen_tap (const CfWarpJob *job, CfTaps taps, CfTapChoice choice, int i, int
   return i < choice.count ? cf_taps_weight (&taps, job->interpolation, *index) : 0;
 }
 
-/* As cf_sample(), but a footprint may have too many taps to read, or be on a full sphere, where
+/* A footprint may have too many taps to read, or be on a full sphere, where
  * past a pole lies the opposite longitude. Scattered taps leave faint noise where regular ones
  * would alias. Several callers can share the work, each as one @part of @parts. */
 CF_INLINE CfTexelSum
@@ -207,6 +207,8 @@ cf_warp_gather (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
   const bool wraps = job->map.wraps;
   CfTapChoice rows = cf_choose_taps (down, CF_WARP_MOST_ROWS);
   CfTapChoice columns = cf_choose_taps (across, CF_WARP_MOST_TAPS / rows.count);
+  bool is_simple =
+      cf_max (rows.spacing, columns.spacing) <= 1 && down.first >= 0 && down.last < height;
   CfTexelSum sum = { { 0 }, 0, 0 };
 
   for (int left = part * COLUMNS; left < columns.count; left += parts * COLUMNS) {
@@ -218,7 +220,15 @@ cf_warp_gather (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
       if (wraps && (xs[i] < 0 || xs[i] >= width))
         xs[i] -= width * (int) floorf (cf_divide ((float) xs[i] + 0.5f, (float) width));
     }
-    for (int j = 0; j < rows.count; j++) {
+    for (int j = 0; is_simple && j < rows.count; j++) {
+      float weight = cf_taps_weight (&down, job->interpolation, down.first + j);
+
+      for (int i = 0; i < COLUMNS; i++)
+        cf_sum_add (&sum, group, kind,
+            cf_texel_read (group, kind, CLAMP (xs[i], 0, width - 1), down.first + j),
+            weight * weights[i]);
+    }
+    for (int j = 0; !is_simple && j < rows.count; j++) {
       float weight = cf_chosen_tap (job, down, rows, j, &y);
       int shift = 0;
 
@@ -248,22 +258,15 @@ cf_spot_sample (const CfWarpJob *job, const CfTexelGroup *group, CfTexelKind kin
 {
   const CfTexels *src = &group->src;
   CfInterpolation filter = job->interpolation;
-  float x_ratio = cf_slope_stretch (spot.x), y_ratio = cf_slope_stretch (spot.y);
+  float x_stretch = cf_slope_stretch (spot.x), y_stretch = cf_slope_stretch (spot.y);
 
   if (filter == CF_INTERPOLATION_NEAREST)
     return cf_sample_nearest (group, kind, spot.x.at, spot.y.at);
-  if (filter == CF_INTERPOLATION_BILINEAR && cf_max (x_ratio, y_ratio) <= 1 && !job->map.wraps)
+  if (filter == CF_INTERPOLATION_BILINEAR && cf_max (x_stretch, y_stretch) <= 1 && !job->map.wraps)
     return cf_sample_bilinear (group, kind, spot.x.at, spot.y.at);
 
-  CfTaps across = cf_taps (filter, spot.x.at, x_ratio, src->width);
-  CfTaps down = cf_taps (filter, spot.y.at, y_ratio, src->height);
-
-#ifndef __CUDA_ARCH__
-  /* A GPU's lanes would wait for each other to take both ways. */
-  if (across.first >= 0 && across.last < src->width && down.first >= 0 && down.last < src->height &&
-      cf_max (x_ratio, y_ratio) <= CF_WARP_FULL_RATIO)
-    return cf_sample (group, kind, filter, spot.x.at, spot.y.at, x_ratio, y_ratio);
-#endif
+  CfTaps across = cf_taps (filter, spot.x.at, x_stretch, src->width);
+  CfTaps down = cf_taps (filter, spot.y.at, y_stretch, src->height);
 
   CfTexelSum sum = cf_warp_gather (job, group, kind, across, down, 0, 1);
 

@@ -136,7 +136,7 @@ cf_draw_plain_tile (const CfTexelGroup &group, const CfWarpTile &tile)
   }
 }
 
-/* As cf_sample(), but for the edge. The columns past the filter have no weight. */
+/* The columns past the filter have no weight. */
 template <typename Layout, typename Sum>
 static __device__ __forceinline__ uint32_t
 cf_filter_inside (
@@ -235,7 +235,6 @@ struct CfAnySampler {
 /* The texels of a tile that are near the picture's edge. In a list they keep all lanes busy. */
 struct CfEdgeTexels {
   unsigned count;
-  bool is_crowded;
   uint16_t index[CF_WARP_SIDE * CF_WARP_SIDE];
 };
 

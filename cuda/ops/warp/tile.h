@@ -144,6 +144,13 @@ cf_warp_has_edge (const CfWarpMap *map, bool is_y)
   return is_y ? !map->has_poles : map->period == 0;
 }
 
+/* The quick ways count bytes in 32 bits. */
+CF_INLINE bool
+cf_warp_has_short_offsets (const CfTexelGroup *group)
+{
+  return group->src.stride * group->src.height <= G_MAXINT;
+}
+
 /* For an index that stays within @spread of @middle, and changes by at most @ratio a texel. */
 CF_INLINE unsigned
 cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle, float spread,
@@ -155,8 +162,7 @@ cf_smooth_traits (const CfWarpJob *job, const CfTexelGroup *group, float middle,
 
   if (cf_warp_has_edge (&job->map, is_y) && depth + spread < -cf_outer_margin (ratio))
     return CF_TILE_SMOOTH;
-  /* The quick ways count bytes in 32 bits. */
-  if (ratio > CF_WARP_FULL_RATIO || length < 4 || group->src.stride * group->src.height > G_MAXINT)
+  if (ratio > CF_WARP_FULL_RATIO || length < 4 || !cf_warp_has_short_offsets (group))
     return CF_TILE_SEEN | CF_TILE_SMOOTH;
   return CF_TILE_SEEN | CF_TILE_SMOOTH | CF_TILE_REGULAR |
       (depth - spread >= reach) * CF_TILE_INSIDE;
@@ -259,7 +265,7 @@ cf_index_wrap (const CfWarpMap *map, const CfTexelGroup *group, float index)
   return index - period * rintf (turns);
 }
 
-/* For a texel of a regular tile of that @ratio, at the indices @x and @y. It is full if a filter
+/* For a texel at the indices @x and @y, which change by at most @ratio. It is full if a filter
  * that reads @spare more columns is clear of the edge. Brings @x round to the picture. */
 CF_INLINE CfCoverage
 cf_tile_classify (

@@ -1,4 +1,4 @@
-#include "ops/warp/regular.h"
+#include "ops/warp/runs.h"
 
 #define SIDE CF_WARP_SIDE
 /* Tiles that are drawn together, a few rows at a time, which the hardware can prefetch. */
@@ -129,63 +129,70 @@ trace_crosses (const Task *task, int x, int y, int index, Points *points)
   trace (&task->job->map, points);
 }
 
-static CF_VECTORISED void
-draw_rough_row (const Task *task, CfTileSpan columns, int y)
+/* Returns false if the lens sees none of the row. */
+static CF_VECTORISED bool
+trace_row (const Task *task, int x, int y, CfSpot *restrict spots)
 {
+  const CfWarpMap map = task->job->map;
+  const CfTexelGroup group = *task->group;
   Points crosses[CF_CROSS_POINTS];
-  CfSpot spots[SIDE];
   int seen = 0;
 
-  trace_crosses (task, columns.first, y, 0, crosses);
+  trace_crosses (task, x, y, 0, crosses);
   for (int i = 0; i < SIDE; i++)
     seen += !isnan (crosses[0].x[i]);
   if (!seen) {
-    draw_background (task->group, columns, y);
-    return;
+    for (int i = 0; i < SIDE; i++)
+      spots[i] = (CfSpot){ { NAN }, { NAN } };
+    return false;
   }
   for (int k = 1; k < CF_CROSS_POINTS; k++)
-    trace_crosses (task, columns.first, y, k, &crosses[k]);
-  for (int i = 0; i < columns.count; i++) {
+    trace_crosses (task, x, y, k, &crosses[k]);
+  for (int i = 0; i < SIDE; i++) {
     CfWarpPoint cross[CF_CROSS_POINTS];
 
     for (int k = 0; k < CF_CROSS_POINTS; k++)
       cross[k] = (CfWarpPoint){ crosses[k].x[i], crosses[k].y[i] };
-    spots[i] = cf_spot_from_cross (&task->job->map, task->group, cross);
+    spots[i] = cf_spot_from_cross (&map, &group, cross);
   }
-  draw_spots (task, spots, all_of (columns), columns.first, y);
+  return true;
 }
 
 static CF_VECTORISED void
-draw_smooth_row (const Task *task, const CfWarpTile *tile, uint32_t chosen, int y)
+find_smooth_spots (const CfWarpTile *tile, uint32_t chosen, int y, CfSpot *spots)
 {
-  CfSpot spots[SIDE];
-
-  for (uint32_t rest = chosen; rest; rest &= rest - 1) {
-    int i = __builtin_ctz (rest);
-
-    spots[i] = cf_tile_spot (tile, i, y - tile->rows.first);
-  }
-  draw_spots (task, spots, chosen, tile->columns.first, y);
+  for (; chosen; chosen &= chosen - 1)
+    spots[__builtin_ctz (chosen)] =
+        cf_tile_spot (tile, __builtin_ctz (chosen), y - tile->rows.first);
 }
 
 static void
-draw_rows (const Task *task, const CfWarpTile *tile, int top)
+draw_run (const Task *task, const CfWarpTile *tile, int top)
 {
-  uint32_t left[CF_RUN_ROWS] = { 0 };
-  bool is_regular = cf_tile_is (tile, CF_TILE_REGULAR);
+  CfRect area = { tile->columns.first, tile->rows.first + top, tile->columns.count,
+    MIN (tile->rows.count - top, CF_RUN_ROWS) };
+  bool is_smooth = cf_tile_is (tile, CF_TILE_SMOOTH);
+  bool is_seen = is_smooth && cf_tile_is (tile, CF_TILE_SEEN);
+  uint32_t left[CF_RUN_ROWS];
+  CfSpot spots[CF_RUN];
 
-  if (is_regular)
-    cf_warp_draw_run (task->job, task->group, tile, top, left);
-  for (int i = 0; i < MIN (CF_RUN_ROWS, tile->rows.count - top); i++) {
-    uint32_t chosen = all_of (tile->columns) & (is_regular ? left[i] : G_MAXUINT32);
-    int y = tile->rows.first + top + i;
+  for (int i = 0; !is_smooth && cf_tile_is (tile, CF_TILE_SEEN) && i < CF_RUN_ROWS; i++)
+    is_seen |= trace_row (task, area.x, area.y + MIN (i, area.height - 1), spots + i * SIDE);
+  memset (left, 0xff, sizeof left);
+  if (cf_tile_is (tile, CF_TILE_REGULAR))
+    cf_warp_draw_regular_run (task->job, task->group, tile, area, left);
+  else if (is_seen && !is_smooth && cf_warp_has_short_offsets (task->group))
+    cf_warp_draw_spots_run (task->job, task->group, spots, area, left);
+  for (int i = 0; i < area.height; i++) {
+    uint32_t chosen = left[i] & all_of (tile->columns);
 
-    if (!cf_tile_is (tile, CF_TILE_SEEN))
-      draw_background (task->group, tile->columns, y);
-    else if (!cf_tile_is (tile, CF_TILE_SMOOTH))
-      draw_rough_row (task, tile->columns, y);
-    else if (chosen)
-      draw_smooth_row (task, tile, chosen, y);
+    if (!is_seen) {
+      draw_background (task->group, tile->columns, area.y + i);
+    } else if (chosen) {
+      if (is_smooth)
+        find_smooth_spots (tile, chosen, area.y + i, spots + i * SIDE);
+      draw_spots (task, spots + i * SIDE, chosen, area.x, area.y + i);
+    }
   }
 }
 
@@ -194,7 +201,7 @@ draw_tiles (const Task *task, const CfWarpTile *tiles, int count)
 {
   for (int top = 0; top < tiles->rows.count; top += CF_RUN_ROWS) {
     for (int i = 0; i < count; i++)
-      draw_rows (task, &tiles[i], top);
+      draw_run (task, &tiles[i], top);
   }
 }
 

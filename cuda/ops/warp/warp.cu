@@ -4,42 +4,27 @@
 
 /* Enough to hide the wait for the fit, at the price of spills in tiles at the picture's edge. */
 constexpr int BLOCKS_AT_ONCE = cf_resident_blocks (CF_TILE_THREADS, 9);
-constexpr int TILES = 1;
 
-struct Nodes {
-  float offsets[2][32];
-  CfWarpPoint centre;
-};
-
-/* For a warp. */
 static __device__ __forceinline__ void
-trace_nodes (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, Nodes &nodes)
+fit_tile (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, CfWarpTile &tile)
 {
+  __shared__ float offsets[2][32];
   int lane = threadIdx.x % 32;
-  CfWarpPoint node = cf_trace (job.map,
-      cf_tile_node_position (&group, cf_tile_span (column, group.dst.width),
-          cf_tile_span (row, group.dst.height), lane));
+  CfTileSpan columns = cf_tile_span (column, group.dst.width);
+  CfTileSpan rows = cf_tile_span (row, group.dst.height);
+  CfWarpPoint node = cf_trace (job.map, cf_tile_node_position (&group, columns, rows, lane));
   CfWarpPoint centre = { __shfl_sync (~0u, node.x, CF_WARP_CENTRE_NODE),
     __shfl_sync (~0u, node.y, CF_WARP_CENTRE_NODE) };
   CfWarpPoint offset = cf_warp_offset (&job.map, &group, centre, node);
 
-  nodes.offsets[0][lane] = offset.x;
-  nodes.offsets[1][lane] = offset.y;
-  if (lane == 0)
-    nodes.centre = centre;
-}
-
-/* For a thread. */
-static __device__ __forceinline__ void
-fit_axis (const CfWarpJob &job, const CfTexelGroup &group, int column, int row, bool is_y,
-    const Nodes &nodes, CfWarpTile &tile)
-{
-  CfTileSpan columns = cf_tile_span (column, group.dst.width);
-  CfTileSpan rows = cf_tile_span (row, group.dst.height);
-
-  (is_y ? tile.rows : tile.columns) = is_y ? rows : columns;
-  (is_y ? tile.y : tile.x) =
-      cf_tile_fit (&job, &group, columns, rows, nodes.offsets[is_y], nodes.centre, is_y);
+  offsets[0][lane] = offset.x;
+  offsets[1][lane] = offset.y;
+  __syncwarp ();
+  if (lane < 2) {
+    (lane ? tile.rows : tile.columns) = lane ? rows : columns;
+    (lane ? tile.y : tile.x) =
+        cf_tile_fit (&job, &group, columns, rows, offsets[lane], centre, lane);
+  }
 }
 
 /* Draws the texels of @edge, or all if that is NULL. A warp then has 8 by 4 at a time. */
@@ -105,43 +90,33 @@ static __global__ void
 __launch_bounds__ (CF_TILE_THREADS, BLOCKS_AT_ONCE) warp (const __grid_constant__ CfWarpJob job,
     const __grid_constant__ Rows rows, const __grid_constant__ CfCrowdedAreas crowded)
 {
-  __shared__ Nodes nodes[TILES];
-  __shared__ CfWarpTile tiles[TILES];
-  __shared__ CfEdgeTexels edges[TILES];
+  __shared__ CfWarpTile tile;
+  __shared__ CfEdgeTexels edge;
+  __shared__ bool is_crowded;
   int index = ((int) blockIdx.y < rows.first[0]) + ((int) blockIdx.y < rows.first[1]);
-  int turn = blockIdx.y - rows.first[index], first = blockIdx.x * TILES;
+  int turn = blockIdx.y - rows.first[index];
   int row = turn % 2 ? rows.count[index] - 1 - turn / 2 : turn / 2;
-  int role = (threadIdx.x / 32 + blockIdx.x) % (CF_TILE_THREADS / 32), lane = threadIdx.x % 32;
+  int role = (threadIdx.x + blockIdx.x * 32) % CF_TILE_THREADS;
   const CfTexelGroup &group = job.group[index];
 
-  if (first * CF_WARP_SIDE >= group.dst.width)
+  if ((int) blockIdx.x * CF_WARP_SIDE >= group.dst.width)
     return;
-  if (role < TILES)
-    trace_nodes (job, group, first + role, row, nodes[role]);
-  if (TILES > 1)
-    __syncthreads ();
-  else
-    __syncwarp ();
-  if (role == 0 && lane < 2 * TILES) {
-    fit_axis (job, group, first + lane / 2, row, lane % 2, nodes[lane / 2], tiles[lane / 2]);
-    if (lane % 2)
-      edges[lane / 2].count = 0;
+  if (role < 32) {
+    fit_tile (job, group, blockIdx.x, row, tile);
+  } else if (role == 32) {
+    edge.count = 0;
+    is_crowded = crowded.find (index, blockIdx.x, row) < crowded.count;
   }
-  if (role == TILES && lane < TILES)
-    edges[lane].is_crowded = crowded.find (index, first + lane, row) < crowded.count;
   __syncthreads ();
-#pragma unroll 1
-  for (int i = 0; i < TILES; i++) {
-    if (tiles[i].columns.count > 0 && !edges[i].is_crowded)
-      draw_tile<Aligned> (job, group, tiles[i], edges[i]);
-  }
+  if (!is_crowded)
+    draw_tile<Aligned> (job, group, tile, edge);
 }
 
 gboolean
 cf_warp_run_cuda (const void *data, CfStream *stream, GError **error)
 {
   const auto &job = *(const CfWarpJob *) data;
-  dim3 grid (cf_divide_up (job.width, CF_WARP_SIDE * TILES), 0);
+  dim3 grid (cf_divide_up (job.width, CF_WARP_SIDE), 0);
   bool is_aligned = true;
   CfCrowdedAreas crowded;
   Rows rows = {};
@@ -151,7 +126,7 @@ cf_warp_run_cuda (const void *data, CfStream *stream, GError **error)
     rows.first[i] = grid.y;
     grid.y += rows.count[i] = cf_divide_up (job.group[i].dst.height, CF_WARP_SIDE);
   }
-  if ((int) (grid.x * grid.y) * TILES < 4 * cf_cuda_current_gpu ()->processors &&
+  if ((int) (grid.x * grid.y) < 4 * cf_cuda_current_gpu ()->processors &&
       job.map.width > 2 * job.width)
     grid.z = CF_TILE_SHARES;
 

@@ -75,7 +75,8 @@ cf_filters_free (CfFilters *filters)
 CfPicker
 cf_picker_new (const CfTexelGroup *group, const CfFilters *across)
 {
-  int step = group->step, bytes = group->dst.width * step, source_bytes = group->src.width * step;
+  int step = cf_texel_bytes (group), bytes = group->dst.width * step,
+      source_bytes = group->src.width * step;
   int halves = 2 * cf_divide_up (bytes, 32), span = 0;
   g_autofree int *sources = g_new (int, bytes);
 

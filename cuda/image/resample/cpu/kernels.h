@@ -85,7 +85,7 @@ typedef struct {
 typedef struct {
   /* The group's filter applies. */
   void (*filter_run) (const CfTexelGroup *group, const CfRun *run, CfTileWords texels);
-  /* For texels that lie side by side. Writes the output, unless it meets alpha and returns false.
+  /* Writes the output, unless it meets alpha and returns false.
    */
   bool (*scale_tile) (const CfTexelGroup *group, const CfScaleTile *tile);
   void (*pick_row) (const CfPicker *picker, const uint8_t *from, uint8_t *to);

@@ -295,13 +295,20 @@ pick_band (const Scaler *scaler, int begin, int end)
   const int *rows = scaler->down.first;
 
   for (int y = begin; y < end; y++) {
+    const uint8_t *from = cf_texel_address (group, &group->src, 0, rows[y]);
     uint8_t *to = cf_texel_address (group, &group->dst, 0, y);
 
-    if (y > begin && rows[y] == rows[y - 1])
+    if (group->step > cf_texel_bytes (group)) {
+      uint8_t source[CF_MAX_SIZE], picked[CF_MAX_SIZE];
+
+      cf_resample_compact (source, from, group->src.width, group->step);
+      cf_cpu_kernels ()->pick_row (&scaler->picker, source, picked);
+      cf_resample_spread (to, picked, group->dst.width, group->step);
+    } else if (y > begin && rows[y] == rows[y - 1]) {
       memcpy (to, to - group->dst.stride, scaler->picker.bytes);
-    else
-      cf_cpu_kernels ()->pick_row (
-          &scaler->picker, cf_texel_address (group, &group->src, 0, rows[y]), to);
+    } else {
+      cf_cpu_kernels ()->pick_row (&scaler->picker, from, to);
+    }
   }
 }
 
@@ -350,7 +357,7 @@ cf_resample_scale_cpu (const CfTexelGroup *group, const CfOutline *outline, CfWo
     (int) MIN (cf_footprint_limit (down, LINES), down->length), cf_filters_new (across, columns),
     cf_filters_new (down, lines) };
 
-  if (!turned && group->step == cf_texel_bytes (group)) {
+  if (!turned) {
     if (across->filter == CF_INTERPOLATION_NEAREST)
       scaler.picker = cf_picker_new (group, &scaler.across);
     scaler.is_fixed = MAX (scaler.across.count, scaler.down.count) <= cf_most_fixed_terms (group);

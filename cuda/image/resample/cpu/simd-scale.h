@@ -21,19 +21,24 @@ unpack_rows (const CfTexelGroup *group, CfRect source, int left, CfHalves *to, i
 {
   const CfFixedFormat format = cf_fixed_format (group);
   const int bytes = CF_SCALE_CHUNK * sample_bytes;
-  int left_over = (group->src.width - source.x) * group->step - left * sample_bytes;
-  const uint8_t *row =
-      cf_texel_address (group, &group->src, source.x, source.y) + left * sample_bytes;
+  const int gap = group->step / group->channels; /* from one sample to the next */
+  int left_over = ((group->src.width - source.x) * group->channels - left) * sample_bytes;
+  const uint8_t *row = cf_texel_address (group, &group->src, source.x, source.y) + left * gap;
   CfWords common = ~(CfWords){ 0 };
   uint8_t last[2 * CF_SCALE_CHUNK];
 
   if (left_over < bytes)
     memset (last, 255, sizeof last);
   for (int y = 0; y < source.height; y++, row += group->src.stride) {
-    const uint8_t *from = left_over < bytes ? memcpy (last, row, left_over) : row;
+    const uint8_t *from = last;
 
+    /* One more leaves the vectors a whole chunk. */
+    if (gap > sample_bytes)
+      cf_resample_compact (last, row, MIN (left_over, bytes + 1), gap);
+    else
+      from = left_over < bytes ? memcpy (last, row, left_over) : row;
     /* The hardware does not follow so many rows. */
-    for (int i = 0; i < bytes; i += 64)
+    for (int i = 0; i < CF_SCALE_CHUNK * gap; i += 64)
       __builtin_prefetch (row + 256 + i, 0, 2);
 #pragma GCC unroll 8
     for (int i = 0; i < bytes; i += CF_SIMD_BYTES) {
@@ -184,9 +189,14 @@ scale_tile_as (const CfTexelGroup *group, const CfScaleTile *tile, bool *is_done
       store_block (
           block, cf_fixed_format (group), rows[0] + x * bytes, sizeof rows[0], kind.sample_bytes);
     }
-    for (int i = 0; i < lines.height; i++)
-      memcpy (cf_texel_address (group, &group->dst, output.x, y + i), rows[i],
-          (gsize) output.width * group->step);
+    for (int i = 0; i < lines.height; i++) {
+      uint8_t *to = cf_texel_address (group, &group->dst, output.x, y + i);
+
+      if (group->step > bytes)
+        cf_resample_spread (to, rows[i], output.width, group->step);
+      else
+        memcpy (to, rows[i], (gsize) output.width * group->step);
+    }
   }
   *is_done = true;
 }

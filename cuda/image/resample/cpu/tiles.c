@@ -1,25 +1,38 @@
 #include "image/resample/cpu/tiles.h"
 
+/* Vectors move whole steps. The last texel goes by itself, since its step may leave the row. */
 CF_INLINE void
-unpack (uint32_t *restrict texels, const uint8_t *restrict from, int count, int bytes, int step)
+compact_as (uint8_t *restrict to, const uint8_t *restrict from, ptrdiff_t count, int step)
 {
-  for (ptrdiff_t i = 0; i < count; i++)
-    texels[i] = cf_texel_get (from + i * step, bytes);
+  for (ptrdiff_t i = 0; i < count - 1; i++)
+    to[i] = (uint8_t) cf_texel_get (from + i * step, step);
+  to[count - 1] = from[(count - 1) * step];
 }
 
 CF_VECTORISED void
-cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels)
+cf_resample_compact (uint8_t *to, const uint8_t *from, int count, int step)
 {
-  int row = CLAMP (y, 0, group->src.height - 1);
-  int begin = CLAMP (-x, 0, count), end = CLAMP (group->src.width - x, begin, count);
+  if (step == 2)
+    compact_as (to, from, count, 2);
+  else
+    compact_as (to, from, count, 4);
+}
 
-  for (int i = 0; i < begin; i++)
-    texels[i] = cf_texel_read (group, cf_texel_kind_of (group), 0, row);
-  if (begin < end)
-    CF_WITH_TEXEL_LAYOUT (group, unpack, texels + begin,
-        cf_texel_address (group, &group->src, x + begin, row), end - begin);
-  for (int i = end; i < count; i++)
-    texels[i] = cf_texel_read (group, cf_texel_kind_of (group), group->src.width - 1, row);
+CF_INLINE void
+spread_as (uint8_t *restrict to, const uint8_t *restrict from, ptrdiff_t count, int step)
+{
+  for (ptrdiff_t i = 0; i < count - 1; i++)
+    cf_texel_put (to + i * step, (cf_texel_get (to + i * step, step) & ~0xffu) | from[i], step);
+  to[(count - 1) * step] = from[count - 1];
+}
+
+CF_VECTORISED void
+cf_resample_spread (uint8_t *to, const uint8_t *from, int count, int step)
+{
+  if (step == 2)
+    spread_as (to, from, count, 2);
+  else
+    spread_as (to, from, count, 4);
 }
 
 CF_INLINE void

@@ -88,8 +88,6 @@ typedef struct {
   ptrdiff_t pitch;
 } CfTileWords;
 
-/* Reads @count texels of a row, of one word each. Those outside the picture repeat its edge. */
-void cf_resample_load_row (const CfTexelGroup *group, int x, int y, int count, uint32_t *texels);
 void cf_resample_store (const CfTexelGroup *group, CfRect tile, CfTileWords texels);
 /* Lays @texels, which it may change, over the background and writes them. They need not be set
  * where @coverage is none. */
@@ -197,3 +195,7 @@ cf_texel_put (uint8_t *to, uint32_t texel, int bytes)
       to[i] = (uint8_t) (texel >> 8 * i);
   }
 }
+
+/* Between bytes that lie together, and a component of packed 4:2:2, whose @step is 2 or 4. */
+void cf_resample_compact (uint8_t *to, const uint8_t *from, int count, int step);
+void cf_resample_spread (uint8_t *to, const uint8_t *from, int count, int step);
