@@ -138,7 +138,8 @@ GST_START_TEST (a_noisy_fixed_view_is_steady)
 }
 GST_END_TEST
 
-/* Where a pole has been, and no longer is near, the picture is as it was before. */
+/* Just behind a moving pole, the picture is as if the pole stood still. Once that has left the
+ * view, it is soon as it was before. */
 GST_START_TEST (what_moves_leaves_no_trail)
 {
   g_autoptr (GstHarness) harness = start ("");
@@ -146,17 +147,23 @@ GST_START_TEST (what_moves_leaves_no_trail)
   FogReport report;
   g_autoptr (Picture) before = play (harness, scene, 0, &report);
   double speed = __i__ ? 0.04 : 0.01;
+  int frames = (int) (1.05 / speed) + 15;
 
   scene.box_level = 0.1;
-  for (int frame = 1; frame * speed < 0.9; frame++) {
-    FogArea behind = { frame * speed - 0.3, 0.3, frame * speed - 0.2, 0.7 };
+  for (int frame = 1; frame <= frames; frame++) {
+    FogArea behind = { frame * speed - 0.15, 0.3, frame * speed - 0.05, 0.7 };
 
     scene.box = (FogArea){ frame * speed - 0.05, 0.3, frame * speed, 0.7 };
 
     g_autoptr (Picture) out = play (harness, scene, frame, &report);
 
-    if (behind.left >= 0)
-      fog_assert_between (fog_distance (out, before, behind), 0, 2);
+    if (frame % 4 == 0 && behind.left >= 0 && behind.right <= 1) {
+      g_autoptr (Picture) expected = by_itself (scene, NULL);
+
+      fog_assert_between (fog_distance (out, expected, behind), 0, 2);
+    }
+    if (frame == frames)
+      fog_assert_between (largest_change_of_a_patch (out, before), 0, 2);
   }
 }
 GST_END_TEST

@@ -66,9 +66,10 @@ fetch_row (const Run *run, const CfLayer *layer, int y, float *restrict row)
 {
   gsize size = (gsize) layer->size * layer->stride, inputs = layer->inputs;
 
-  memset (row, 0, (size + 2) * inputs * sizeof *row);
-  if (y < 0 || y >= (int) size)
+  if (y < 0 || y >= (int) size) {
+    memset (row, 0, (size + 2) * inputs * sizeof *row);
     return;
+  }
   memcpy (row + inputs, run->activations + cf_tensor_offset (layer->source) + y * size * inputs,
       size * inputs * sizeof *row);
   if (layer->coarse >= 0) {
@@ -89,6 +90,9 @@ fetch_row (const Run *run, const CfLayer *layer, int y, float *restrict row)
   if (run->wraps) {
     memcpy (row, row + size * inputs, inputs * sizeof *row);
     memcpy (row + (size + 1) * inputs, row + inputs, inputs * sizeof *row);
+  } else {
+    memset (row, 0, inputs * sizeof *row);
+    memset (row + (size + 1) * inputs, 0, inputs * sizeof *row);
   }
 }
 

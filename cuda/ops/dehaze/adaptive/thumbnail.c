@@ -55,28 +55,34 @@ add_strip (const CfStrip *restrict strip, const float *restrict weights, CfCellR
   }
 }
 
+/* The strip that was read last, which in a small frame also serves the next row of cells. */
+typedef struct {
+  CfStrip strip;
+  float weights[CF_STRIP_WIDTH];
+} Loaded;
+
 /* The @columns begin at pixel @left. */
 CF_INLINE void
 sum_down (const CfAdaptive *adaptive, const CfRect *area, int left, int y, int width,
-    CfColumn *restrict columns)
+    Loaded *restrict loaded, CfColumn *restrict columns)
 {
   const CfFrame *src = &adaptive->job.src;
   int count = MIN (CF_STRIP_WIDTH, src->width - left);
-  float weights[CF_STRIP_WIDTH];
   Sums sums;
-  CfStrip strip;
 
   for (int i = 0; i <= CF_CELL_ROWS; i++) {
     CfCellRow row = cf_cell_row (area, src->format.y_shift, y, i);
 
     if (i > 0 && row.shares[0] + row.shares[1] == 0)
       break;
-    cf_strip_load (&strip, src, left, row.y);
-    weigh (adaptive, &adaptive->scratch->before.borders, &strip, width, weights);
+    if (loaded->strip.x != left || loaded->strip.y != row.y) {
+      cf_strip_load (&loaded->strip, src, left, row.y);
+      weigh (adaptive, &adaptive->scratch->before.borders, &loaded->strip, width, loaded->weights);
+    }
     if (i == 0)
-      add_strip (&strip, weights, row, width, true, &sums);
+      add_strip (&loaded->strip, loaded->weights, row, width, true, &sums);
     else
-      add_strip (&strip, weights, row, width, false, &sums);
+      add_strip (&loaded->strip, loaded->weights, row, width, false, &sums);
   }
   for (size_t i = 0; i < (size_t) cf_divide_up (count, width); i++) {
     CF_UNROLL (2)
@@ -167,14 +173,16 @@ make_rows (const void *data, int begin, int end, int worker)
   CfRect area = cf_thumbnail_area (adaptive, &adaptive->scratch->before.borders, estimate);
   CfColumn sums[TASK_ROWS][CF_CELLS], columns[CF_STRIP_WIDTH + 5] = { 0 };
   Cells cells;
+  Loaded loaded;
 
+  loaded.strip.x = loaded.strip.y = -1;
   for (int first = 0; first < CF_CELLS; first += cells.count) {
     place_cells (&area, first, &cells);
     for (int row = begin; row < end; row++) {
       if (adaptive->job.src.format.x_shift)
-        sum_down (adaptive, &area, cells.left, row % CF_CELLS, 2, columns);
+        sum_down (adaptive, &area, cells.left, row % CF_CELLS, 2, &loaded, columns);
       else
-        sum_down (adaptive, &area, cells.left, row % CF_CELLS, 1, columns);
+        sum_down (adaptive, &area, cells.left, row % CF_CELLS, 1, &loaded, columns);
       sum_across (&cells, columns, sums[row - begin]);
     }
   }
