@@ -17,6 +17,7 @@ const CfSubject cf_subjects[] = {
   { "cudadehaze", "airlight=0xffe0e0e0", 0,
       STILL ("solid-color foreground-color=0xffa0a0a0", "format=GRAY8,width=20,height=12",
           "transmission") },
+  { "cudadenoise", "noise=6 temporal=false post-messages=true" },
   { "cudarotate", "angle=30" },
   { "cudarotate", "video-direction=90r" },
   { "cudawarp", "lens=fisheye pan=25 fov=100" },

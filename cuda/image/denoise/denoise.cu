@@ -6,6 +6,8 @@
 #include <algorithm>
 
 constexpr int WARP = 32, ESTIMATE_THREADS = 128;
+/* The multiprocessors' worth of room that the filter leaves to kernels that run beside it. */
+constexpr int ESTIMATE_PROCESSORS = 8, DEHAZER_PROCESSORS = 20;
 
 /* Each thread of a block's first warp takes a patch: scattered loads are slow on one
  * multiprocessor. The last block to finish does the rest. */
@@ -57,6 +59,8 @@ __launch_bounds__ (ESTIMATE_THREADS, 3) estimate (const __grid_constant__ CfNois
   __syncthreads ();
   if (thread < CF_NOISE_LEVELS)
     cf_noise_fill_level (job.state, thread);
+  /* So that what follows this kernel also follows one that it has started beside. */
+  cf_await_kernel_before ();
 }
 
 /* As many as fit in a multiprocessor with no register spilt. */
@@ -100,7 +104,8 @@ __launch_bounds__ (WARP, RESIDENT_WARPS<Luma>)
 }
 
 static gboolean
-launch_filter (const CfDenoisePass &pass, bool starts_early, CfStream *stream, GError **error)
+launch_filter (const CfDenoisePass &pass, bool starts_early, int busy_processors, CfStream *stream,
+    GError **error)
 {
   return cf_with_channel_runs (pass.src, pass.dst, [&] (auto luma, auto chroma) {
     using Luma = decltype (luma);
@@ -110,8 +115,11 @@ launch_filter (const CfDenoisePass &pass, bool starts_early, CfStream *stream, G
       count_strips<Chroma> (pass.channel[1]) };
     int tiles[2] = { pass.channel[0].rows / CF_DENOISE_TILE,
       pass.channel[1].rows / CF_DENOISE_TILE };
+    int processors = cf_cuda_current_gpu ()->processors;
+
+    processors -= std::min (busy_processors, processors / 6);
     /* Each band repeats some work at its ends, so there are no more than run at once. */
-    int room = cf_cuda_current_gpu ()->processors * RESIDENT_WARPS<Luma>;
+    int room = processors * RESIDENT_WARPS<Luma>;
     int work = strips[0] * tiles[0] + (layers - 1) * strips[1] * tiles[1];
     auto count_bands = [&] (int i) {
       return std::min (std::max (tiles[i] * room / work, 1), tiles[i]);
@@ -125,31 +133,34 @@ launch_filter (const CfDenoisePass &pass, bool starts_early, CfStream *stream, G
 }
 
 static gboolean
-run_plan (const CfDenoisePlan &plan, CfStream *stream, GError **error)
+run_plan (const CfDenoisePlan &plan, bool joins_dehazer, CfStream *stream, GError **error)
 {
   const CfNoiseJob &job = plan.estimate;
   CfLaunch shape = { cf_noise_patch_count (&job.src.format) / WARP, ESTIMATE_THREADS };
 
+  shape.starts_early = joins_dehazer && !job.restart;
   if (job.restart &&
       !CF_CUDA (cudaMemsetAsync (job.state, 0, sizeof *job.state, (cudaStream_t) stream), error))
     return FALSE;
   if (!cf_launch<estimate> (shape, stream, error, job))
     return FALSE;
   for (int p = 0; p < plan.n_passes; p++) {
-    if (!launch_filter (plan.pass[p], !job.restart, stream, error))
+    if (!launch_filter (plan.pass[p], !job.restart,
+            joins_dehazer ? DEHAZER_PROCESSORS : ESTIMATE_PROCESSORS, stream, error))
       return FALSE;
   }
   return TRUE;
 }
 
 gboolean
-cf_denoise_run_cuda (const void *job, CfStream *stream, GError **error)
+cf_denoise_run_cuda (const void *data, CfStream *stream, GError **error)
 {
+  const auto *job = static_cast<const CfDenoiseJob *> (data);
   CfDenoisePlan plans[2];
-  int count = cf_denoise_plan (static_cast<const CfDenoiseJob *> (job), plans);
+  int count = cf_denoise_plan (job, plans);
 
   for (int i = 0; i < count; i++) {
-    if (!run_plan (plans[i], stream, error))
+    if (!run_plan (plans[i], job->writes_correction && i == 0, stream, error))
       return FALSE;
   }
   return TRUE;

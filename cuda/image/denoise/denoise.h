@@ -10,10 +10,12 @@ G_BEGIN_DECLS
 typedef struct {
   /* They have one format and size, and do not overlap. A dst of width 0 only measures. */
   CfFrame src, dst;
-  bool writes_correction; /* to dst, as correction.h defines it, in place of the result */
-  float strength;         /* above 0 */
-  float noise;            /* in levels of 8 bits; 0 estimates it */
-  bool temporal;          /* without it, the state has no history but the tiles */
+  /* To dst, as correction.h defines it, in place of the result. On a GPU the job then starts beside
+   * the kernel before it, which must not write src. */
+  bool writes_correction;
+  float strength; /* above 0 */
+  float noise;    /* in levels of 8 bits; 0 estimates it */
+  bool temporal;  /* without it, the state has no history but the tiles */
 
   /* Device memory of cf_denoise_state_size() bytes, and the count of the frames that it has seen.
    * 0 starts afresh, whatever it holds. */

@@ -268,7 +268,7 @@ average (Strip *strip, int row, bool is_owned, const float *gains)
 
   for (int r = 0; r < 2; r++) {
     Row *out = &strip->rows[(2 * row + r) % 3];
-    float unit = cf_channel_unit (&strip->pass->dst.format), amount = strip->pass->amount / unit;
+    float unit = cf_channel_unit (&strip->pass->dst.format), amount = strip->tuning.amount / unit;
     float kept = strip->pass->kept / unit - amount, offset = strip->pass->offset / unit;
 
 #pragma GCC ivdep
@@ -308,7 +308,7 @@ smooth_cells (Strip *strip, int row, const float *residuals, float *restrict cel
   Row *rows[2] = { &strip->rows[2 * row % 3], &strip->rows[(2 * row + 1) % 3] };
   const CfDenoiseTuning tuning = strip->tuning;
   float weight = cf_denoise_tile_weight (row), limit = strip->channel->blotch_limit;
-  float amount = strip->pass->amount / cf_channel_unit (&strip->pass->dst.format);
+  float amount = strip->tuning.amount / cf_channel_unit (&strip->pass->dst.format);
   gsize cells = round_cells (strip);
 
 #pragma GCC ivdep
@@ -385,7 +385,7 @@ smooth_corners (Strip *strip, int row)
     shift_right (&bottom->samples[1]), bottom->samples[0].at };
   float *to[4] = { shift_right (&top->results[1]), top->results[0].at,
     shift_right (&bottom->results[1]), bottom->results[0].at };
-  float amount = strip->pass->amount / cf_channel_unit (&strip->pass->dst.format);
+  float amount = strip->tuning.amount / cf_channel_unit (&strip->pass->dst.format);
   gsize cells = round_cells (strip);
 
   strip->scale.at[0] = CF_DENOISE_NO_WINDOW;

@@ -330,7 +330,7 @@ private:
     Channel &channel = channels[c];
     const CfDenoiseTuning *tuning = &tunings[CHANNELS == 3 && c > 0];
     const CfDenoiseChannel &settings = pass.channel[channel.index];
-    float kept = pass.kept - pass.amount, offset = pass.offset - kept * CF_INTEGER_BIAS;
+    float kept = pass.kept - tuning->amount, offset = pass.offset - kept * CF_INTEGER_BIAS;
     float rows[2][WIDTH], cell_means[CELLS], residuals[CELLS], scales[CELLS];
     CfDenoiseTile around[CELLS];
     Differences pooled;
@@ -381,9 +381,9 @@ private:
 #pragma unroll
       for (int n = 0; n < 4; n++) {
         flat[n] = rows[n / 2][2 * i + n % 2] = mean[n] + (change - CF_INTEGER_BIAS);
-        results[n] = fmaf (flat[n], pass.amount, fmaf (samples[n], kept, offset));
+        results[n] = fmaf (flat[n], tuning->amount, fmaf (samples[n], kept, offset));
       }
-      cf_denoise_window (flat, cell_means[i] + change, scales[i], pass.amount, results);
+      cf_denoise_window (flat, cell_means[i] + change, scales[i], tuning->amount, results);
 #pragma unroll
       for (int n = 0; n < 4; n++)
         result[1 + n / 2][c][2 * i + n % 2] = results[n];
@@ -396,8 +396,8 @@ private:
             (uint8_t *) (settings.after.means + (sample_index (row) + r * shape.stride)), 0);
       *(Gains *) (settings.after.gains + cell_index (row)) = (Gains) gains;
     }
-    smooth_corners (
-        channel.last_row, rows[0], scales, is_first ? 0 : pass.amount, result[0][c], result[1][c]);
+    smooth_corners (channel.last_row, rows[0], scales, is_first ? 0 : tuning->amount, result[0][c],
+        result[1][c]);
     gather_tile (channel, row, is_owned, cell_means, residuals);
 #pragma unroll
     for (int i = 0; i < WIDTH; i++)

@@ -120,13 +120,14 @@ typedef struct {
   float lasting; /* the share of the variance that no averaging over time takes away */
   float sum_weight, squares_weight, window_weight;
   float band_limit; /* how far step 2 reaches, squared */
+  float amount;     /* the pass's, as far as there is anything to take out */
 } CfDenoiseTuning;
 
 /* A cut cannot wait for the estimate, so the filter counts the @changed_probes itself. */
 CF_INLINE CfDenoiseTuning
 cf_denoise_tuning (const CfDenoisePass *pass, bool is_chroma, int changed_probes)
 {
-  CfNoiseKind given = { pass->channel[is_chroma].given_variance, 0, 1 };
+  CfNoiseKind given = { pass->channel[is_chroma].given_variance, 0, 1, 1 };
   CfNoiseKind kind = given.live > 0 ? given : pass->noise->kind[is_chroma];
   /* A mean of 16 bits would not follow smaller steps. */
   float least = 1 / sqrtf (cf_denoise_variance (pass, is_chroma, CF_NOISE_TABLE_SIZE / 2));
@@ -141,6 +142,7 @@ cf_denoise_tuning (const CfDenoisePass *pass, bool is_chroma, int changed_probes
     26 * (1.2f * kind.fineness - 0.2f),
     /* Where noise has survived there are no bands, and what looks like one may be real. */
     6 * cf_clamp (1.4f * pass->step * pass->step - 2 * kind.live, 0.01f, pass->step * pass->step),
+    pass->amount * kind.presence,
   };
 
   return tuning;

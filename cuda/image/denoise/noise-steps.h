@@ -138,6 +138,37 @@ cf_noise_measure_patch (CfNoiseState *state, int patch,
   return sum / (2 * CF_NOISE_PATCH_CELLS);
 }
 
+/* A codec's grid of 8 runs through the middle of a patch. If that is flat, it votes on whether its
+ * steps are larger there than two samples to either side. */
+CF_INLINE void
+cf_noise_vote_on_blocks (CfNoiseCounts *counts, float s[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE])
+{
+  float margins[2] = { 0, 0 }, largest = 0;
+
+  CF_NOISE_UNROLL
+  for (int n = 0; n < 3 * CF_NOISE_PATCH_SIZE; n++) {
+    int i = n / 3, line = n % 3 * 2 + 2;
+    float across = fabsf (s[i][line] - s[i][line - 1]), down = fabsf (s[line][i] - s[line - 1][i]);
+
+    margins[0] += across * (line == 4 ? 2.0f : -1.0f);
+    margins[1] += down * (line == 4 ? 2.0f : -1.0f);
+    largest = cf_max (largest, cf_max (across, down));
+  }
+  for (int way = 0; way < 2; way++) {
+    if (largest <= 6 * CF_CHANNEL_LEVEL && margins[way] != 0)
+      cf_noise_add (&counts->block_votes[way][margins[way] > 0], 1);
+  }
+}
+
+/* Of the @index of @count patches along @size samples, whose middle is to be on the grid. */
+CF_INLINE int
+cf_noise_place_patch (int index, int count, int size)
+{
+  int places = (size - CF_NOISE_PATCH_SIZE / 2) / CF_NOISE_PATCH_SIZE;
+
+  return places > 0 ? index * places / count * CF_NOISE_PATCH_SIZE + CF_NOISE_PATCH_SIZE / 2 : 0;
+}
+
 /* Whether a corner of the patch is transparent. */
 CF_INLINE bool
 cf_noise_is_hidden (const CfFrame *frame, int left, int top)
@@ -160,13 +191,13 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
   int channel = is_luma ? 0 : 1 + (patch - CF_NOISE_LUMA_PATCHES) / CF_NOISE_CHROMA_PATCHES;
   int across = is_luma ? 32 : 16, down = is_luma ? 16 : 8;
   int column = patch % across, row = patch / across % down;
-  int spare_x = MAX (cf_channel_width (&job->src, channel) - CF_NOISE_PATCH_SIZE, 0);
-  int spare_y = MAX (cf_channel_height (&job->src, channel) - CF_NOISE_PATCH_SIZE, 0);
   float samples[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE], measures[CF_NOISE_MEASURES];
 
   /* Staggered, so that no pattern in the picture keeps step with the lattice. */
-  int left = (column * 8 + row * 3 % 8) * spare_x / (across * 8);
-  int top = (row * 8 + column * 5 % 8) * spare_y / (down * 8);
+  int left = cf_noise_place_patch (
+      column * 8 + row * 3 % 8, across * 8, cf_channel_width (&job->src, channel));
+  int top = cf_noise_place_patch (
+      row * 8 + column * 5 % 8, down * 8, cf_channel_height (&job->src, channel));
 
   if (cf_noise_is_hidden (&job->src, left, top))
     return;
@@ -180,6 +211,7 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
         column * CF_SCENE_ZONES_ACROSS / across;
 
     cf_noise_add (&counts->zone_sum[zone], (int) mean);
+    cf_noise_vote_on_blocks (counts, samples);
   }
   /* Bars and a burnt-out sky have no noise, whatever the rest has. */
   if (is_luma && measures[CF_NOISE_FINE] == 0 && (by_level == 3 || by_level == CF_NOISE_GROUPS - 1))
@@ -193,6 +225,13 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
     if (is_luma)
       cf_noise_add (&counts->histogram[by_level][m][bin], 1);
   }
+}
+
+CF_INLINE float
+cf_noise_coded (const CfNoiseState *state)
+{
+  /* A scene may well have lines that keep to the grid one way. */
+  return cf_clamp ((cf_min (state->blockiness[0], state->blockiness[1]) - 0.03f) / 0.05f, 0, 1);
 }
 
 /* Step 2, once. */
@@ -209,6 +248,15 @@ cf_noise_find_cut (const CfNoiseJob *job, const CfNoiseCounts *counts)
       job->restart || cf_scene_is_cut (state->zones, zones) ? 0 : MIN (state->age + 1, 1000);
   for (int i = 0; i < CF_SCENE_LEVELS; i++)
     state->zones[i] = zones[i];
+
+  for (int way = 0; way < 2; way++) {
+    const int *votes = counts->block_votes[way];
+    /* A few votes decide nothing. */
+    float margin = (float) (votes[1] - votes[0]) / (float) (votes[1] + votes[0] + 64);
+
+    state->blockiness[way] =
+        cf_mix (state->blockiness[way], margin, 1.0f / (float) MIN (state->age + 1, 16));
+  }
 }
 
 /* Step 3, for each quantile of each group. It needs nothing of step 2. */
@@ -295,9 +343,10 @@ cf_noise_update_group (
 
   group->patches = summary->patches;
   cf_noise_follow (group, age, temporal, is_even, spatial, coarse);
-  /* Rounding is noise too, and up to a level of what never changes is taken for a codec's. */
-  group->variance = cf_clamp (
-      group->variance, cf_clamp (spatial, level / 12, level), CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
+  /* Rounding is noise too, and so is up to a level of a codec's detail that never changes. */
+  group->variance = cf_clamp (group->variance,
+      cf_max (cf_min (spatial, level * cf_noise_coded (job->state)), level / 12),
+      CF_NOISE_LOUDEST * CF_NOISE_LOUDEST);
   if (age == 0)
     group->fineness = 1;
   else if (is_even && fabsf (temporal - group->variance) < 0.2f * group->variance)
@@ -351,11 +400,16 @@ cf_noise_fill_level (CfNoiseState *state, int level)
 }
 
 CF_INLINE CfNoiseKind
-cf_noise_kind (const CfNoiseGroup *a, const CfNoiseGroup *b)
+cf_noise_kind (const CfNoiseJob *job, int first, int second)
 {
+  const CfNoiseGroup *a = &job->state->group[first], *b = &job->state->group[second];
+  float unit = cf_channel_unit (&job->src.format);
+  float levels = (cf_noise_of_channel (job, first) + cf_noise_of_channel (job, second)) /
+      (2 * unit * unit * cf_channel_variance (&job->src.format, first));
   CfNoiseKind kind = {
     (a->live + b->live) / 2,
     cf_max (1 - 2 * (a->live + b->live) / (a->variance + b->variance), 0),
+    cf_clamp ((levels - 0.25f) / 0.25f, cf_noise_coded (job->state), 1),
     (a->fineness + b->fineness) / 2,
   };
 
@@ -371,8 +425,9 @@ cf_noise_conclude (const CfNoiseJob *job, const CfNoiseCounts *counts)
   float changed = (float) counts->changed / (float) MAX (group[0].patches, 1);
 
   job->noise->view_change = job->state->age > 1 ? cf_clamp ((changed - 0.35f) / 0.45f, 0, 1) : 0;
-  job->noise->kind[0] = cf_noise_kind (&group[0], &group[0]);
-  job->noise->kind[1] = cf_noise_kind (&group[1], &group[2]);
+  job->noise->kind[0] = cf_noise_kind (job, 0, 0);
+  job->noise->kind[1] = cf_noise_kind (job, 1, 2);
+
   if (job->report) {
     float luma = cf_noise_of_channel (job, 0) * group[0].fineness, chroma = 0;
 

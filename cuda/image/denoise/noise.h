@@ -39,6 +39,7 @@ enum {
 typedef struct {
   float live;     /* the variance that changes from frame to frame */
   float frozen;   /* the share of all that a codec repeats instead */
+  float presence; /* 0 where there is neither noise nor a codec, so that nothing is to change */
   float fineness; /* a sample's variance over a cell's: 1 for white noise, down to 1/4 */
 } CfNoiseKind;
 
@@ -46,6 +47,7 @@ typedef struct {
 typedef struct {
   float variance[3][CF_NOISE_TABLE_SIZE]; /* by channel and level */
   CfNoiseKind kind[2];
+
   float view_change; /* 1 in a pan, and 0 while most of the view stands still */
 } CfNoise;
 
@@ -58,7 +60,8 @@ typedef struct {
 typedef struct __attribute__ ((aligned (16))) {
   int histogram[CF_NOISE_GROUPS][CF_NOISE_MEASURES][CF_NOISE_BINS];
   int zone_sum[CF_SCENE_LEVELS];
-  int changed; /* patches of luma that differ by more than the noise */
+  int changed;           /* patches of luma that differ by more than the noise */
+  int block_votes[2][2]; /* across and down: flat patches whose steps lie off the grid, and on it */
   int finished_blocks;
 } CfNoiseCounts;
 
@@ -77,7 +80,8 @@ typedef struct {
   float samples[CF_NOISE_PATCH_CELLS][CF_NOISE_PATCHES];
   float zones[CF_SCENE_LEVELS];
   CfNoiseGroup group[CF_NOISE_GROUPS];
-  int age; /* frames since a restart or a cut */
+  float blockiness[2]; /* the margin of the votes for blocks, from -1 to 1 */
+  int age;             /* frames since a restart or a cut */
 } CfNoiseState;
 
 typedef struct {
