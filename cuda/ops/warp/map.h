@@ -3,6 +3,7 @@
 #pragma once
 
 #include "image/angles.h"
+#include "image/transfer.h"
 
 #define CF_RADIANS_PER_TURN ((float) (2 * G_PI))
 
@@ -54,14 +55,7 @@ typedef struct {
 CF_INLINE float
 cf_length (float x, float y)
 {
-  float square = x * x + y * y;
-
-#ifdef __CUDA_ARCH__
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(square));
-  return square;
-#else
-  return sqrtf (square);
-#endif
+  return cf_square_root (x * x + y * y);
 }
 
 CF_INLINE CfRay

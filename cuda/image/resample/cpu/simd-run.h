@@ -54,7 +54,7 @@ weigh_triangle (const CfRunAxis *restrict axis, Weights *restrict weights, int t
     float lead = axis->lead[i], reach = axis->stretch[i];
     float a = reach - lead, b = reach - fabsf (lead - 1), c = cf_max (reach + lead - 2, 0);
     float d = taps > 3 ? cf_max (reach + lead - 3, 0) : 0;
-    float scale = 1 / (taps > 3 ? a + b + c + d : a + b + c);
+    float scale = 1 / (taps > 3 ? (a + b) + (c + d) : a + b + c);
 
     weights->of[0][i] = a * scale;
     weights->of[1][i] = b * scale;
@@ -337,7 +337,7 @@ filter_with_layout (const CfTexelGroup *group, const CfRun *run, const Weights *
   const Window square = { layout.taps, layout.taps };
   const Window window = layout.taps == 2 ? square : (Window){ run->x.taps, run->y.taps };
 
-  if (layout.step <= 2 && window.columns == layout.taps && window.rows == layout.taps
+  if (window.columns <= layout.taps && window.rows == layout.taps
           ? filter_integers (group, run, across, down, texels, layout, square)
           : filter_integers (group, run, across, down, texels, layout, window))
     return;
