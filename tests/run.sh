@@ -3,12 +3,15 @@
 
 set -euo pipefail
 
-all_suites=(cpu late cuda scripts installation)
+all_suites=(cpu late cuda scripts python installation)
 
 # What the tests need beyond the build. The cases that need them are skipped without them.
 packages=(
-  git gstreamer1.0-plugins-ugly ffmpeg libimage-exiftool-perl
-  python3-gi python3-gst-1.0 python3-numpy debhelper lintian
+  git debhelper lintian ffmpeg openssl libffmpeg-nvenc-dev libx264-dev
+  gstreamer1.0-plugins-ugly gstreamer1.0-gl libgl1-mesa-dri xvfb xauth
+  libimage-exiftool-perl libheif-examples libtiff-tools libvips-tools
+  python3-dev python3-venv python3-gi python3-gst-1.0 python3-numpy python3-opencv
+  python3-prometheus-client
 )
 
 usage() {
@@ -69,8 +72,25 @@ list_programs() {
   done
 }
 
+# The package is built for PYTHON, or else for an environment in the build folder.
+choose_python() {
+  local venv=$build_dir/venv
+
+  if [[ -z ${PYTHON-} && ${INSTALL_PACKAGES-} != no && " ${suites[*]} " == *" python "* ]]; then
+    tools/install-packages.sh "${packages[@]}"
+    /usr/bin/python3 -m venv --system-site-packages "$venv"
+    "$venv/bin/pip" install --quiet --requirement tests/python/requirements.txt
+  fi
+  for PYTHON in "${PYTHON-}" "$(realpath -m "$venv")/bin/python" "$(command -v python3)"; do
+    "$PYTHON" -c 'import nanobind, numpy, pytest' 2>/dev/null && break
+    PYTHON=
+  done
+  export PYTHON
+}
+
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 build_dir=${BUILD_DIR:-build}
+choose_python
 tools/build.sh "${packages[@]}"
 
 status=0 logs=()
@@ -82,6 +102,9 @@ for suite in "${suites[@]}"; do
   options=(--suite="$suite" --logbase="$suite")
   # One of the long cases takes all of the GPU's memory.
   [[ $suite != cuda ]] || options+=(--num-processes=1)
+
+  # Those on cameras mostly wait.
+  [[ $suite != scripts ]] || options+=("--num-processes=$(($(nproc) + 2))")
 
   echo
   echo "Suite $suite"

@@ -6,6 +6,7 @@
 # BUILD_DIR is the folder to build in, relative to the repository (default: build).
 # BUILD_TARGET is the one target to build (default: all of them).
 # MESON_OPTIONS are passed to meson setup, split at spaces.
+# PYTHON, if it is set, is a Python with nanobind, for which the package is built too.
 # INSTALL_PACKAGES=no installs nothing, for a machine with no network or a GStreamer of its own.
 
 set -euo pipefail
@@ -46,6 +47,7 @@ configure() {
   if [[ ${options[*]} != *cuda-architectures* ]]; then
     options+=("-Dcuda-architectures=$(gpu_architectures)")
   fi
+  options+=("-Dpython=${PYTHON-}")
   settings="nvcc=$(list_nvcc_architectures 2>/dev/null | cksum) ${options[*]}"
   settings+=" libraries=$(pkg-config --list-all 2>&1 | sort | cksum || true)"
 

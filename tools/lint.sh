@@ -74,7 +74,7 @@ echo "ruff"
 ruff check --no-cache || status=1
 ruff format --no-cache --diff || status=1
 echo "mypy"
-files '*.py' ':!tests/' | xargs -0 mypy --cache-dir=/dev/null || status=1
+files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --cache-dir=/dev/null || status=1
 echo "clang-tidy"
 tidy_c || status=1
 tidy_cuda || status=1

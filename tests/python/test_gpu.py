@@ -61,7 +61,12 @@ def test_an_array_of_the_host_may_be_sent_there(hazy):
     torch = need("torch", on_gpu=True)
     source = torch.from_numpy(hazy.copy()).cuda()
     assert_close(cudafilters.dehaze(hazy, backend="cuda"), cudafilters.dehaze(source).cpu().numpy())
-    assert_close(255 * cudafilters.dehaze(hazy / 255, backend="cuda"), cudafilters.dehaze(hazy).astype(np.float32), 3)
+    floats = hazy / 255
+    assert_close(
+        cudafilters.dehaze(floats, backend="cuda"),
+        cudafilters.dehaze(torch.tensor(floats).cuda()).cpu().numpy(),
+        2 / 65535,
+    )
     with pytest.raises(ValueError, match="is on GPU 0"):
         cudafilters.dehaze(source, backend="cpu")
     with pytest.raises(ValueError, match="one device"):

@@ -7,11 +7,15 @@ CF_TEST_INSTALL_OPTIONS gives other options for meson.
 import os
 import re
 import shutil
+import zipfile
 
 from workbench import SOURCE, Workbench, main
 
 OPTIONS = os.environ.get("CF_TEST_INSTALL_OPTIONS", "-Dcuda=disabled -Dbuildtype=plain").split()
 BUILD_PATIENCE = 1800
+THREE_LINES = """import cudafilters, numpy, PIL.Image
+image = numpy.asarray(PIL.Image.open("landscape.png").convert("RGB"))
+PIL.Image.fromarray(cudafilters.dehaze(image)).save("clear.png")"""
 
 
 class Installation(Workbench):
@@ -153,6 +157,24 @@ class Installation(Workbench):
         self.execute("cc", SOURCE / "tests/scripts/static-application.c", "-o", "application", *flags)
         self.execute("./application")
         self.assert_dehazed(self.frames("dehazed.png"))
+
+    def test_wheel_from_a_git_url(self):
+        if self.env.get("INSTALL_PACKAGES") == "no" or not shutil.which("/usr/bin/python3"):
+            self.skipTest("the build's own tools come from the network")
+        options = [f"--config-settings=setup-args={option}" for option in OPTIONS]
+        self.execute("/usr/bin/python3", "-m", "venv", "venv")
+        url = f"git+{SOURCE.as_uri()}"
+        self.build("venv/bin/pip", "wheel", "--no-deps", "--no-cache-dir", *options, url)
+        (wheel,) = self.folder.glob("cudafilters-*.whl")
+        self.assertEqual(
+            {name.split("/")[0].split("-")[0] for name in zipfile.ZipFile(wheel).namelist()}, {"cudafilters"}
+        )
+        self.build("venv/bin/pip", "install", wheel, "pillow")
+        (module,) = self.folder.glob("venv/**/cudafilters/_native*.so")
+        self.assertNotRegex(self.execute("readelf", "--dynamic", module), "libgst|libcudafilters")
+        self.assertTrue((module.parent / "py.typed").exists())
+        self.execute("venv/bin/python", "-c", THREE_LINES)
+        self.assert_dehazed(self.frames("clear.png"))
 
     def test_debian_package(self):
         if not all(map(shutil.which, ["dh", "lintian"])):

@@ -1,6 +1,8 @@
-/* Forced into a build for the baseline, this has the code for wider vectors run on any machine.
+/* Forced into a build, this has the code for any width of vectors run on any machine.
  * CF_TEST_LANES is 4, 8 or 16. */
 #pragma once
+
+#define CF_BASELINE_ONLY
 
 static int cf_test_lanes = 4;
 
