@@ -1,6 +1,5 @@
 """CUDA arrays are used in order with the caller's stream."""
 
-import numpy as np
 import pytest
 
 import cudafilters

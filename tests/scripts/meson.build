@@ -34,6 +34,7 @@ script_suites = {
   'recipes': 'scripts',
   'samples': 'scripts',
   'sinks': 'scripts',
+  'training': 'scripts',
 }
 
 foreach name, suite : script_suites
