@@ -65,7 +65,9 @@ __launch_bounds__ (ESTIMATE_THREADS, 3) estimate (const __grid_constant__ CfNois
 
 /* As many as fit in a multiprocessor with no register spilt. */
 template <typename Luma>
-constexpr int RESIDENT_WARPS = Luma::IS_RGB ? 8 : 12;
+constexpr int RESIDENT_WARPS = Luma::IS_RGB ? 8
+    : Luma::IS_PLAIN                        ? 16
+                                            : 12;
 
 template <typename Samples>
 static __host__ __device__ int
@@ -74,30 +76,42 @@ count_strips (const CfDenoiseChannel &channel)
   return cf_divide_up (channel.columns, CF_DENOISE_OWNED_LANES * Samples::WIDTH);
 }
 
-/* A strip is cut into @bands of whole tiles, as evenly as can be. */
+/* A strip is cut into bands of whole tiles, as evenly as can be. */
+struct Bands {
+  int count;
+  unsigned tiles; /* in one, times 65536 and rounded up */
+};
+
 template <typename Samples>
 static __device__ __forceinline__ void
-filter_strip (const CfDenoisePass &pass, int channel, int bands)
+filter_band (const CfDenoisePass &pass, int channel, Bands bands,
+    typename CfDenoiseStrip<Samples>::Stage *stages)
 {
-  int strip = (int) blockIdx.x, band = (int) blockIdx.y;
-  int tiles = pass.channel[channel].rows / CF_DENOISE_TILE;
+  auto find_row = [&] (unsigned band) {
+    return (int) (band * bands.tiles >> 16) * CF_DENOISE_TILE_CELLS;
+  };
 
-  if (strip < count_strips<Samples> (pass.channel[channel]) && band < bands)
-    CfDenoiseStrip<Samples> (pass, channel, strip)
-        .run (band * tiles / bands * CF_DENOISE_TILE_CELLS,
-            (band + 1) * tiles / bands * CF_DENOISE_TILE_CELLS);
+  if ((int) blockIdx.x < count_strips<Samples> (pass.channel[channel]) &&
+      (int) blockIdx.y < bands.count)
+    CfDenoiseStrip<Samples> (pass, channel, (int) blockIdx.x)
+        .run (stages, find_row (blockIdx.y), find_row (blockIdx.y + 1));
 }
 
 /* A block is a warp. The grid's layers are the channels that are filtered apart. */
 template <typename Luma, typename Chroma>
 static __global__ void
 __launch_bounds__ (WARP, RESIDENT_WARPS<Luma>)
-    filter (const __grid_constant__ CfDenoisePass pass, int luma_bands, int chroma_bands)
+    filter (const __grid_constant__ CfDenoisePass pass, Bands luma_bands, Bands chroma_bands)
 {
+  __shared__ union {
+    typename CfDenoiseStrip<Luma>::Stage luma[CfDenoiseStrip<Luma>::STAGES];
+    typename CfDenoiseStrip<Chroma>::Stage chroma[CfDenoiseStrip<Chroma>::STAGES];
+  } stages;
+
   if (std::is_same_v<Luma, Chroma> || blockIdx.z == 0)
-    filter_strip<Luma> (pass, (int) blockIdx.z, blockIdx.z ? chroma_bands : luma_bands);
+    filter_band<Luma> (pass, (int) blockIdx.z, blockIdx.z ? chroma_bands : luma_bands, stages.luma);
   else
-    filter_strip<Chroma> (pass, 1, chroma_bands);
+    filter_band<Chroma> (pass, 1, chroma_bands, stages.chroma);
   /* So that what follows this kernel also follows the estimate. */
   if (blockIdx.x + blockIdx.y + blockIdx.z == 0)
     cf_await_kernel_before ();
@@ -121,14 +135,15 @@ launch_filter (const CfDenoisePass &pass, bool starts_early, int busy_processors
     /* Each band repeats some work at its ends, so there are no more than run at once. */
     int room = processors * RESIDENT_WARPS<Luma>;
     int work = strips[0] * tiles[0] + (layers - 1) * strips[1] * tiles[1];
-    auto count_bands = [&] (int i) {
-      return std::min (std::max (tiles[i] * room / work, 1), tiles[i]);
+    auto cut = [&] (int i) {
+      int count = std::max (std::min (tiles[i] * room / work, tiles[i]), 1);
+
+      return Bands{ count, (unsigned) cf_divide_up (tiles[i] << 16, count) };
     };
-    CfLaunch shape = { dim3 (std::max (strips[0], strips[1]), count_bands (0), layers), WARP };
+    CfLaunch shape = { dim3 (std::max (strips[0], strips[1]), cut (0).count, layers), WARP };
 
     shape.starts_early = starts_early;
-    return cf_launch<filter<Luma, Chroma>> (
-        shape, stream, error, pass, count_bands (0), count_bands (1));
+    return cf_launch<filter<Luma, Chroma>> (shape, stream, error, pass, cut (0), cut (1));
   });
 }
 
@@ -137,6 +152,10 @@ run_plan (const CfDenoisePlan &plan, bool joins_dehazer, CfStream *stream, GErro
 {
   const CfNoiseJob &job = plan.estimate;
   CfLaunch shape = { cf_noise_patch_count (&job.src.format) / WARP, ESTIMATE_THREADS };
+
+  /* Unused. A multiprocessor cannot give more of its cache to shared memory while it is busy, so it
+   * must start with as much as the filter's warps need. */
+  shape.shared_bytes = 16384;
 
   shape.starts_early = joins_dehazer && !job.restart;
   if (job.restart &&

@@ -1,7 +1,7 @@
-/* The filter on the GPU. A warp goes down a strip of the frame, a row of cells at a time, and keeps
- * all that it needs in registers. Its first and last lanes are a margin, which the strips beside it
- * own. Samples and means carry CF_INTEGER_BIAS, so that they are packed and unpacked by shuffling
- * bytes, and a mean rounds itself. */
+/* The filter on the GPU. A warp goes down a strip of the frame, a row of cells at a time, with its
+ * input in shared memory and all else in registers. Its first and last lanes are a margin, which
+ * the strips beside it own. Samples and means carry CF_INTEGER_BIAS, so that they are packed and
+ * unpacked by shuffling bytes, and a mean rounds itself. */
 #pragma once
 
 #include "image/denoise/filter.h"
@@ -17,11 +17,10 @@ class CfDenoiseStrip
   using Means = CfRun<uint16_t, WIDTH, true>;
   using Gains = std::conditional_t<CELLS == 4, uint32_t, uint16_t>;
 
-  /* A row of cells as it is loaded. */
+  /* A channel of a row of cells, as it is read. */
   struct Input {
     Samples samples[2];
-    Means means[CHANNELS][2];
-    uint32_t gains[CHANNELS];
+    Means means[2];
   };
 
   /* Of the differences from the means, with the cells to either side. */
@@ -50,6 +49,15 @@ class CfDenoiseStrip
   float result[3][CHANNELS][WIDTH];
 
 public:
+  /* Shared memory for a row of cells. Each lane has its own part. */
+  struct Stage {
+    Samples samples[2][32];
+    Means means[CHANNELS][2][32];
+    CfRun<uint8_t, 4, true> gains[CHANNELS][32];
+  };
+  /* The row in hand, the one below it, and one on its way. */
+  static constexpr int STAGES = 3;
+
   /* With @first_channel come those that share its plane. */
   __device__ __forceinline__ CfDenoiseStrip (
       const CfDenoisePass &pass, int first_channel, int strip)
@@ -62,47 +70,37 @@ public:
   {
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-      int index = channels[c].index = in_memory_order (first_channel, c);
-
-      channels[c].variance = cf_denoise_variance (&pass, index, (int) threadIdx.x);
+      channels[c].index = in_memory_order (first_channel, c);
       channels[c].tile_low = CF_CHANNEL_MAX;
     }
   }
 
   /* Rows of cells, from the first of a tile. */
-  __device__ __forceinline__ void run (int top, int bottom)
+  __device__ __forceinline__ void run (Stage *stages, int top, int bottom)
   {
     int rows = shape.rows / 2, first = max (top - 1, 0), last = min (bottom, rows - 1);
-    Input own = load (max (first - 1, 0)), below = load (first), ahead = load (first + 1);
+    Stage *spare = stages, *own = stages + 1, *below = stages + 2;
 
-    /* After those loads, so that these wait with them. */
-    int changed_probes =
-        __popc (__ballot_sync (ALL_LANES, cf_denoise_probe (&pass, (int) threadIdx.x)));
-    tunings[0] = cf_denoise_tuning (&pass, channels[0].index > 0, changed_probes);
-    tunings[1] = cf_denoise_tuning (&pass, true, changed_probes);
-    prepare (own);
-    prepare (below);
+    fetch (*spare, max (first - 1, 0));
+    fetch (*own, first);
+    fetch (*below, first + 1);
+    start (first);
+    __pipeline_wait_prior (1);
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
       Differences unused;
 
       if (first > 0)
-        channels[c].own = compare (own, c);
-      pool (channels[c], compare (below, c), unused);
-      /* These move up by one at row 2 of a tile, which a band never starts on. */
-#pragma unroll
-      for (int i = 0; i < 3; i++)
-        channels[c].tiles[i] = load_tile (channels[c], (first + 2) / 4 - 1 + i);
+        channels[c].own = compare (read (*spare, c), c);
+      pool (channels[c], compare (read (*own, c), c), unused);
     }
 #pragma unroll 1
     for (int row = first; row <= last; row++) {
-      own = below;
-      below = ahead;
-      ahead = load (min (row + 2, min (last + 1, rows - 1)));
-      prepare (below);
+      fetch (*spare, min (row + 2, min (last + 1, rows - 1)));
+      __pipeline_wait_prior (1);
 #pragma unroll
       for (int c = 0; c < CHANNELS; c++)
-        filter (c, row, own, below, row == first, row >= top && row < bottom);
+        filter (c, row, *own, *below, row == first, row >= top && row < bottom);
       if (row > top)
         store (2 * row - 1, result[0]);
       if (row >= top && row < bottom)
@@ -110,7 +108,13 @@ public:
 #pragma unroll
       for (int n = 0; n < CHANNELS * WIDTH; n++)
         result[0][n / WIDTH][n % WIDTH] = result[2][n / WIDTH][n % WIDTH];
+
+      Stage *done = own;
+      own = below;
+      below = spare;
+      spare = done;
     }
+    __pipeline_wait_prior (0);
     if (bottom == rows)
       store (2 * rows - 1, result[0]);
   }
@@ -158,31 +162,53 @@ private:
     return tile_row * (shape.columns >> 3) + (x >> 3);
   }
 
-  __device__ __forceinline__ Input load (int row) const
+  __device__ __forceinline__ void fetch (Stage &stage, int row) const
   {
-    Input input;
-
 #pragma unroll
     for (int r = 0; r < 2; r++)
-      input.samples[r].load (pass.src, place, min (2 * row + r, shape.height - 1));
+      stage.samples[r][threadIdx.x].fetch (pass.src, place, min (2 * row + r, shape.height - 1));
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
       const CfDenoiseHistory &before = pass.channel[channels[c].index].before;
 
 #pragma unroll
       for (int r = 0; r < 2; r++)
-        input.means[c][r].load (
-            (const uint8_t *) (before.means + (sample_index (row) + r * shape.stride)), 0);
-      input.gains[c] = *(const Gains *) (before.gains + cell_index (row));
+        cf_run_fetch (
+            stage.means[c][r][threadIdx.x], before.means + (sample_index (row) + r * shape.stride));
+      cf_run_fetch (stage.gains[c][threadIdx.x], before.gains + (cell_index (row) & ~3u));
+    }
+    __pipeline_commit ();
+  }
+
+  __device__ __forceinline__ Input read (const Stage &stage, int c) const
+  {
+    Input input;
+
+#pragma unroll
+    for (int r = 0; r < 2; r++) {
+      input.samples[r] = stage.samples[r][threadIdx.x];
+      input.samples[r].prepare (pass.src.format, place);
+      input.means[r] = stage.means[c][r][threadIdx.x];
     }
     return input;
   }
 
-  __device__ __forceinline__ void prepare (Input &input) const
+  /* Loads all else that the @first row of cells needs. */
+  __device__ __forceinline__ void start (int first)
   {
 #pragma unroll
-    for (Samples &samples : input.samples)
-      samples.prepare (pass.src.format, place);
+    for (Channel &channel : channels) {
+      channel.variance = cf_denoise_variance (&pass, channel.index, (int) threadIdx.x);
+      /* These move up by one at row 2 of a tile, which a band never starts on. */
+#pragma unroll
+      for (int i = 0; i < 3; i++)
+        channel.tiles[i] = load_tile (channel, (first + 2) / 4 - 1 + i);
+    }
+
+    int changed_probes =
+        __popc (__ballot_sync (ALL_LANES, cf_denoise_probe (&pass, (int) threadIdx.x)));
+    tunings[0] = cf_denoise_tuning (&pass, channels[0].index > 0, changed_probes);
+    tunings[1] = cf_denoise_tuning (&pass, true, changed_probes);
   }
 
   __device__ __forceinline__ void store (int y, const float (&values)[CHANNELS][WIDTH]) const
@@ -209,7 +235,7 @@ private:
 #pragma unroll
     for (int n = 0; n < 2 * WIDTH; n++) {
       int cell = n / 4, r = n % 4 / 2, i = 2 * cell + n % 2;
-      float difference = input.samples[r].get (c, i) - get_mean (input.means[c][r], i);
+      float difference = input.samples[r].get (c, i) - get_mean (input.means[r], i);
 
       cells.sum[cell] = n % 4 ? cells.sum[cell] + difference : difference;
       cells.squares[cell] =
@@ -325,7 +351,7 @@ private:
 
   /* All three steps, for one channel of a row of cells. */
   __device__ __forceinline__ void filter (
-      int c, int row, const Input &own, const Input &below, bool is_first, bool is_owned)
+      int c, int row, const Stage &stage, const Stage &below, bool is_first, bool is_owned)
   {
     Channel &channel = channels[c];
     const CfDenoiseTuning *tuning = &tunings[CHANNELS == 3 && c > 0];
@@ -339,7 +365,10 @@ private:
     float variance = 0;
 
     spread_tiles (channel, row, around);
-    pool (channel, compare (below, c), pooled, 2 * row + 2 < shape.rows);
+    pool (channel, compare (read (below, c), c), pooled, 2 * row + 2 < shape.rows);
+
+    Input own = read (stage, c);
+    uint32_t gains_before = stage.gains[c][threadIdx.x].word[0] >> (CELLS == 2 ? (x & 4) * 4 : 0);
 #pragma unroll
     for (int i = 0; i < CELLS; i++) {
       float samples[4], mean[4];
@@ -352,7 +381,7 @@ private:
         variance = __shfl_sync (ALL_LANES, channel.variance,
             (int) (__float_as_uint (samples[0]) >> CF_DENOISE_TABLE_SHIFT));
 
-      float before = __uint_as_float (__byte_perm (own.gains[c], CF_INTEGER_BIAS_BITS, 0x7440 + i));
+      float before = __uint_as_float (__byte_perm (gains_before, CF_INTEGER_BIAS_BITS, 0x7440 + i));
       float gain = cf_denoise_gain (tuning, fmaf (before, 1.0f / 255, -CF_INTEGER_BIAS / 255),
           pooled.sum[i], pooled.squares[i], variance);
 
@@ -360,7 +389,7 @@ private:
           0x3210 + ((4 - i) << 4 * i));
 #pragma unroll
       for (int n = 0; n < 4; n++) {
-        float old = get_mean (own.means[c][n / 2], 2 * i + n % 2);
+        float old = get_mean (own.means[n / 2], 2 * i + n % 2);
 
         mean[n] = fmaf (gain, samples[n] - old, old);
       }

@@ -90,9 +90,10 @@ cf_denoise_at_least (float value, float bound)
 CF_INLINE float
 cf_denoise_variance (const CfDenoisePass *pass, int channel, int entry)
 {
-  float given = pass->channel[channel].given_variance;
+  float given = pass->channel[channel].given_variance,
+        found = pass->noise->variance[channel][entry];
 
-  return (given > 0 ? given : pass->noise->variance[channel][entry]) * pass->variance_factor;
+  return (given > 0 ? given : found) * pass->variance_factor;
 }
 
 /* Whether one of a few cells, spread over the frame, differs from its mean by more than noise. */
@@ -103,15 +104,23 @@ cf_denoise_probe (const CfDenoisePass *pass, int probe)
   int left = (2 * probe + 1) * (luma->width - 1) / (2 * CF_DENOISE_PROBES);
   int top =
       (2 * (probe * 13 % CF_DENOISE_PROBES) + 1) * (luma->height - 1) / (2 * CF_DENOISE_PROBES);
-  float sum = 0, sample = 0;
+  int columns[2] = { left, MIN (left + 1, luma->width - 1) },
+      rows[2] = { top, MIN (top + 1, luma->height - 1) };
+  float samples = 0, means = 0;
 
-  for (int i = 0; i < 4; i++) {
-    int x = MIN (left + i % 2, luma->width - 1), y = MIN (top + i / 2, luma->height - 1);
-
-    sample = cf_channel_get_luma (&pass->src, x, y);
-    sum += sample - (float) luma->before.means[y * luma->stride + x];
+  for (int i = 0; i < 4; i++)
+    means += (float) luma->before.means[rows[i / 2] * luma->stride + columns[i % 2]];
+  /* With no branch between them, a GPU waits for these loads only once. */
+  if (pass->src.format.sample_bytes == 1 && pass->src.format.model != CF_MODEL_RGB) {
+    for (int i = 0; i < 4; i++)
+      samples +=
+          (float) *cf_frame_address (&pass->src, 0, columns[i % 2], rows[i / 2]) * CF_CHANNEL_LEVEL;
+  } else {
+    for (int i = 0; i < 4; i++)
+      samples += cf_channel_get_luma (&pass->src, columns[i % 2], rows[i / 2]);
   }
-  return sum * sum > 4 * 7 * cf_denoise_variance (pass, 0, (int) sample >> CF_DENOISE_TABLE_SHIFT);
+  return (samples - means) * (samples - means) >
+      4 * 7 * cf_denoise_variance (pass, 0, (int) (samples / 4) >> CF_DENOISE_TABLE_SHIFT);
 }
 
 /* What follows from the kind of noise, and is the same all over a channel. */
@@ -128,17 +137,17 @@ CF_INLINE CfDenoiseTuning
 cf_denoise_tuning (const CfDenoisePass *pass, bool is_chroma, int changed_probes)
 {
   CfNoiseKind given = { pass->channel[is_chroma].given_variance, 0, 1, 1 };
-  CfNoiseKind kind = given.live > 0 ? given : pass->noise->kind[is_chroma];
+  CfNoiseKind found = pass->noise->kind[is_chroma], kind = given.live > 0 ? given : found;
   /* A mean of 16 bits would not follow smaller steps. */
-  float least = 1 / sqrtf (cf_denoise_variance (pass, is_chroma, CF_NOISE_TABLE_SIZE / 2));
+  float least = cf_max (pass->noise->view_change,
+      cf_pow (cf_denoise_variance (pass, is_chroma, CF_NOISE_TABLE_SIZE / 2), -0.5f));
   bool starts_afresh = pass->forgets || 2 * changed_probes > CF_DENOISE_PROBES;
   CfDenoiseTuning tuning = {
-    starts_afresh ? 1
-                  : cf_clamp (cf_max (least, pass->noise->view_change), CF_DENOISE_LEAST_GAIN, 1),
+    starts_afresh ? 1 : cf_clamp (least, CF_DENOISE_LEAST_GAIN, 1),
     0.02f + 0.3f * kind.frozen,
     /* Coarse grain is stronger in a wide sum than in a cell, and weaker in samples and windows. */
-    0.28f / 144 * sqrtf (kind.fineness),
-    0.62f / 64 / kind.fineness,
+    0.28f / 144 * cf_pow (kind.fineness, 0.5f),
+    0.62f / 64 * cf_reciprocal (kind.fineness),
     26 * (1.2f * kind.fineness - 0.2f),
     /* Where noise has survived there are no bands, and what looks like one may be real. */
     6 * cf_clamp (1.4f * pass->step * pass->step - 2 * kind.live, 0.01f, pass->step * pass->step),

@@ -1,9 +1,21 @@
 /* A thread's piece of a row, for the denoiser's kernel. It stays packed until a sample is asked
- * for, so that the loads of later rows can be on their way. */
+ * for. */
 #pragma once
 
 #include "image/denoise/channels.h"
 #include "image/tile.cuh"
+
+#include <cuda_pipeline_primitives.h>
+
+/* Starts to copy an aligned run to shared memory. It holds no register while it is on its way. */
+template <typename Run>
+static __device__ __forceinline__ void
+cf_run_fetch (Run &to, const void *from)
+{
+#pragma unroll
+  for (int i = 0; i < Run::BYTES / Run::VECTOR; i++)
+    __pipeline_memcpy_async (&to.vector[i], (const typename Run::Vector *) from + i, Run::VECTOR);
+}
 
 /* The samples of Channels channels, which are Step samples apart in each of Planes planes. Channels
  * come in the order of their bytes: red and blue may change places, which only negates Co.
@@ -11,7 +23,7 @@
 template <typename Sample, int Channels, int Step, int Planes = 1, bool Plain = false>
 struct CfChannelRun {
   static constexpr int CHANNELS = Channels, WIDTH = Channels == 1 ? 8 : 4;
-  static constexpr bool IS_RGB = Channels == 3, IS_WIDE = sizeof (Sample) == 2;
+  static constexpr bool IS_RGB = Channels == 3, IS_WIDE = sizeof (Sample) == 2, IS_PLAIN = Plain;
   /* Packed 4:2:2 has another thread's bytes between ours. */
   static constexpr bool SHARES_WORDS = !IS_RGB && Step > Channels;
   using Run = CfRun<Sample, WIDTH * Step, Plain>;
@@ -51,7 +63,21 @@ struct CfChannelRun {
       runs[p].load (address (frame, place, p, y), place.mask);
   }
 
-  /* Comes between load() and get(). */
+  /* The same for a run in shared memory, which has arrived once the pipeline has been awaited. */
+  __device__ __forceinline__ void fetch (const CfFrame &frame, const Place &place, int y)
+  {
+#pragma unroll
+    for (int p = 0; p < Planes; p++) {
+      const uint8_t *from = address (frame, place, p, y);
+
+      if (Plain || (place.mask == Run::ALL && (uintptr_t) from % Run::VECTOR == 0))
+        cf_run_fetch (runs[p], from);
+      else
+        runs[p].load (from, place.mask);
+    }
+  }
+
+  /* Comes before get(). */
   __device__ __forceinline__ void prepare (const CfFormat &format, const Place &place)
   {
     order (place.to_order);
@@ -170,7 +196,7 @@ private:
 
 #pragma unroll
       for (int i = 0; i < WIDTH; i++)
-        bits = i == last ? __float_as_uint (component (c, i)) >> (IS_WIDE ? 0 : 8) : bits;
+        bits |= __float_as_uint (component (c, i)) >> (IS_WIDE ? 0 : 8) & (i == last ? ~0u : 0);
 #pragma unroll
       for (int i = 0; i < WIDTH; i++) {
         if (i >= place.columns)
