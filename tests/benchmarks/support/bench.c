@@ -36,11 +36,15 @@ bench_has_gpu (void)
 gboolean
 bench_wants (const gchar *name)
 {
+  gboolean names_any = FALSE, is_named = FALSE;
+
   for (char **filter = filters; *filter; filter++) {
-    if (strstr (name, *filter))
-      return TRUE;
+    if (**filter == '-' && strstr (name, *filter + 1))
+      return FALSE;
+    names_any |= **filter != '-';
+    is_named |= **filter != '-' && strstr (name, *filter);
   }
-  return !filters[0];
+  return is_named || !names_any;
 }
 
 void

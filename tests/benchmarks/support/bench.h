@@ -10,7 +10,7 @@
 void bench_init (int argc, char **argv);
 /* Without a GPU, says once that rows are skipped, or aborts if CF_REQUIRE_GPU is set. */
 gboolean bench_has_gpu (void);
-/* Whether the program has no arguments, or one of them is part of @name. */
+/* Arguments choose the rows that they are part of, and those after a "-" leave them out. */
 gboolean bench_wants (const gchar *name);
 
 /* Prints `| name | time | peer | its time | ratio | target | ok or MISS |`. @target is the highest
