@@ -5,7 +5,7 @@
 #include "image/maths.h"
 
 #define CF_BLOCK_THREADS 1024
-#define CF_BLOCK_MOST_SUMS 4
+#define CF_BLOCK_MOST_SUMS 3
 
 /* A loop has at most one turn for each thread; the grid has a node for each.
  * An array of CF_PER_THREAD elements, indexed by CF_OWN (i), gives each thread a register. */

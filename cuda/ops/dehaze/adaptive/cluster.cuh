@@ -64,19 +64,23 @@ publish_tensor (bool wrote_global_memory = false)
 #endif
 }
 
-/* Every block works out all of a global layer, so nothing need pass between them after it. */
+static __device__ __forceinline__ void
+await_cluster ()
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
+#endif
+}
+
+/* Every block works out all of a global layer, and the last layer reads only its own band. */
 template <int Index>
 static __device__ __forceinline__ void
 await_tensor ()
 {
-  constexpr bool FOLLOWS_GLOBAL = cf_layers[MAX (Index - 1, 0)].kind == CF_LAYER_GLOBAL;
-
-  if constexpr (FOLLOWS_GLOBAL)
+  if constexpr (cf_layers[MAX (Index - 1, 0)].kind == CF_LAYER_GLOBAL || Index == CF_LAYERS - 1)
     __syncthreads ();
-#if __CUDA_ARCH__ >= 900
   else
-    asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
-#endif
+    await_cluster ();
 }
 
 /* Eight channels of a pixel. */

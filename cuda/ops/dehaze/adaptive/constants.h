@@ -25,7 +25,7 @@
 #define CF_LONGEST_HOLD 2.0f
 /* Log odds beyond this would only delay a change of mind. */
 #define CF_SUREST 4.0f
-/* The view moves if this share of the nodes does. A truck's share is less than half of it. */
-#define CF_MOVING_VIEW 0.5f
+/* The view moves if this share of the nodes does. A truck's share stays under two thirds of it. */
+#define CF_MOVING_VIEW 0.55f
 /* To keep a moving view's brightness steady, the haze that is removed may change by this share. */
 #define CF_STEADYING 0.6f

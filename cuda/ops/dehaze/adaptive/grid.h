@@ -115,7 +115,7 @@ CF_BLOCK float
 cf_grid_steady (const CfAdaptive *adaptive, const CfTemporalShared *shared,
     const CfNodeViews *views, CfNodePlanes nodes)
 {
-  float light = 0, lost = 0, response = 0, moving = 0;
+  float light = 0, lost = 0, response = 0;
   float least_t = adaptive->job.settings.min_transmission;
 
   CF_BLOCK_FOR (i, CF_NODES) {
@@ -127,17 +127,17 @@ cf_grid_steady (const CfAdaptive *adaptive, const CfTemporalShared *shared,
     lost += scenery * (gray - luma.clear * luma.lift);
     response += scenery * views->motion[CF_OWN (i)] * (gray - luma.clear) *
         cf_divide (luma.lift * luma.lift, node.field[CF_NODE_EXPOSURE]);
-    moving += views->motion[CF_OWN (i)];
   }
 
-  float sums[4] = { light, lost, response, moving };
+  float sums[3] = { light, lost, response };
 
-  cf_block_sum (sums, 4);
+  cf_block_sum (sums, 3);
 
   float per_light = cf_reciprocal (cf_max (sums[0], 1e-4f)), loss = sums[1] * per_light;
   float slope = cf_max (sums[2] * per_light, 1e-4f);
-  float most = CF_STEADYING * cf_ramp (sums[3] / CF_NODES, CF_MOVING_VIEW / 2, CF_MOVING_VIEW);
-  bool afresh = cf_temporal_drops_nodes (adaptive, shared) || adaptive->job.retune;
+  float most = CF_STEADYING * views->view_motion;
+  bool afresh = cf_temporal_drops_nodes (adaptive, shared) || adaptive->job.retune ||
+      !adaptive->scratch->before.has_loss;
   float steady =
       cf_dehaze_smooth (adaptive->scratch->before.loss, loss, afresh ? 1 : adaptive->pace);
   float more = cf_clamp (cf_divide (steady - loss, slope), -most, most);
@@ -160,8 +160,10 @@ cf_grid_make (const CfAdaptive *adaptive, const CfTemporalShared *shared, const 
   cf_grid_apply_strength (settings, views,
       settings->strength * cf_scene_fog (&scene) * cf_scene_visible (&scene), nodes);
 
-  float more = cf_grid_steady (adaptive, shared, views, nodes);
+  float more = views->view_motion > 0 ? cf_grid_steady (adaptive, shared, views, nodes) : 0;
 
+  if (CF_IS_THREAD_0)
+    adaptive->job.state->adaptive.summary.has_loss = views->view_motion > 0;
   CF_BLOCK_FOR (i, CF_NODES) {
     CfNode node = cf_grid_node (nodes, i, least_t, more * views->motion[CF_OWN (i)]);
     CfLuma luma = cf_recover_luma (&node, views->luma[CF_OWN (i)], 0);

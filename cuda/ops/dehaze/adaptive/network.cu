@@ -77,8 +77,7 @@ struct Convolution {
   static constexpr int INPUT_BYTES = IN_ROWS * IN_COLUMNS * PITCH * (int) sizeof (__half);
 
   static_assert (SIZE % BLOCKS == 0 && INPUTS % 8 == 0 && (OUTPUTS % 16 == 0 || IS_LAST));
-  static_assert (
-      !IS_LAST || (KERNEL == 1 && COARSE < 0), "it must not read a block that has ended");
+  static_assert (!IS_LAST || (KERNEL == 1 && STRIDE == 1 && COARSE < 0), "it reads only its band");
   static_assert (OUTPUTS <= MOST_CHANNELS);
   static_assert (INPUT_BYTES + PARTS * PIXELS * SUM_PITCH * sizeof (float) <= SHARED_BYTES);
   static_assert (!IS_LAST || (SIZE == CF_GRID_SIZE && OUTPUTS >= CF_NODE_OUTPUTS));
@@ -391,6 +390,9 @@ __cluster_dims__ (BLOCKS)
     publish_tensor (true);
   }
   run_layers<0> (launch, run, bias);
+  /* No block ends while others still read its bands. */
+  static_assert (cf_layers[CF_LAYERS - 2].kind == CF_LAYER_CONV);
+  await_cluster ();
 }
 
 gboolean

@@ -47,6 +47,7 @@ typedef struct {
   float held;    /* seconds for which something has been passing */
   float relight; /* that the outputs were mixed with; -1 if they were not needed */
   float loss;    /* the share of its brightness that the picture loses */
+  bool has_loss; /* it is kept only while the view moves */
 } CfSummary;
 
 typedef struct {

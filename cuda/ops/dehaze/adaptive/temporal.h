@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   float luma[CF_PER_THREAD], scenery[CF_PER_THREAD]; /* the latter is a share of the node */
   float motion[CF_PER_THREAD], weight[CF_PER_THREAD];
+  float view_motion; /* 0 in a fixed view, whatever crosses it, and 1 in one that moves */
 } CfNodeViews;
 
 CF_INLINE bool
@@ -130,7 +131,7 @@ cf_temporal_weigh_nodes (const CfAdaptive *adaptive, CfTemporalShared *shared, C
   float per_change = cf_reciprocal (
             cf_least_change (&adaptive->scratch->before.borders.picture, CF_NODES, shared->level)),
         least_weight = afresh ? 1 : shared->weight;
-  float settling = adaptive->settling, most = afresh ? 0 : 1;
+  float settling = adaptive->settling, most = afresh ? 0 : 1, moving = 0;
 
   CF_BLOCK_FOR_NODES (i, x, y)
   {
@@ -163,5 +164,8 @@ cf_temporal_weigh_nodes (const CfAdaptive *adaptive, CfTemporalShared *shared, C
 
     views->motion[CF_OWN (i)] = state->motion[i] = motion;
     state->luma[i] = cf_dehaze_smooth (state->luma[i], views->luma[CF_OWN (i)], weight);
+    moving += motion;
   }
+  cf_block_sum (&moving, 1);
+  views->view_motion = cf_ramp (moving / CF_NODES, CF_MOVING_VIEW * 2 / 3, CF_MOVING_VIEW);
 }
