@@ -23,7 +23,7 @@ void broadcast_add_packet (Broadcast *broadcast, const AVPacket *packet);
 gboolean broadcast_is_wanted (Broadcast *broadcast);
 
 /* A frame of another size starts a new stream. */
-gboolean broadcast_add_frame (Broadcast *broadcast, const AVFrame *frame, GError **error);
+gboolean broadcast_add_frame (Broadcast *broadcast, const AVFrame *original, GError **error);
 
 /* Of the encoder. NULL before the first frame. */
 char *broadcast_describe (const Broadcast *broadcast);

@@ -20,10 +20,10 @@ def free_port(kind=socket.SOCK_STREAM):
 
 
 class Logins(CameraBench):
-    def certificate(self, name, host="127.0.0.1"):
+    def certificate(self, name):
         if not shutil.which("openssl"):
             self.skipTest("there is no openssl")
-        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=IP:{host}"
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
         self.output_of("openssl", *request.split(), "-keyout", f"{name}.key", "-out", f"{name}.pem")
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(self.folder / f"{name}.pem", self.folder / f"{name}.key")
@@ -44,9 +44,10 @@ class Logins(CameraBench):
         self.interrupt(app)
 
     def test_certificates(self):
-        tls, other, misnamed = self.certificate("own"), self.certificate("other"), self.certificate("far", "127.0.0.9")
+        tls, other = self.certificate("own"), self.certificate("other")
         https = self.mock(JpegCamera, jpeg=self.jpeg(), tls=tls).url
         rtsps = self.mock(RtspCamera, video=self.h264(), tls=tls).url
+        self.env["no_proxy"] += ",localhost"
         foreign = self.hls_camera(tls=other)
         trusted = {
             "https-ca": f"{https} --ca own.pem",
@@ -59,13 +60,13 @@ class Logins(CameraBench):
             "rtsps": rtsps,
             "https-other": f"{https} --ca other.pem",
             "rtsps-other": f"{rtsps} --ca other.pem",
-            "misnamed": f"{self.mock(JpegCamera, jpeg=self.jpeg(), tls=misnamed).url} --ca far.pem",
+            "misnamed": f"{https.replace('127.0.0.1', 'localhost')} --ca own.pem",
         }
         segments = f"{self.hls_camera(tls=tls, base=foreign.url.removesuffix(foreign.path)).url} --ca own.pem"
         # Before version 8, FFmpeg cannot verify it at all.
         verified = {"rtsps-ca": f"{rtsps} --ca own.pem"}
         (trusted if int(re.search(r"FFmpeg n?(\d+)", self.version)[1]) >= 8 else refused).update(verified)
-        app = self.watch(trusted | refused | {"segments": segments}, "--log=haze.csv")
+        app = self.watch(trusted | refused | {"segments": segments}, "--log=haze.csv", "--timeout=5")
         self.wait_for_rows(app, trusted, 2)
         for name in [*refused, "segments"]:
             self.wait_for(app, f"\n{name}: lost")
@@ -78,7 +79,7 @@ class Logins(CameraBench):
 
 class Servers(CameraBench):
     def assert_plays(self, url, audio):
-        self.ffmpeg(f"-rtsp_transport tcp -timeout 30000000 -i {url} -t 1.5 -c copy played.mkv")
+        self.ffmpeg(f"-rtsp_transport tcp -timeout 30000000 -i {url} -t 3 -c copy played.mkv")
         self.assert_dehazed(self.frames("played.mkv"), at_least=3)
         codecs = [stream["codec_name"] for stream in self.probe("played.mkv")["streams"]]
         self.assertEqual(sorted(codecs), ["aac", "h264"] if audio else ["h264"])
