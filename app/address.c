@@ -91,6 +91,8 @@ set_url (Address *address, const char *url)
 
   address->type = ADDRESS_NETWORK;
   address->location = g_strconcat (scheme, escaped, at ? at : authority, NULL);
+  if (at)
+    address->login = g_strdup_printf ("%s%s%.*s", scheme, escaped, (int) strcspn (at, "/?#"), at);
   address->label = g_strconcat (scheme, part, NULL);
   address->name = make_name (part, LONGEST_NAME);
 }
@@ -135,6 +137,7 @@ void
 address_free (Address *address)
 {
   g_free (address->location);
+  g_free (address->login);
   g_free (address->label);
   g_free (address->name);
   g_free (address);

@@ -12,6 +12,7 @@ typedef enum {
 typedef struct {
   AddressType type;
   char *location; /* may hold a password, and so is never printed */
+  char *login;    /* the location up to its path, if it has a user; otherwise NULL */
   char *label;    /* for messages */
   char *name;     /* for a folder, a URL's path and a CSV field */
 } Address;

@@ -3,6 +3,7 @@
 #include <libavutil/avstring.h>
 #include <malloc.h>
 
+#include "cameras/logins.h"
 #include "cameras/network.h"
 #include "cameras/reader.h"
 #include "console.h"
@@ -53,9 +54,14 @@ static gboolean
 play_connection (Camera *camera, GError **error)
 {
   const Address *address = camera->entry->address;
+
+  if (!login_begin (address, error))
+    return FALSE;
+
   g_autoptr (Connection) connection =
       connection_open (address, camera->entry->options, &camera->is_cancelled, error);
 
+  login_end (address, *error);
   if (!connection)
     return FALSE;
   if (connection->is_live) {

@@ -16,6 +16,7 @@ app_sources += files(
   'haze-log.c',
   'list.c',
   'live-muxer.c',
+  'logins.c',
   'mjpeg.c',
   'network.c',
   'output.c',

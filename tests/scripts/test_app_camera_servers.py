@@ -43,6 +43,19 @@ class Logins(CameraBench):
         self.wait_for(app, "rtsp: connected")
         self.interrupt(app)
 
+    def test_channels_of_a_recorder_do_not_all_fail_their_login(self):
+        recorder = self.mock(RtspCamera, video=self.h264("64x36"), login="admin:right")
+
+        def channels(password):
+            return {f"c{n}": recorder.url.replace("//", f"//admin:{password}@") + f"/{n}" for n in range(8)}
+
+        app = self.watch(channels("wrong"), "--log=haze.csv")
+        self.wait_for(app, "The login was refused", 8)
+        self.assertEqual(len(recorder.visits), 2)
+        self.reload(app, channels("right"))
+        self.wait_for(app, "connected", 8)
+        self.interrupt(app)
+
     def test_certificates(self):
         tls, other = self.certificate("own"), self.certificate("other")
         https = self.mock(JpegCamera, jpeg=self.jpeg(), tls=tls).url
