@@ -252,6 +252,15 @@ filter_frame (Feed *feed, const AVFrame *frame, Direction upright, AVFrame **res
   return TRUE;
 }
 
+gboolean
+feed_prepare (Feed *feed, const AVFrame *frame, Direction upright, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&feed->lock);
+
+  return feed->filter ||
+      (open_filter (feed, upright, error) && filter_measure (feed->filter, frame, error));
+}
+
 static void
 show (Feed *feed, const AVFrame *result)
 {

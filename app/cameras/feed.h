@@ -32,6 +32,9 @@ void feed_end (Feed *feed);
 /* Every packet that the camera sends, whether or not it is decoded. */
 void feed_add_packet (Feed *feed, const AVPacket *packet);
 
+/* Lets the effects take their memory for frames like this one. */
+gboolean feed_prepare (Feed *feed, const AVFrame *frame, Direction upright, GError **error);
+
 /* Times rise, and durations are the camera's period. */
 gboolean feed_add_frame (Feed *feed, const AVFrame *frame, Direction upright, GError **error);
 

@@ -20,7 +20,7 @@ int live_muxer_open (LiveMuxer **muxer, const LiveMuxerPlan *plan, const Tracks 
     const AVDictionary *settings);
 
 /* Passes over other tracks, and over what is older than the origin. */
-int live_muxer_write (LiveMuxer *muxer, const AVPacket *packet);
+int live_muxer_write (LiveMuxer *muxer, const AVPacket *original);
 
 /* Hands all that has been written to the system. */
 int live_muxer_flush (LiveMuxer *muxer);

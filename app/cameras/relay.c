@@ -23,6 +23,10 @@
 #define FEW_THREADS 3
 #define MOST_PIXELS_FOR_ONE_THREAD (2560 * 1440)
 
+#define LONGEST_WAIT_FOR_OTHERS (20 * G_TIME_SPAN_SECOND)
+
+static gint cameras_opening;
+
 typedef struct {
   AVPacket *packet;
   gint64 since;
@@ -51,6 +55,7 @@ struct Relay {
   int packets_before_keyframe;
   gint64 undecoded;           /* the time that the decoder has been given since its last frame */
   gint64 started, last_shown; /* when the first and the latest frame were through */
+  gint64 earliest;            /* frames before it belong to the opening */
   gint64 time, period;
   GError *error;
 };
@@ -66,9 +71,18 @@ count_left_out (Relay *relay)
     console_warn ("%s: this machine cannot keep up, and leaves frames out", status->name);
 }
 
+static Direction
+upright_of (const Relay *relay, const AVFrame *frame)
+{
+  return relay->upright ? relay->upright : filter_direction (NULL, frame);
+}
+
 static gboolean
 take_frame (Relay *relay, AVFrame *frame, gint64 waited, GError **error)
 {
+  if (frame->pts != AV_NOPTS_VALUE && frame->pts < relay->earliest)
+    return TRUE;
+
   AVRational aspect = relay->description->streams[0]->sample_aspect_ratio;
   gint64 time = frame->pts != AV_NOPTS_VALUE ? frame->pts : relay->time + relay->period;
 
@@ -84,8 +98,7 @@ take_frame (Relay *relay, AVFrame *frame, gint64 waited, GError **error)
     count_left_out (relay);
     return TRUE;
   }
-  if (!feed_add_frame (relay->feed, frame,
-          relay->upright ? relay->upright : filter_direction (NULL, frame), error))
+  if (!feed_add_frame (relay->feed, frame, upright_of (relay, frame), error))
     return FALSE;
   relay->last_shown = g_get_monotonic_time ();
   if (!relay->started) {
@@ -97,11 +110,9 @@ take_frame (Relay *relay, AVFrame *frame, gint64 waited, GError **error)
   return TRUE;
 }
 
-/* NULL takes the frames that the decoder holds back. */
 static gboolean
-decode (Relay *relay, const AVPacket *packet, gint64 waited, GError **error)
+take_frames (Relay *relay, gint64 waited, GError **error)
 {
-  decoder_send (relay->decoder, packet);
   for (;;) {
     g_autoptr (AVFrame) frame = decoder_receive (relay->decoder, error);
 
@@ -110,6 +121,14 @@ decode (Relay *relay, const AVPacket *packet, gint64 waited, GError **error)
     if (!take_frame (relay, frame, waited, error))
       return FALSE;
   }
+}
+
+/* NULL takes the frames that the decoder holds back. */
+static gboolean
+decode (Relay *relay, const AVPacket *packet, gint64 waited, GError **error)
+{
+  decoder_send (relay->decoder, packet);
+  return take_frames (relay, waited, error);
 }
 
 static gboolean
@@ -124,6 +143,35 @@ open_decoder (Relay *relay, GError **error)
   return relay->decoder != NULL;
 }
 
+/* The GPU's decoders open one at a time, with their first packet, and hold up those that run. So
+ * live cameras that open together wait until all have. What they have sent meanwhile could not be
+ * caught up, and they begin at their next keyframe. */
+static gboolean
+open_on_gpu (Relay *relay, const Waiting *first, GError **error)
+{
+  gboolean has_waited = g_atomic_int_add (&cameras_opening, 1) > 0;
+  g_autoptr (AVFrame) frame = NULL;
+
+  if (open_decoder (relay, error)) {
+    decoder_send (relay->decoder, first->packet);
+    frame = decoder_receive (relay->decoder, error);
+  }
+  if (frame && relay->is_live)
+    feed_prepare (relay->feed, frame, upright_of (relay, frame), error);
+  g_atomic_int_add (&cameras_opening, -1);
+  if (*error)
+    return FALSE;
+
+  while (relay->is_live && g_atomic_int_get (&cameras_opening) > 0 &&
+      g_get_monotonic_time () - first->since < LONGEST_WAIT_FOR_OTHERS) {
+    g_usleep (20 * G_TIME_SPAN_MILLISECOND);
+    has_waited = TRUE;
+  }
+  if (relay->is_live && has_waited && g_get_monotonic_time () - first->since > SKIP_AFTER)
+    relay->earliest = g_get_monotonic_time ();
+  return (!frame || take_frame (relay, frame, 0, error)) && take_frames (relay, 0, error);
+}
+
 static gboolean
 take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GError **error)
 {
@@ -134,6 +182,10 @@ take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GE
       : 0;
   gboolean is_late = waited > (keyframe_is_waiting ? SKIP_TO_KEYFRAME_AFTER : SKIP_AFTER);
 
+  if (video->packet->pts < relay->earliest) {
+    relay->needs_keyframe = TRUE;
+    return TRUE;
+  }
   relay->has_seen_keyframe |= is_key;
   relay->needs_keyframe = is_late || (!is_key && (relay->needs_keyframe || video->follows_gap));
   if (!relay->has_seen_keyframe && ++relay->packets_before_keyframe > MOST_PACKETS_BEFORE_KEYFRAME)
@@ -148,6 +200,8 @@ take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GE
     relay->period = video->packet->duration;
   if ((relay->undecoded += MIN (relay->period, G_TIME_SPAN_SECOND)) > LONGEST_UNDECODED)
     return fail (error, "Its video cannot be decoded");
+  if (!relay->decoder && video_context_device (feed_context (relay->feed))->is_gpu)
+    return open_on_gpu (relay, video, error);
   if ((!relay->decoder || (is_key && relay->wants_threads && !relay->has_threads)) &&
       !open_decoder (relay, error))
     return FALSE;

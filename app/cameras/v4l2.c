@@ -112,10 +112,9 @@ link_output (V4l2Camera *camera, GError **error)
 
   g_autoptr (GstCaps) raw = gst_video_make_raw_caps (formats, G_N_ELEMENTS (formats));
 
-  return (camera->codec == AV_CODEC_ID_RAWVIDEO
-                 ? gst_element_link (mode, convert) &&
+  return (camera->codec == AV_CODEC_ID_RAWVIDEO ? gst_element_link (mode, convert) &&
                      gst_element_link_filtered (convert, output, raw)
-                 : gst_element_link (mode, output)) ||
+                                                : gst_element_link (mode, output)) ||
       fail (error, "Its pixels cannot be converted");
 }
 

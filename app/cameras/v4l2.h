@@ -1,5 +1,6 @@
 /* A V4L2 camera in its best mode: the largest that runs smoothly. GStreamer only fetches its
- * packets. FFmpeg decodes them, since decodebin may choose a decoder whose memory we cannot read. */
+ * packets. FFmpeg decodes them, since decodebin may choose a decoder whose memory we cannot read.
+ */
 #pragma once
 
 #include "video/libav.h"

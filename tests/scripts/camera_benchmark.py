@@ -72,6 +72,7 @@ class Benchmark(CameraBench):
             f"{count} cameras connect in {connected - start:.1f} s, and then take {cores:.2f} cores:"
             f" {1000 * cores * (time.monotonic() - connected) / frames:.2f} ms of CPU a frame."
             f" {sum(each['frames_left_out'] for each in last)} frames are left out in all,"
+            f" {sum(each['frames_left_out'] for each in first)} of them before the last has connected,"
             f" and the greatest lag is {max(each['lag'] for each in last):.2f} s.",
             flush=True,
         )
