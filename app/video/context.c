@@ -29,8 +29,7 @@ struct VideoContext {
   GMutex pools_lock;
   Pool pools[N_POOLS];
   guint pools_made;
-  AVBufferRef *gpu_pools[N_POOLS];
-  guint gpu_pools_made;
+  AVBufferRef *gpu_frames;
 
   GMutex converter_lock;
   CfFilter *converter;
@@ -82,10 +81,9 @@ void
 video_context_free (VideoContext *context)
 {
   cf_filter_close (context->converter);
-  for (int i = 0; i < N_POOLS; i++) {
+  for (int i = 0; i < N_POOLS; i++)
     av_buffer_pool_uninit (&context->pools[i].buffers);
-    av_buffer_unref (&context->gpu_pools[i]);
-  }
+  av_buffer_unref (&context->gpu_frames);
   av_buffer_unref (&context->codecs);
   g_mutex_clear (&context->pools_lock);
   g_mutex_clear (&context->converter_lock);
@@ -140,8 +138,7 @@ int
 video_context_get_planes (VideoContext *context, AVFrame *frame, int width, int height)
 {
   /* Chroma rows are aligned too, and in proportion to those of luma, as some decoders assume. */
-  int result =
-      av_image_fill_linesizes (frame->linesize, frame->format, FFALIGN (width, 2 * ALIGNMENT));
+  int result = av_image_fill_linesizes (frame->linesize, frame->format, FFALIGN (width, 2 * ALIGNMENT));
   int size = result < 0
       ? result
       : av_image_fill_pointers (frame->data, frame->format, height, NULL, frame->linesize);
@@ -162,35 +159,25 @@ static int
 get_gpu_planes (VideoContext *context, AVFrame *frame)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&context->pools_lock);
+  AVHWFramesContext *pool = context->gpu_frames ? (void *) context->gpu_frames->data : NULL;
 
-  for (int i = 0; i < N_POOLS && context->gpu_pools[i]; i++) {
-    const AVHWFramesContext *pool = (AVHWFramesContext *) context->gpu_pools[i]->data;
+  if (!pool || pool->sw_format != frame->format || pool->width != frame->width ||
+      pool->height != frame->height) {
+    av_buffer_unref (&context->gpu_frames);
+    context->gpu_frames = av_hwframe_ctx_alloc (context->codecs);
+    pool = (AVHWFramesContext *) context->gpu_frames->data;
+    pool->format = AV_PIX_FMT_CUDA;
+    pool->sw_format = frame->format;
+    pool->width = frame->width;
+    pool->height = frame->height;
 
-    if (pool->sw_format == frame->format && pool->width == frame->width &&
-        pool->height == frame->height)
-      return av_hwframe_get_buffer (context->gpu_pools[i], frame, 0);
+    int result = av_hwframe_ctx_init (context->gpu_frames);
+    if (result < 0) {
+      av_buffer_unref (&context->gpu_frames);
+      return result;
+    }
   }
-
-  AVBufferRef *made = av_hwframe_ctx_alloc (context->codecs);
-  AVHWFramesContext *pool = (AVHWFramesContext *) made->data;
-
-  pool->format = AV_PIX_FMT_CUDA;
-  pool->sw_format = frame->format;
-  pool->width = frame->width;
-  pool->height = frame->height;
-
-  int result = av_hwframe_ctx_init (made);
-
-  if (result < 0) {
-    av_buffer_unref (&made);
-    return result;
-  }
-
-  AVBufferRef **oldest = &context->gpu_pools[context->gpu_pools_made++ % N_POOLS];
-
-  av_buffer_unref (oldest);
-  *oldest = made;
-  return av_hwframe_get_buffer (made, frame, 0);
+  return av_hwframe_get_buffer (context->gpu_frames, frame, 0);
 }
 
 AVFrame *
@@ -232,8 +219,7 @@ frame_to_picture (const AVFrame *frame)
     enum AVChromaLocation site = frame->chroma_location;
 
     picture.color.matrix = frame_matrix (frame);
-    picture.color.range =
-        frame_range (frame) == AVCOL_RANGE_JPEG ? CF_RANGE_FULL : CF_RANGE_LIMITED;
+    picture.color.range = frame_range (frame) == AVCOL_RANGE_JPEG ? CF_RANGE_FULL : CF_RANGE_LIMITED;
     picture.color.site = site > 0 && site <= AVCHROMA_LOC_TOP ? (CfChromaSite) site : CF_SITE_LEFT;
   }
   if (frame->sample_aspect_ratio.num > 0) {
@@ -252,8 +238,7 @@ video_context_convert (VideoContext *context, const AVFrame *from, AVFrame *to, 
   if (!context->converter &&
       !(context->converter = cf_filter_open (context->device->library, "color")))
     return library_check (CF_STATUS_FAULT, error);
-  return library_check (
-      cf_filter_process (context->converter, &source, &result, CF_NO_TIME), error);
+  return library_check (cf_filter_process (context->converter, &source, &result, CF_NO_TIME), error);
 }
 
 AVFrame *

@@ -1,7 +1,5 @@
 #include "video/decoder.h"
 
-#include <libavutil/hwcontext.h>
-
 #include "failure.h"
 #include "video/pixels.h"
 
@@ -21,7 +19,6 @@ struct Decoder {
   GQueue waiting; /* packets, where NULL is the end */
   GQueue sent;    /* to NVDEC since its last frame, for software to repeat if it refuses them */
   gint64 frames, damage;
-  gboolean has_tried_surface, copies_surfaces;
 };
 
 static const AVCodec *
@@ -130,8 +127,8 @@ open_codec (Decoder *decoder, const AVCodec *nvdec, GError **error)
 }
 
 Decoder *
-decoder_new (VideoContext *context, const AVStream *stream, AVRational time_base, int threads,
-    GError **error)
+decoder_new (
+    VideoContext *context, const AVStream *stream, AVRational time_base, int threads, GError **error)
 {
   g_autoptr (Decoder) decoder = g_new (Decoder, 1);
   enum AVCodecID id = stream->codecpar->codec_id;
@@ -146,8 +143,7 @@ decoder_new (VideoContext *context, const AVStream *stream, AVRational time_base
     if (!nvdec)
       decoder->refusal = g_strdup ("NVDEC is not used for this codec");
   }
-  return libav_check (
-             avcodec_parameters_copy (decoder->parameters, stream->codecpar), FAILURE, error) &&
+  return libav_check (avcodec_parameters_copy (decoder->parameters, stream->codecpar), FAILURE, error) &&
           open_codec (decoder, nvdec, error)
       ? g_steal_pointer (&decoder)
       : NULL;
@@ -215,61 +211,30 @@ start_again_in_software (Decoder *decoder, GError **error)
   return open_codec (decoder, NULL, error);
 }
 
+/* The library takes no rows that are stored from the bottom up. */
 static AVFrame *
-new_frame_like (Decoder *decoder, const AVFrame *frame, GError **error)
+copy_top_down (Decoder *decoder, const AVFrame *frame, GError **error)
 {
-  g_autoptr (AVFrame) like = video_context_new_frame (decoder->context, frame_pixel_format (frame),
-      frame->width, frame->height, frame->hw_frames_ctx != NULL, error);
+  g_autoptr (AVFrame) copy = video_context_new_frame (
+      decoder->context, frame->format, frame->width, frame->height, FALSE, error);
 
-  return like && libav_check (av_frame_copy_props (like, frame), FAILURE, error)
-      ? g_steal_pointer (&like)
+  return copy && libav_check (av_frame_copy (copy, frame), FAILURE, error) &&
+          libav_check (av_frame_copy_props (copy, frame), FAILURE, error)
+      ? g_steal_pointer (&copy)
       : NULL;
-}
-
-/* The library takes no rows that are stored from the bottom up, and no memory of the GPU that the
- * driver does not describe as such, which can be true of NVDEC's surfaces. */
-static gboolean
-needs_copy (Decoder *decoder, const AVFrame *frame)
-{
-  if (!frame->hw_frames_ctx)
-    return frame->linesize[0] < 0;
-  if (!decoder->has_tried_surface) {
-    g_autoptr (AVFrame) trial = new_frame_like (decoder, frame, NULL);
-
-    decoder->has_tried_surface = TRUE;
-    decoder->copies_surfaces =
-        trial && !video_context_convert (decoder->context, frame, trial, NULL);
-    g_log ("gst-dehaze", G_LOG_LEVEL_DEBUG, "NVDEC's surfaces are %s",
-        decoder->copies_surfaces ? "copied on the GPU" : "filtered where they lie");
-  }
-  return decoder->copies_surfaces;
-}
-
-static AVFrame *
-copy_frame (Decoder *decoder, const AVFrame *frame, GError **error)
-{
-  g_autoptr (AVFrame) copy = new_frame_like (decoder, frame, error);
-
-  if (!copy)
-    return NULL;
-
-  int result = frame->hw_frames_ctx ? av_hwframe_transfer_data (copy, frame, 0)
-                                    : av_frame_copy (copy, frame);
-
-  return libav_check (result, FAILURE, error) ? g_steal_pointer (&copy) : NULL;
 }
 
 static AVFrame *
 finish_frame (Decoder *decoder, AVFrame *frame, GError **error)
 {
   clear_packets (&decoder->sent);
-  decoder->damage +=
-      decoder->frames++ > 0 && (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT);
+  decoder->damage += decoder->frames++ > 0 &&
+      (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT);
   frame->pts = frame->best_effort_timestamp;
   frame_normalize_range (frame);
   if (frame->hw_frames_ctx && !video_context_device (decoder->context)->is_gpu)
     return frame_to_host (decoder->context, frame, error);
-  return needs_copy (decoder, frame) ? copy_frame (decoder, frame, error) : av_frame_clone (frame);
+  return frame->linesize[0] < 0 ? copy_top_down (decoder, frame, error) : av_frame_clone (frame);
 }
 
 AVFrame *
