@@ -185,6 +185,10 @@ decoder_flush (Decoder *decoder)
 static int
 send_next (Decoder *decoder)
 {
+  /* The first packets set NVDEC up. Threads that do so at once spin in the driver. */
+  static GMutex setup_lock;
+  gboolean may_set_up = decoder->codec->hw_device_ctx && decoder->frames == 0;
+  g_autoptr (GMutexLocker) locker = may_set_up ? g_mutex_locker_new (&setup_lock) : NULL;
   g_autoptr (AVPacket) packet = g_queue_pop_head (&decoder->waiting);
   int result = avcodec_send_packet (decoder->codec, packet);
 

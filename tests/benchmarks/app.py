@@ -8,6 +8,7 @@ CLIP is H.264 in 4:2:0, and stands in for each camera. NVENC is a stand-in, so i
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -66,17 +67,7 @@ def time_cameras(app, clip, counts):
     )
     for count in counts:
         printed, ours, our_seconds = run(app, "--backend=cuda", "--log=haze.csv", *[clip] * count)
-        decode = [
-            "-re",
-            "-hwaccel",
-            "cuda",
-            "-hwaccel_device",
-            "gpu",
-            "-hwaccel_output_format",
-            "cuda",
-            "-threads",
-            "1",
-        ]
+        decode = shlex.split("-re -hwaccel cuda -hwaccel_device gpu -hwaccel_output_format cuda -threads 1")
         outputs = [word for index in range(count) for word in ["-map", f"{index}:v", "-f", "null", "-"]]
         _, theirs, seconds = run(
             "ffmpeg", "-v", "error", "-init_hw_device", "cuda=gpu", *[*decode, "-i", clip] * count, *outputs
@@ -93,7 +84,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         count_crossings(app, clip)
-        time_cameras(app, clip, [int(count) for count in sys.argv[3:]])
+        time_cameras(app, clip, [int(count) for count in sys.argv[3:]] or [32])
 
 
 if __name__ == "__main__":
