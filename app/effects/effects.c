@@ -102,7 +102,8 @@ open_framing (Effects *effects, double degrees, Direction back, GError **error)
 static gboolean
 open_logo (Effects *effects, const CfPicture *logo, GError **error)
 {
-  return open_step (effects, STEP_LOGO, "blend", (char *[]){ "anchor=bottom-right", NULL }, error) &&
+  return open_step (
+             effects, STEP_LOGO, "blend", (char *[]){ "anchor=bottom-right", NULL }, error) &&
       set_number (effects, STEP_LOGO, "relative-width", LOGO_SHARE, error) &&
       library_check (cf_filter_set_second (effects->steps[STEP_LOGO].filter, logo), error);
 }

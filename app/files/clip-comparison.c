@@ -37,7 +37,8 @@ clip_write_comparison (const FileJob *job, VideoContext *context, const AVStream
     return FALSE;
   /* A PNG with no tags is sRGB. */
   rgb->color_trc = AVCOL_TRC_IEC61966_2_1;
-  rgb->color_primaries = transfer_is_hdr (both->color_trc) ? AVCOL_PRI_BT709 : both->color_primaries;
+  rgb->color_primaries =
+      transfer_is_hdr (both->color_trc) ? AVCOL_PRI_BT709 : both->color_primaries;
 
   CfPicture picture = frame_to_picture (rgb);
 

@@ -46,7 +46,8 @@ has_extension (const char *path, const char *extensions)
 const Container *
 container_from_name (const char *path)
 {
-  for (const Container *container = containers; container < containers + G_N_ELEMENTS (containers); container++) {
+  for (const Container *container = containers; container < containers + G_N_ELEMENTS (containers);
+       container++) {
     if (has_extension (path, container->extensions))
       return container;
   }
@@ -60,7 +61,8 @@ container_from_content (const AVInputFormat *demuxer, const char *path)
 
   if (named && av_match_list (demuxer->name, named->demuxers, ','))
     return named;
-  for (const Container *container = containers; container < containers + G_N_ELEMENTS (containers); container++) {
+  for (const Container *container = containers; container < containers + G_N_ELEMENTS (containers);
+       container++) {
     if (av_match_list (demuxer->name, container->demuxers, ','))
       return container;
   }

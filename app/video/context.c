@@ -138,7 +138,8 @@ int
 video_context_get_planes (VideoContext *context, AVFrame *frame, int width, int height)
 {
   /* Chroma rows are aligned too, and in proportion to those of luma, as some decoders assume. */
-  int result = av_image_fill_linesizes (frame->linesize, frame->format, FFALIGN (width, 2 * ALIGNMENT));
+  int result =
+      av_image_fill_linesizes (frame->linesize, frame->format, FFALIGN (width, 2 * ALIGNMENT));
   int size = result < 0
       ? result
       : av_image_fill_pointers (frame->data, frame->format, height, NULL, frame->linesize);
@@ -219,7 +220,8 @@ frame_to_picture (const AVFrame *frame)
     enum AVChromaLocation site = frame->chroma_location;
 
     picture.color.matrix = frame_matrix (frame);
-    picture.color.range = frame_range (frame) == AVCOL_RANGE_JPEG ? CF_RANGE_FULL : CF_RANGE_LIMITED;
+    picture.color.range =
+        frame_range (frame) == AVCOL_RANGE_JPEG ? CF_RANGE_FULL : CF_RANGE_LIMITED;
     picture.color.site = site > 0 && site <= AVCHROMA_LOC_TOP ? (CfChromaSite) site : CF_SITE_LEFT;
   }
   if (frame->sample_aspect_ratio.num > 0) {
@@ -238,7 +240,8 @@ video_context_convert (VideoContext *context, const AVFrame *from, AVFrame *to, 
   if (!context->converter &&
       !(context->converter = cf_filter_open (context->device->library, "color")))
     return library_check (CF_STATUS_FAULT, error);
-  return library_check (cf_filter_process (context->converter, &source, &result, CF_NO_TIME), error);
+  return library_check (
+      cf_filter_process (context->converter, &source, &result, CF_NO_TIME), error);
 }
 
 AVFrame *

@@ -25,7 +25,8 @@ int video_context_get_planes (VideoContext *context, AVFrame *frame, int width, 
 AVFrame *video_context_new_frame (VideoContext *context, enum AVPixelFormat format, int width,
     int height, gboolean is_on_gpu, GError **error);
 
-/* Copies between two frames of one size and in the library's formats, to the colour of the second. */
+/* Copies between two frames of one size and in the library's formats, to the colour of the second.
+ */
 gboolean video_context_convert (
     VideoContext *context, const AVFrame *from, AVFrame *to, GError **error);
 

@@ -166,7 +166,8 @@ converter_send (Converter *converter, const AVFrame *frame, const FrameFormat *t
 
   FrameFormat from = frame_format_of (frame, frame_pixel_format (frame));
 
-  if ((!frame_formats_match (&from, &converter->from) || !frame_formats_match (to, &converter->to)) &&
+  if ((!frame_formats_match (&from, &converter->from) ||
+          !frame_formats_match (to, &converter->to)) &&
       !finish_graph (converter, error))
     return FALSE;
   converter->from = from;

@@ -127,8 +127,8 @@ open_codec (Decoder *decoder, const AVCodec *nvdec, GError **error)
 }
 
 Decoder *
-decoder_new (
-    VideoContext *context, const AVStream *stream, AVRational time_base, int threads, GError **error)
+decoder_new (VideoContext *context, const AVStream *stream, AVRational time_base, int threads,
+    GError **error)
 {
   g_autoptr (Decoder) decoder = g_new (Decoder, 1);
   enum AVCodecID id = stream->codecpar->codec_id;
@@ -143,7 +143,8 @@ decoder_new (
     if (!nvdec)
       decoder->refusal = g_strdup ("NVDEC is not used for this codec");
   }
-  return libav_check (avcodec_parameters_copy (decoder->parameters, stream->codecpar), FAILURE, error) &&
+  return libav_check (
+             avcodec_parameters_copy (decoder->parameters, stream->codecpar), FAILURE, error) &&
           open_codec (decoder, nvdec, error)
       ? g_steal_pointer (&decoder)
       : NULL;
@@ -232,8 +233,8 @@ static AVFrame *
 finish_frame (Decoder *decoder, AVFrame *frame, GError **error)
 {
   clear_packets (&decoder->sent);
-  decoder->damage += decoder->frames++ > 0 &&
-      (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT);
+  decoder->damage +=
+      decoder->frames++ > 0 && (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT);
   frame->pts = frame->best_effort_timestamp;
   frame_normalize_range (frame);
   if (frame->hw_frames_ctx && !video_context_device (decoder->context)->is_gpu)

@@ -7,8 +7,8 @@ typedef struct Decoder Decoder;
 
 /* Packets have that time base. Software gets so many threads, or for 0 one for each core; each
  * beyond the first holds a frame back. */
-Decoder *decoder_new (
-    VideoContext *context, const AVStream *stream, AVRational time_base, int threads, GError **error);
+Decoder *decoder_new (VideoContext *context, const AVStream *stream, AVRational time_base,
+    int threads, GError **error);
 void decoder_free (Decoder *decoder);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Decoder, decoder_free)

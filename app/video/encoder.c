@@ -203,7 +203,8 @@ convert (Encoder *encoder, const AVFrame *frame, GError **error)
 gboolean
 encoder_send (Encoder *encoder, const AVFrame *frame, GError **error)
 {
-  if (frame ? !convert (encoder, frame, error) : !converter_send (encoder->converter, NULL, NULL, error))
+  if (frame ? !convert (encoder, frame, error)
+            : !converter_send (encoder->converter, NULL, NULL, error))
     return FALSE;
   for (;;) {
     g_autoptr (AVFrame) converted = converter_receive (encoder->converter);

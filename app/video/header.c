@@ -93,7 +93,8 @@ keep_box (Header *header, AVIOContext *file, const Box *box, GByteArray *boxes)
     g_byte_array_append (boxes, data, size);
 }
 
-/* Whether fragments are lost where the boxes end. Zeros may pad a file, and a trailer may end it. */
+/* Whether fragments are lost where the boxes end. Zeros may pad a file, and a trailer may end it.
+ */
 static gboolean
 hides_fragments (AVIOContext *file, const Box *box)
 {
@@ -115,13 +116,15 @@ read_mp4 (Header *header, AVIOContext *file, gint64 size)
   Box box = { 0 };
 
   while (next_box (file, &box, size) && box.end <= size && AV_RN32 (box.type) != 0) {
-    for (Box inner = { .end = box.payload }; box_is (&box, "moov") && next_box (file, &inner, box.end);)
+    for (Box inner = { .end = box.payload };
+         box_is (&box, "moov") && next_box (file, &inner, box.end);)
       keep_box (header, file, &inner, header->movie_boxes);
     keep_box (header, file, &box, header->file_boxes);
     has_fragments |= box_is (&box, "moof");
     header->has_other_data |= !is_user_data (&box) && !is_structure (&box);
   }
-  header->has_other_data |= box.start <= size - 8 && AV_RN32 (box.type) != 0 && !is_structure (&box);
+  header->has_other_data |=
+      box.start <= size - 8 && AV_RN32 (box.type) != 0 && !is_structure (&box);
   header->is_damaged = has_fragments && box.start <= size - 8 && hides_fragments (file, &box);
 }
 
@@ -281,7 +284,8 @@ read_crop_side_data (Header *header, const AVStream *video)
   const guint8 *data = stream_get_side_data (video, AV_PKT_DATA_FRAME_CROPPING, NULL);
 
   if (data) {
-    header->crop = (Crop){ AV_RL16 (data + 8), AV_RL16 (data + 12), AV_RL16 (data), AV_RL16 (data + 4) };
+    header->crop =
+        (Crop){ AV_RL16 (data + 8), AV_RL16 (data + 12), AV_RL16 (data), AV_RL16 (data + 4) };
   }
 #endif
 }
@@ -292,7 +296,8 @@ static void
 read_plays (Header *header, AVIOContext *file, gboolean is_gif)
 {
   g_autoptr (GBytes) start = read_bytes (file, 0, 1 << 20);
-  const guint8 *field = is_gif ? find_after (start, "NETSCAPE2.0\3\1", 2) : find_after (start, "acTL", 8);
+  const guint8 *field =
+      is_gif ? find_after (start, "NETSCAPE2.0\3\1", 2) : find_after (start, "acTL", 8);
 
   if (!is_gif)
     header->plays = field ? MIN (AV_RB32 (field + 4), G_MAXUINT16) : 0;

@@ -19,8 +19,8 @@ typedef struct {
 Input *input_open (const char *path, GError **error);
 
 /* Reads from a container that is open, and stays the caller's. The name gives only an extension. */
-Input *input_wrap (
-    AVFormatContext *container, const char *name, ReadFunc read, gpointer user_data, GError **error);
+Input *input_wrap (AVFormatContext *container, const char *name, ReadFunc read, gpointer user_data,
+    GError **error);
 
 void input_close (Input *input);
 
@@ -29,7 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Input, input_close)
 /* A packet of any track. NULL with no error at the end of a whole clip. */
 AVPacket *input_read (Input *input, GError **error);
 
-/* Gives a decoded frame the container's crop and pixel aspect, a duration, and a time that rises. */
+/* Gives a decoded frame the container's crop and pixel aspect, a duration, and a time that rises.
+ */
 void input_finish_frame (Input *input, AVFrame *frame);
 
 /* The share that has been read, or -1. */

@@ -191,8 +191,9 @@ frame_matrix (const AVFrame *frame)
 enum AVColorRange
 frame_range (const AVFrame *frame)
 {
-  return format_is_yuv (frame_pixel_format (frame)) && frame->color_range != AVCOL_RANGE_JPEG ? AVCOL_RANGE_MPEG
-                                                                                 : AVCOL_RANGE_JPEG;
+  return format_is_yuv (frame_pixel_format (frame)) && frame->color_range != AVCOL_RANGE_JPEG
+      ? AVCOL_RANGE_MPEG
+      : AVCOL_RANGE_JPEG;
 }
 
 gboolean

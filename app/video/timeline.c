@@ -52,7 +52,8 @@ timeline_place (Timeline *timeline, AVPacket *packet, const AVStream *stream)
 
   Track *track = &g_array_index (timeline->tracks, Track, stream->index);
   gint64 time = av_rescale_q (stamp, stream->time_base, AV_TIME_BASE_Q);
-  gboolean leaps = track->has_begun && !is_sparse && !follows (timeline, track, time + track->offset);
+  gboolean leaps =
+      track->has_begun && !is_sparse && !follows (timeline, track, time + track->offset);
 
   /* Tracks that leap together take the same step, and so stay in time with each other. */
   if (leaps && !follows (timeline, track, time + timeline->latest_offset))
