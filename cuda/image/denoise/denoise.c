@@ -1,5 +1,8 @@
 /* The layout of the denoiser's state, and its plan for a frame. */
+#include "image/copy.h"
 #include "image/denoise/filter.h"
+
+#include <string.h>
 
 #define ALIGNMENT 256
 
@@ -131,6 +134,42 @@ cf_denoise_plan (const CfDenoiseJob *job, CfDenoisePlan plans[2])
 }
 
 static void
+fill_with_middle (const CfFrame *frame)
+{
+  const CfFormat *format = &frame->format;
+  int middle = cf_format_order_bytes (format, 1 << (format->depth - 1 + format->shift));
+
+  for (const CfPlane *plane = frame->plane; plane < frame->plane + format->n_planes; plane++) {
+    if (format->sample_bytes == 1)
+      memset (plane->data, middle, plane->row_bytes);
+    for (int i = 0; format->sample_bytes == 2 && i < plane->row_bytes / 2; i++)
+      ((uint16_t *) plane->data)[i] = (uint16_t) middle;
+    for (int y = 1; y < plane->rows; y++)
+      memcpy (plane->data + y * plane->stride, plane->data, plane->row_bytes);
+  }
+}
+
+static void
+run_pass (const CfDenoisePass *pass, CfWorkers *workers)
+{
+  int channels = cf_channel_count (&pass->src.format);
+
+  if (cf_denoise_tuning (pass, false, 0).amount > 0 ||
+      (channels > 1 && cf_denoise_tuning (pass, true, 0).amount > 0)) {
+    cf_denoise_filter_cpu (pass, workers);
+    return;
+  }
+  for (const CfDenoiseChannel *c = pass->channel; c < pass->channel + channels; c++)
+    memset (c->after.tiles, 0, (gsize) c->columns * c->rows / 64 * sizeof (CfDenoiseTile));
+  if (pass->only_tiles)
+    return;
+  if (pass->kept > 0)
+    cf_frame_copy_on_host (&(CfFrameCopy){ pass->dst, pass->src, CF_REGION_ALL }, workers);
+  else
+    fill_with_middle (&pass->dst);
+}
+
+static void
 run_cpu (const void *job, CfWorkers *workers)
 {
   CfDenoisePlan plans[2];
@@ -139,7 +178,7 @@ run_cpu (const void *job, CfWorkers *workers)
   for (int i = 0; i < count; i++) {
     cf_noise_estimate_cpu (&plans[i].estimate);
     for (int p = 0; p < plans[i].n_passes; p++)
-      cf_denoise_filter_cpu (&plans[i].pass[p], workers);
+      run_pass (&plans[i].pass[p], workers);
   }
 }
 

@@ -85,6 +85,11 @@ public:
     fetch (*own, first);
     fetch (*below, first + 1);
     start (first);
+    if (pass.kept == 0 && tunings[0].amount == 0 && (CHANNELS < 3 || tunings[1].amount == 0)) {
+      correct_nothing (top, bottom);
+      __pipeline_wait_prior (0);
+      return;
+    }
     __pipeline_wait_prior (1);
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
@@ -191,6 +196,22 @@ private:
       input.means[r] = stage.means[c][r][threadIdx.x];
     }
     return input;
+  }
+
+  __device__ __forceinline__ void correct_nothing (int top, int bottom)
+  {
+#pragma unroll
+    for (int n = 0; n < CHANNELS * WIDTH; n++)
+      result[0][n / WIDTH][n % WIDTH] = pass.offset;
+#pragma unroll 1
+    for (int y = 2 * top; y < 2 * bottom; y++) {
+      store (y, result[0]);
+#pragma unroll
+      for (int c = 0; c < CHANNELS; c++) {
+        if (is_owner && (x & 7) == 0 && (y & 7) == 0)
+          pass.channel[channels[c].index].after.tiles[tile_index (y >> 3)] = {};
+      }
+    }
   }
 
   /* Loads all else that the @first row of cells needs. */

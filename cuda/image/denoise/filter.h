@@ -10,7 +10,8 @@
  *    window varies by much more than the noise which step 1 has left.
  *
  * A channel is padded to whole tiles by repeating its last row and column. Cells and windows
- * beyond that add nothing. */
+ * beyond that add nothing. While there is nothing to take out, a backend may let the means grow
+ * stale, which step 1 then finds; it leaves the tiles empty. */
 #pragma once
 
 #include "image/denoise/denoise.h"
@@ -104,20 +105,19 @@ cf_denoise_probe (const CfDenoisePass *pass, int probe)
   int left = (2 * probe + 1) * (luma->width - 1) / (2 * CF_DENOISE_PROBES);
   int top =
       (2 * (probe * 13 % CF_DENOISE_PROBES) + 1) * (luma->height - 1) / (2 * CF_DENOISE_PROBES);
-  int columns[2] = { left, MIN (left + 1, luma->width - 1) },
-      rows[2] = { top, MIN (top + 1, luma->height - 1) };
+  int right = MIN (left + 1, luma->width - 1), bottom = MIN (top + 1, luma->height - 1);
+  int x[4] = { left, right, left, right }, y[4] = { top, top, bottom, bottom };
   float samples = 0, means = 0;
 
   for (int i = 0; i < 4; i++)
-    means += (float) luma->before.means[rows[i / 2] * luma->stride + columns[i % 2]];
+    means += (float) luma->before.means[y[i] * luma->stride + x[i]];
   /* With no branch between them, a GPU waits for these loads only once. */
   if (pass->src.format.sample_bytes == 1 && pass->src.format.model != CF_MODEL_RGB) {
     for (int i = 0; i < 4; i++)
-      samples +=
-          (float) *cf_frame_address (&pass->src, 0, columns[i % 2], rows[i / 2]) * CF_CHANNEL_LEVEL;
+      samples += (float) *cf_frame_address (&pass->src, 0, x[i], y[i]) * CF_CHANNEL_LEVEL;
   } else {
     for (int i = 0; i < 4; i++)
-      samples += cf_channel_get_luma (&pass->src, columns[i % 2], rows[i / 2]);
+      samples += cf_channel_get_luma (&pass->src, x[i], y[i]);
   }
   return (samples - means) * (samples - means) >
       4 * 7 * cf_denoise_variance (pass, 0, (int) (samples / 4) >> CF_DENOISE_TABLE_SHIFT);

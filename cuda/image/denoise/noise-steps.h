@@ -160,6 +160,22 @@ cf_noise_vote_on_blocks (CfNoiseCounts *counts, float s[CF_NOISE_PATCH_SIZE][CF_
   }
 }
 
+CF_INLINE bool
+cf_noise_has_fine_steps (const CfFormat *format, float s[CF_NOISE_PATCH_SIZE][CF_NOISE_PATCH_SIZE])
+{
+  float level =
+      0.9f * CF_CHANNEL_LEVEL * (format->model == CF_MODEL_RGB ? cf_channel_weight (0, 0) : 1);
+  bool found = false;
+
+  CF_NOISE_UNROLL
+  for (int i = 1; i < CF_NOISE_PATCH_SIZE; i++) {
+    float step = fabsf (s[i][i] - s[i - 1][i - 1]);
+
+    found |= step > 0 && step < level;
+  }
+  return found;
+}
+
 /* Of the @index of @count patches along @size samples, whose middle is to be on the grid. */
 CF_INLINE int
 cf_noise_place_patch (int index, int count, int size)
@@ -212,6 +228,8 @@ cf_noise_count_patch (const CfNoiseJob *job, int patch)
 
     cf_noise_add (&counts->zone_sum[zone], (int) mean);
     cf_noise_vote_on_blocks (counts, samples);
+    if (job->src.format.depth > 8 && cf_noise_has_fine_steps (&job->src.format, samples))
+      cf_noise_add (&counts->fine_patches, 1);
   }
   /* Bars and a burnt-out sky have no noise, whatever the rest has. */
   if (is_luma && measures[CF_NOISE_FINE] == 0 && (by_level == 3 || by_level == CF_NOISE_GROUPS - 1))
@@ -248,6 +266,8 @@ cf_noise_find_cut (const CfNoiseJob *job, const CfNoiseCounts *counts)
       job->restart || cf_scene_is_cut (state->zones, zones) ? 0 : MIN (state->age + 1, 1000);
   for (int i = 0; i < CF_SCENE_LEVELS; i++)
     state->zones[i] = zones[i];
+
+  state->unit = counts->fine_patches > 0 ? cf_channel_unit (&job->src.format) : CF_CHANNEL_LEVEL;
 
   for (int way = 0; way < 2; way++) {
     const int *votes = counts->block_votes[way];
@@ -336,7 +356,7 @@ cf_noise_update_group (
   float coarse = summary->quantile[CF_NOISE_COARSE] / 0.54f;
   float temporal = summary->quantile[CF_NOISE_TEMPORAL] / 0.736f;
   float samples = summary->quantile[CF_NOISE_SAMPLES] / 0.736f;
-  float unit = cf_channel_unit (&job->src.format);
+  float unit = job->state->unit;
   float spatial = cf_min (coarse, fine);
   float level = unit * unit * cf_channel_variance (&job->src.format, index < 3 ? index : 0);
   bool is_even = summary->quantile[CF_NOISE_MEASURES] < 1.6f * temporal;
@@ -362,7 +382,7 @@ CF_INLINE float
 cf_noise_of_channel (const CfNoiseJob *job, int channel)
 {
   const CfNoiseGroup *group = job->state->group;
-  float unit = cf_channel_unit (&job->src.format);
+  float unit = job->state->unit;
 
   /* What is nearly all plain black or white is a drawing. */
   return group[0].patches < CF_NOISE_LUMA_PATCHES / 4 ? unit * unit / 12 : group[channel].variance;
@@ -403,7 +423,7 @@ CF_INLINE CfNoiseKind
 cf_noise_kind (const CfNoiseJob *job, int first, int second)
 {
   const CfNoiseGroup *a = &job->state->group[first], *b = &job->state->group[second];
-  float unit = cf_channel_unit (&job->src.format);
+  float unit = job->state->unit;
   float levels = (cf_noise_of_channel (job, first) + cf_noise_of_channel (job, second)) /
       (2 * unit * unit * cf_channel_variance (&job->src.format, first));
   CfNoiseKind kind = {

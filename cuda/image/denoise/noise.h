@@ -62,6 +62,7 @@ typedef struct __attribute__ ((aligned (16))) {
   int zone_sum[CF_SCENE_LEVELS];
   int changed;           /* patches of luma that differ by more than the noise */
   int block_votes[2][2]; /* across and down: flat patches whose steps lie off the grid, and on it */
+  int fine_patches;      /* those with a step of less than a level of 8 bits */
   int finished_blocks;
 } CfNoiseCounts;
 
@@ -81,6 +82,7 @@ typedef struct {
   float zones[CF_SCENE_LEVELS];
   CfNoiseGroup group[CF_NOISE_GROUPS];
   float blockiness[2]; /* the margin of the votes for blocks, from -1 to 1 */
+  float unit;          /* the least step: the format's, unless that holds samples of 8 bits */
   int age;             /* frames since a restart or a cut */
 } CfNoiseState;
 

@@ -83,8 +83,9 @@ struct CfChannelRun {
     order (place.to_order);
     if constexpr (IS_WIDE && !IS_RGB) {
 #pragma unroll
-      for (uint32_t &word : runs[0].word)
-        word = (word & place.value_bits) << (16 - format.depth - format.shift);
+      for (int i = 0; i < Run::BYTES / 4; i++)
+        runs[0].word[i] = (runs[0].word[i] & place.value_bits)
+            << (16 - format.depth - format.shift);
     }
     if (!Plain && place.columns < WIDTH)
       repeat_last_column (place);
@@ -126,8 +127,8 @@ struct CfChannelRun {
     }
     if constexpr (IS_WIDE && !IS_RGB) {
 #pragma unroll
-      for (uint32_t &word : run.runs[0].word)
-        word <<= dst.format.shift;
+      for (int i = 0; i < Run::BYTES / 4; i++)
+        run.runs[0].word[i] <<= dst.format.shift;
     }
     run.order (place.from_order);
 #pragma unroll
