@@ -147,15 +147,14 @@ open_decoder (Relay *relay, GError **error)
  * live cameras that open together wait until all have. What they have sent meanwhile could not be
  * caught up, and they begin at their next keyframe. */
 static gboolean
-open_on_gpu (Relay *relay, const Waiting *first, GError **error)
+start_nvdec (Relay *relay, const Waiting *first, GError **error)
 {
   gboolean has_waited = g_atomic_int_add (&cameras_opening, 1) > 0;
-  g_autoptr (AVFrame) frame = NULL;
 
-  if (open_decoder (relay, error)) {
-    decoder_send (relay->decoder, first->packet);
-    frame = decoder_receive (relay->decoder, error);
-  }
+  decoder_send (relay->decoder, first->packet);
+
+  g_autoptr (AVFrame) frame = decoder_receive (relay->decoder, error);
+
   if (frame && relay->is_live)
     feed_prepare (relay->feed, frame, upright_of (relay, frame), error);
   g_atomic_int_add (&cameras_opening, -1);
@@ -200,12 +199,15 @@ take_video (Relay *relay, const Waiting *video, gboolean keyframe_is_waiting, GE
     relay->period = video->packet->duration;
   if ((relay->undecoded += MIN (relay->period, G_TIME_SPAN_SECOND)) > LONGEST_UNDECODED)
     return fail (error, "Its video cannot be decoded");
-  if (!relay->decoder && video_context_device (feed_context (relay->feed))->is_gpu)
-    return open_on_gpu (relay, video, error);
-  if ((!relay->decoder || (is_key && relay->wants_threads && !relay->has_threads)) &&
+
+  gboolean is_first = !relay->decoder;
+
+  if ((is_first || (is_key && relay->wants_threads && !relay->has_threads)) &&
       !open_decoder (relay, error))
     return FALSE;
-  return decode (relay, video->packet, waited, error);
+  return is_first && decoder_context (relay->decoder)->hw_device_ctx
+      ? start_nvdec (relay, video, error)
+      : decode (relay, video->packet, waited, error);
 }
 
 /* NULL at the end. */
