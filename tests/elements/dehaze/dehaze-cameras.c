@@ -304,7 +304,7 @@ GST_START_TEST (hdr_is_judged_by_its_look_and_keeps_its_highlights)
 {
   GstVideoInfo sdr = cf_test_info (GST_VIDEO_FORMAT_P010_10LE, WIDTH, HEIGHT), wide = sdr;
   FogArea lamp = { 0.5, 0.5, 0.55, 0.6 };
-  FogReport of_hdr, of_look;
+  FogReport of_hdr, of_mapped;
 
   gst_video_colorimetry_from_string (&sdr.colorimetry, "bt709");
   gst_video_colorimetry_from_string (&wide.colorimetry, __i__ ? "bt2100-hlg" : "bt2100-pq");
@@ -315,13 +315,13 @@ GST_START_TEST (hdr_is_judged_by_its_look_and_keeps_its_highlights)
   FOG_FOR_PIXELS (hdr, lamp)
   PICTURE_AT (hdr, 0, x, y) = 850;
 
-  g_autoptr (Picture) look = converted (hdr, &sdr);
-  g_autoptr (Picture) expected = fog_dehaze (look, "", &of_look);
+  g_autoptr (Picture) mapped = converted (hdr, &sdr);
+  g_autoptr (Picture) expected = fog_dehaze (mapped, "", &of_mapped);
   g_autoptr (Picture) out = fog_dehaze (hdr, "", &of_hdr);
-  g_autoptr (Picture) look_of_out = converted (out, &sdr);
+  g_autoptr (Picture) mapped_out = converted (out, &sdr);
 
-  fog_assert_between (fog_distance (look_of_out, expected, FOG_EVERYWHERE), 0, 3);
-  fog_assert_between (of_hdr.haze - of_look.haze, -0.02, 0.02);
+  fog_assert_between (fog_distance (mapped_out, expected, FOG_EVERYWHERE), 0, 3);
+  fog_assert_between (of_hdr.haze - of_mapped.haze, -0.02, 0.02);
   fog_assert_between (fog_distance (out, hdr, lamp), 0, 2);
 }
 GST_END_TEST

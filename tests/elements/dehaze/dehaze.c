@@ -40,7 +40,7 @@ random_picture (GRand *rand, const GstVideoInfo *info)
 }
 
 /* The CPU works on a frame in the plainest layout, with one thread. The second frame of a stream
- * is surveyed in another way than the first. */
+ * has its borders found in another way than the first. */
 static void
 check_against_the_cpu (const Picture *picture, const gchar *properties, CfTestLayout layout)
 {

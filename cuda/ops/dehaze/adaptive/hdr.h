@@ -1,6 +1,6 @@
 /* PQ and HLG are recovered as their tone-mapped SDR. Fog is nearly gray, so one curve takes luma
  * there and another takes the change back, and chroma follows their slopes. The curves are
- * polynomials, which both backends evaluate faster than they look up a table. */
+ * polynomials, which vectorise as a table would not. */
 #pragma once
 
 #include "image/transfer.h"
