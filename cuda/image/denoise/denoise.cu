@@ -9,6 +9,17 @@ constexpr int WARP = 32, ESTIMATE_THREADS = 128;
 /* The multiprocessors' worth of room that the filter leaves to kernels that run beside it. */
 constexpr int ESTIMATE_PROCESSORS = 8, DEHAZER_PROCESSORS = 20;
 
+/* What other blocks have written is not in this multiprocessor's cache. */
+static __device__ __forceinline__ int4
+load_past_cache (const int4 *address)
+{
+#ifdef __CUDA_ARCH__
+  return __ldcg (address);
+#else
+  return *address;
+#endif
+}
+
 /* Each thread of a block's first warp takes a patch: scattered loads are slow on one
  * multiprocessor. The last block to finish does the rest. */
 static __global__ void
@@ -35,7 +46,7 @@ __launch_bounds__ (ESTIMATE_THREADS, 3) estimate (const __grid_constant__ CfNois
 #pragma unroll
   for (int i = 0; i < VECTORS; i += ESTIMATE_THREADS) {
     if (i + thread < VECTORS)
-      ((int4 *) &counts)[i + thread] = __ldcg (all_counts + i + thread);
+      ((int4 *) &counts)[i + thread] = load_past_cache (all_counts + i + thread);
   }
   __syncthreads ();
   if (thread < CF_NOISE_GROUPS * CF_NOISE_QUANTILES)

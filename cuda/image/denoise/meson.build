@@ -1,2 +1,2 @@
-engine_sources += files('denoise.c', 'filter.c', 'lines.c', 'noise.c')
+engine_sources += files('denoise.c', 'filter.c', 'lines.c', 'noise.c', 'steps.c')
 kernel_sources += files('denoise.cu')
