@@ -1,8 +1,8 @@
 /* The manual's tables of properties, against the elements. */
 #include "support/support.h"
 
-static const gchar *const factories[] = { "cudablend", "cudacolor", "cudadehaze", "cudahistogram",
-  "cudarangeimage", "cudarotate", "cudawarp" };
+static const gchar *const factories[] = { "cudablend", "cudacolor", "cudadehaze", "cudadenoise",
+  "cudahistogram", "cudarangeimage", "cudarotate", "cudawarp" };
 
 /* The words of a cell such as "`xpos`, `ypos`". */
 static gchar **
