@@ -44,6 +44,25 @@ grid before-after 2 800 450 "$hazy" '' cudadehaze
 "$build/tools/landscape/hazy-landscape" --width 480 --height 270 .
 grid cudadehaze-methods 2 480 270 "$hazy" cudadehaze 'cudadehaze method=dcp' \
   'cudadehaze view=transmission' 'cudadehaze method=dcp view=transmission'
+
+# The thirtieth frame of a noisy camera, since each overwrites the one before.
+film() {
+  local words
+
+  read -ra words <<<"$2"
+  gst-launch-1.0 -q videotestsrc pattern=snow num-buffers=30 ! "$(size 480 270)" ! grain.overlay \
+    filesrc location=landscape.png ! pngdec ! imagefreeze num-buffers=30 ! \
+    video/x-raw,framerate=30/1 ! cudablend name=grain alpha=0.07 ! "${words[@]}" ! \
+    pngenc ! multifilesink location="$1.png"
+}
+film noisy identity
+film denoised cudadenoise
+film amplified 'cudadehaze denoise=0'
+film dehazed cudadehaze
+grid cudadenoise 2 480 270 'filesrc location=noisy.png ! pngdec ! tee name=t' '' \
+  'fakesink filesrc location=denoised.png ! pngdec' \
+  'fakesink filesrc location=amplified.png ! pngdec' 'fakesink filesrc location=dehazed.png ! pngdec'
+
 grid cudacolor 2 480 270 "$clear" '' 'cudacolor saturation=0' \
   'cudacolor saturation=1.5 red-gain=1.15 blue-gain=0.85' \
   'cudacolor saturation=0 red-gain=1.2 blue-gain=0.75'
