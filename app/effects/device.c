@@ -1,8 +1,7 @@
 #include "effects/device.h"
 
-#include <libavutil/hwcontext.h>
-
 #include "console.h"
+#include "video/libav-cuda.h"
 
 /* A GPU takes about 0.4 s to open. For each core, codecs take ten times as long over this. */
 #define MEGAPIXELS_THAT_REPAY_A_GPU 60
@@ -45,8 +44,10 @@ open_codecs (void)
   AVDictionary *settings = NULL;
   AVBufferRef *codecs = NULL;
 
+  /* FFmpeg 4.4 knows only the flag. */
   av_dict_set (&settings, "primary_ctx", "1", 0);
-  av_hwdevice_ctx_create (&codecs, AV_HWDEVICE_TYPE_CUDA, *id == '-' ? "0" : id, settings, 0);
+  av_hwdevice_ctx_create (
+      &codecs, AV_HWDEVICE_TYPE_CUDA, *id == '-' ? "0" : id, settings, AV_CUDA_USE_PRIMARY_CONTEXT);
   av_dict_free (&settings);
   return codecs;
 }

@@ -1,14 +1,8 @@
 #include "video/context.h"
 
-/* FFmpeg's header needs only these two of CUDA's types. */
-#define CUDA_VERSION 0
-typedef struct CUctx_st *CUcontext;
-typedef struct CUstream_st *CUstream;
-
-#include <libavutil/hwcontext.h>
-#include <libavutil/hwcontext_cuda.h>
 #include <libavutil/imgutils.h>
 
+#include "video/libav-cuda.h"
 #include "video/pixels.h"
 
 #define FAILURE "Cannot allocate a frame"
