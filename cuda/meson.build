@@ -83,6 +83,10 @@ vector_args = ['-fno-math-errno', '-fno-trapping-math', '-fno-semantic-interposi
 if cc.get_id() == 'gcc' and cc.version().version_compare('>= 13')
   vector_args += '-fno-thread-jumps'
 endif
+# The unrolled loops take minutes to compile with these checks, whose faults AddressSanitizer finds.
+if get_option('b_sanitize').contains('address')
+  vector_args += ['-fno-sanitize=null,pointer-overflow,object-size', '-g1']
+endif
 
 engine_lib = static_library('cfengine', engine_sources,
   include_directories: engine_include,

@@ -106,8 +106,10 @@ filter_block_across (
   const ptrdiff_t left = tile->source.x;
   const int together = 4 / channels;
 
+  const ptrdiff_t pixels = BLOCK / channels;
+
 #pragma GCC unroll 1
-  for (ptrdiff_t x = 0; x < BLOCK / channels; x += together) {
+  for (ptrdiff_t x = 0; x < pixels; x += together) {
     const CfHalves *from[4];
     const uint32_t *weights[4];
     CfHalves sums[4] = { { 0 } };
