@@ -1,6 +1,7 @@
 """What a camera has in front of the haze, and what it adds to the picture."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from network import THUMBNAIL, luma, mean
@@ -11,7 +12,7 @@ from randomness import BatchRandom
 RECIPE = {
     "foreground": 0.15,  # a dashboard or a wall
     "gray": 0.12,
-    "blind": 0.05,
+    "blind": 0.06,
     "poles": 0.55,  # this and the next are of the disturbed copies
     "vehicle": 0.35,
 }
@@ -121,11 +122,13 @@ def disturb(pairs: Pairs, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pairs:
 def record(pairs: Pairs, rng: BatchRandom, gray: Tensor) -> Pairs:
     """With the noise and the compression that are left in a thumbnail. The targets keep them as they are."""
     dark = (1 - 5 * mean(luma(pairs.hazy))).clamp(min=0)
-    size = rng.share() ** 3 * (0.006 + 0.006 * dark + 0.012 * (1 - pairs.visible))
+    size = rng.share() ** 3 * (0.009 + 0.003 * dark + 0.012 * (1 - pairs.visible))
     noise = (rng.cloud(THUMBNAIL) + rng.cloud(THUMBNAIL, 3) * rng.between(-0.7, 0.7).clamp(min=0)) * size
     blocks = rng.cloud(48) * rng.share() ** 2 * 0.004 + rng.cloud(32, 3) * rng.between(0, 0.002)
     blotches = rng.cloud(12, 3) * rng.share() ** 2 * 0.008
-    noise = noise + (blocks + blotches - luma(blotches)) * (1 - dark) ** 2 * rng.chance(0.8)
+    compression = (blocks + blotches - luma(blotches)) * ((1 - dark) ** 2).lerp(rng.between(0, 2), 1 - pairs.visible)
+    macroblocks = F.interpolate(rng.cloud(THUMBNAIL)[..., :26, :40], (THUMBNAIL, THUMBNAIL)) * rng.share() ** 2 * 0.004
+    noise = noise + (compression + macroblocks * (1 - pairs.visible)) * rng.chance(0.8)
     pairs = pairs.changed(lambda picture: (picture + noise).clamp(0, 1))
     pairs = pairs.changed(lambda picture: picture.lerp(luma(picture), gray))
     return pairs._replace(airlight=pairs.airlight.lerp(luma(pairs.airlight), gray), night_noise=size * dark)

@@ -14,20 +14,22 @@ from scenes import Scene, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
-    "clear": 0.25,
-    "textbook": 0.4,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "clear": 0.27,
+    "textbook": 0.44,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
-    "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
+    "smoke": 0.35,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.22,  # of fog and of clear air
+    "night": 0.25,  # of fog and of clear air
     "dim": 0.15,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
     "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
-    "cleaned": 0.25,  # how much of a photo's own veil is taken off before haze is added
+    "cleaned": 0.3,  # how much of a photo's own veil is taken off before haze is added
     "sky": 1.0,  # the added importance of a sky that the fog hides
     "floor": 0.13,  # the transmission below which the target keeps haze
+    "overshoot": 1.15,  # a factor on the haze that the relit target loses, since real fog is underestimated
+    "saturation": 1.15,  # a factor on its colors
     "kept_tint": 0.7,  # how much of the color of the light stays in the relit target
 }
 
@@ -93,8 +95,12 @@ def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, shade: Tens
 def relight(target: Tensor, hazy: Tensor) -> Tensor:
     """Dark regions get back the light that the camera showed, and others part of it."""
     left, shown = (F.avg_pool2d(F.avg_pool2d(luma(x), 8), 3, 1, 1, count_include_pad=False) for x in (target, hazy))
-    left, wanted = left.clamp(0.005, 0.98), torch.minimum(shown, (0.6 * shown).clamp(0.24, 0.4)).clamp(min=0.005)
-    exposure = (wanted / (1 - wanted) * (1 - left) / left).clamp(1, 4).log()
+    left = left.clamp(0.005, 0.98)
+
+    def to_reach(level: Tensor) -> Tensor:
+        return level / (1 - level) * (1 - left) / left
+
+    exposure = torch.maximum(to_reach(shown.clamp(max=0.24)).clamp(1, 4), to_reach(0.6 * shown).clamp(1, 1.7)).log()
     exposure = enlarged(F.avg_pool2d(exposure, 3, 1, 1, count_include_pad=False), THUMBNAIL, THUMBNAIL).exp()
     return (target * exposure / (1 + (exposure - 1) * luma(target))).clamp(0, 1)
 
@@ -123,7 +129,9 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     hazy = torch.lerp(air, (clear * lit) ** power, t) ** (1 / power)
     # What lies in the thickest haze cannot come back, so the target keeps that part.
     back = (t / (recipe["floor"] * (1 - 0.3 * textbook)) ** power.sqrt()).clamp(max=1)
-    target, relit = (air.lerp(x**power, back) ** (1 / power) for x in (clear, clear * lit ** recipe["kept_tint"]))
+    vivid = luma(clear).lerp(clear, 1 + (recipe["saturation"] - 1) * thickness.sqrt() * (1 - sky)).clamp(min=1e-4)
+    target, relit = (air.lerp(x**power, back) ** (1 / power) for x in (clear, vivid * lit ** recipe["kept_tint"]))
+    relit = relit * (luma(hazy).lerp(luma(relit), recipe["overshoot"]) / luma(relit)).clamp(0.5, 1)
 
     brightening = (mean(luma(hazy)) / mean(luma(target))).clamp(1, 2)
     exposure = brightening ** -(
@@ -146,6 +154,7 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     airlight = mean(shown(airlight * exposure, glow) * where) / mean(where)
     hidden = sky * (1 - t / recipe["floor"]).clamp(min=0)
     importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
+    haze = 1 - t**1.12  # photos have some of their own
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
     return Pairs(
         hazy,
@@ -153,7 +162,7 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
         relight(relit, hazy),
         torch.ones_like(t),
         importance,
-        1 - t,
+        haze,
         sky,
         airlight,
         thickness,

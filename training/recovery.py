@@ -89,9 +89,12 @@ def recover(frame: Tensor, grid: Grid, wrap: bool = False) -> tuple[Tensor, Tens
     least = (gray + (own / hue.clamp(min=0.5)).amin(1, keepdim=True)).clamp(min=0)
     room = torch.where(gray < air, SHADOW_ROOM * least, HIGHLIGHT_ROOM * (1 - gray))
     wanted = 1 / t - 1
-    extra = torch.minimum(wanted, (room / (gray - air).abs().clamp(min=1e-4)).detach())
-    # With no gradient behind that limit, the network would learn to ask for too much.
-    extra = extra.lerp(wanted - (wanted - extra).detach(), 0.2)
+    extra = torch.minimum(wanted, room / (gray - air).abs().clamp(min=1e-4))
+    if extra.requires_grad:
+        # Behind that limit, a pixel that needs less still says so. One that needs more would push for ever.
+        excess = wanted - extra
+        excess.register_hook(lambda gradient: gradient.clamp(min=0))
+        extra = extra + 0.2 * (excess - excess.detach())
     clear = gray + extra * (gray - air)
     lift = exposure / (1 + (exposure - 1) * clear)
     color = own * (1 + extra * saturation) + grid.cast * clear * (4 * extra).clamp(max=1)

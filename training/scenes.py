@@ -16,7 +16,7 @@ RECIPE = {
     "recolored": 0.25,
     "new_sky": 0.2,
     "town": 0.15,
-    "country": 0.18,
+    "country": 0.16,
     "layered": 0.4,
     "regraded": 0.5,
 }

@@ -17,7 +17,7 @@ from network import Inputs, Network
 LEARNING = {
     "batch": 48,
     "pool": 128,  # batches of examples that are kept to draw from
-    "reuse": 3,  # how often each is drawn: making one costs more than learning from it, but at 12 they are memorized
+    "reuse": 4,  # how often each is drawn: making one costs more than learning from it, but at 12 they are memorized
     "rate": 2e-3,
     "matrix_rate": 0.006,  # for the convolutions
     "decay": 0.02,
