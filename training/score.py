@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Scores a GStreamer element on folders of pictures. docs/cudadehaze.md defines the figures.
+"""Scores a GStreamer element on folders of pictures. README.md defines the figures.
 
 A folder holds hazy/ and clear/, or one of them. clear/NAME is the truth for hazy/NAME and for hazy/NAME_ANYTHING.
 """
