@@ -22,18 +22,18 @@ from recovery import (
 )
 
 WEIGHTS = {
-    "restraint": 0.12,  # of clear scenes, which the verdict mostly protects
+    "restraint": 0.14,  # of clear scenes, which the verdict mostly protects
     "truth": 0.62,  # of the result with relight=0; that with the default has the rest
     "noise": 1.0,  # of gain where the scene is flat
     "night_noise": 5.0,  # of the noise that a dark picture has
-    "calm": 0.003,  # the same, but felt even when it is small
+    "calm": 0.0025,  # the same, but felt even when it is small
     "blotches": 0.6,
-    "contrast": 12.0,
-    "boost": 1.15,  # the contrast to reach, as a factor on the target's
-    "halos": 15.0,  # of unevenness in the sky, right up to what stands against it
+    "contrast": 20.0,
+    "boost": 1.28,  # the contrast to reach, as a factor on the target's
+    "halos": 20.0,  # of unevenness in the sky, right up to what stands against it
     "shadows": 2.5,
     "tint": 12.0,  # of a change of color in featureless areas
-    "steadiness": 15.0,  # of what a disturbance changes in the picture
+    "steadiness": 16.0,  # of what a disturbance changes in the picture
     "steady_globals": 2.0,  # and in the airlight and the verdict
     "order": 0.06,  # of a tone curve that falls
     "verdict": 1.0,
@@ -95,7 +95,7 @@ def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights
     squares = squares + weights["shadows"] * mean(lost.square() + 0.02 * lost)
     tint = (chroma(out) - chroma(pairs.hazy)) * masks.featureless * importance
     squares = squares + weights["tint"] * average(tint.square())
-    relit_loss = ((squares + 1e-3).log() * (4 * weight).minimum(pairs.visible)).mean()
+    relit_loss = ((squares + 1e-3).log() * weight).mean()
 
     change = out - pairs.hazy
     # The plain copy mostly leads, or the network would be steady by doing less.

@@ -10,25 +10,25 @@ from torch import Tensor
 from lighting import illumination
 from network import THUMBNAIL, enlarged, luma, mean
 from randomness import BatchRandom
-from scenes import Scene, develop
+from scenes import Scene, add_sun, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
-    "clear": 0.27,
-    "textbook": 0.44,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "clear": 0.25,
+    "textbook": 0.4,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
-    "smoke": 0.35,  # of the other hazy ones: close, uneven and often blue
+    "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.25,  # of fog and of clear air
+    "night": 0.27,  # of fog and of clear air
     "dim": 0.15,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
     "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
-    "cleaned": 0.3,  # how much of a photo's own veil is taken off before haze is added
+    "cleaned": 0.28,  # how much of a photo's own veil is taken off before haze is added
     "sky": 1.0,  # the added importance of a sky that the fog hides
-    "floor": 0.13,  # the transmission below which the target keeps haze
-    "overshoot": 1.15,  # a factor on the haze that the relit target loses, since real fog is underestimated
+    "floor": 0.11,  # the transmission below which the target keeps haze
+    "overshoot": 1.1,  # a factor on the haze that the relit target loses, since real fog is underestimated
     "saturation": 1.15,  # a factor on its colors
     "kept_tint": 0.7,  # how much of the color of the light stays in the relit target
 }
@@ -100,7 +100,7 @@ def relight(target: Tensor, hazy: Tensor) -> Tensor:
     def to_reach(level: Tensor) -> Tensor:
         return level / (1 - level) * (1 - left) / left
 
-    exposure = torch.maximum(to_reach(shown.clamp(max=0.24)).clamp(1, 4), to_reach(0.6 * shown).clamp(1, 1.7)).log()
+    exposure = torch.maximum(to_reach(shown.clamp(max=0.24)).clamp(1, 4), to_reach(0.62 * shown).clamp(1, 2.2)).log()
     exposure = enlarged(F.avg_pool2d(exposure, 3, 1, 1, count_include_pad=False), THUMBNAIL, THUMBNAIL).exp()
     return (target * exposure / (1 + (exposure - 1) * luma(target))).clamp(0, 1)
 
@@ -113,12 +113,12 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     shade = smoke * rng.chance(0.6)  # lit by the sky alone, so that the smoke is blue and the scene dull
     night = (1 - textbook - smoke) * rng.chance(recipe["night"])
 
-    clear, nearness, sky = scene
+    clear, nearness, sky = add_sun(scene, rng, 0.12 * (1 - night))
     clear = develop(clear, rng, torch.lerp(rng.between(0.3, 1), recipe["cleaned"] * 2 * natural, is_hazy))
     clear = torch.lerp(clear, luma(clear), sky * rng.chance(0.3 - 0.1 * textbook + 0.45 * natural))  # overcast
     dull = clear.lerp(luma(clear), 0.2).lerp(mean(luma(clear)), rng.between(0, 0.3)) * rng.between(0.6, 1)
     clear = clear.lerp(dull, shade)
-    clear = (clear * (1 - sky * night * (1 - is_hazy) * rng.between(0.75, 1))).clamp(min=1e-4)
+    clear = (clear * (1 - sky * night * (1 - is_hazy) * rng.between(0.88, 1))).clamp(min=1e-4)
     t = transmission(nearness, sky, rng, [textbook, smoke, natural - smoke], recipe)
     level, tint = light_of_haze(clear, rng, textbook, shade)
     airlight, thickness = level * tint, 1 - mean(t)
@@ -154,13 +154,13 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     airlight = mean(shown(airlight * exposure, glow) * where) / mean(where)
     hidden = sky * (1 - t / recipe["floor"]).clamp(min=0)
     importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
+    # A sky that the fog all but hides stays as it is, apart from the glow of lamps, or what stands against it gets a rim.
+    relit = relight(relit, hazy).lerp(relit.lerp(hazy, 1 - night), sky * (1.5 - 4 * t).clamp(0, 1))
     haze = 1 - t**1.12  # photos have some of their own
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
     return Pairs(
         hazy,
-        target,
-        relight(relit, hazy),
-        torch.ones_like(t),
+        target, relit, torch.ones_like(t),
         importance,
         haze,
         sky,

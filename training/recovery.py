@@ -27,9 +27,18 @@ class Grid(NamedTuple):
     cast: Tensor  # a white balance
 
 
-def limited(x: Tensor, low: float, high: float) -> Tensor:
-    """A clamp whose gradient shows the way back from beyond the limits."""
-    return x.clamp(low, high).lerp(x - (x - x.clamp(low, high)).detach(), 0.1)
+def with_way_back(x: Tensor, limited: Tensor) -> Tensor:
+    """`limited`, with a gradient that leads `x` back from beyond its limit. One that led outwards would never end."""
+    if not x.requires_grad:
+        return limited
+    excess = x - limited
+    side = excess.detach()
+    excess.register_hook(lambda gradient: gradient * (gradient * side > 0))
+    return limited + 0.2 * (excess - side)
+
+
+def clamped(x: Tensor, low: float, high: float) -> Tensor:
+    return with_way_back(x, x.clamp(low, high))
 
 
 def airlight(outputs: Outputs) -> Tensor:
@@ -64,11 +73,11 @@ def mixed_nodes(outputs: Outputs, relight: float) -> Tensor:
 
 def make_grid(outputs: Outputs, relight: float, gate: Tensor | float = 1) -> Grid:
     depth, saturation, glow, exposure = mixed_nodes(outputs, relight).split([BINS, BINS, 1, 1], 1)
-    transmission = limited(1 - gate * (1 - torch.exp(-limited(0.5 + depth, 0, 3))), LEAST_TRANSMISSION, 1)
+    transmission = clamped(1 - gate * (1 - torch.exp(-clamped(0.5 + depth, 0, 3))), LEAST_TRANSMISSION, 1)
     light, cast = airlight(outputs), 0.05 * outputs.globals[:, 4:7].lerp(outputs.globals[:, 7:10], relight)
     air, exposure = (
-        luma(light) * torch.exp(0.25 * limited(glow, -10, 10)),
-        torch.exp(0.5 * gate * limited(exposure, -2, 3)),
+        luma(light) * torch.exp(0.25 * clamped(glow, -10, 10)),
+        torch.exp(0.5 * gate * clamped(exposure, -2, 3)),
     )
     return Grid(transmission, 1.5 * saturation.sigmoid(), air, exposure, light, cast - luma(cast))
 
@@ -89,12 +98,7 @@ def recover(frame: Tensor, grid: Grid, wrap: bool = False) -> tuple[Tensor, Tens
     least = (gray + (own / hue.clamp(min=0.5)).amin(1, keepdim=True)).clamp(min=0)
     room = torch.where(gray < air, SHADOW_ROOM * least, HIGHLIGHT_ROOM * (1 - gray))
     wanted = 1 / t - 1
-    extra = torch.minimum(wanted, room / (gray - air).abs().clamp(min=1e-4))
-    if extra.requires_grad:
-        # Behind that limit, a pixel that needs less still says so. One that needs more would push for ever.
-        excess = wanted - extra
-        excess.register_hook(lambda gradient: gradient.clamp(min=0))
-        extra = extra + 0.2 * (excess - excess.detach())
+    extra = with_way_back(wanted, torch.minimum(wanted, room / (gray - air).abs().clamp(min=1e-4)))
     clear = gray + extra * (gray - air)
     lift = exposure / (1 + (exposure - 1) * clear)
     color = own * (1 + extra * saturation) + grid.cast * clear * (4 * extra).clamp(max=1)

@@ -15,8 +15,8 @@ RECIPE = {
     "outdoors": 0.35,  # taken only from the photos with a sky
     "recolored": 0.25,
     "new_sky": 0.2,
-    "town": 0.15,
-    "country": 0.16,
+    "town": 0.17,
+    "country": 0.18,
     "layered": 0.4,
     "regraded": 0.5,
 }
@@ -148,12 +148,12 @@ def regrade(scene: Scene, rng: BatchRandom, chosen: Tensor) -> Scene:
     return scene._replace(clear=scene.clear * light / (1 + (light - 1) * scene.clear))
 
 
-def add_sun(scene: Scene, rng: BatchRandom) -> Scene:
+def add_sun(scene: Scene, rng: BatchRandom, share: Tensor) -> Scene:
     """A low sun glares in clear air too, and the camera lets the land go dark."""
     away = (1.4 * (rng.x - rng.between(-1, 1))) ** 2 + (rng.y - rng.between(-1, 0.2)) ** 2
     glare = rng.between(0.8, 2) / (1 + away * rng.between(2.5, 9) ** 2) * (0.15 + 0.85 * scene.sky)
     backlit = scene.clear * rng.between(0.3, 0.8) + glare * (1 - rng.between(0, 0.4) * rng.share(3).cumsum(1) / 2)
-    return scene._replace(clear=scene.clear.lerp(backlit.clamp(max=1), rng.chance(0.15 * (mean(scene.sky) > 0.2))))
+    return scene._replace(clear=scene.clear.lerp(backlit.clamp(max=1), rng.chance(share * (mean(scene.sky) > 0.2))))
 
 
 def compose(atlas: Atlas, rng: BatchRandom, recipe: dict[str, Tensor]) -> Scene:
@@ -176,7 +176,7 @@ def compose(atlas: Atlas, rng: BatchRandom, recipe: dict[str, Tensor]) -> Scene:
     in_front = ((ragged - rng.between(0.08, 0.8)) * 25).clamp(0, 1) * layered
     scene = scene._replace(nearness=scene.nearness * (1 - layered * rng.between(0.3, 0.9)))
     scene = add_things(scene.behind(front, 0.5 + 0.5 * front_nearness, in_front), front, rng)
-    return add_sun(regrade(scene, rng, rng.chance(recipe["regraded"])), rng)
+    return regrade(scene, rng, rng.chance(recipe["regraded"]))
 
 
 def develop(clear: Tensor, rng: BatchRandom, cleaned: Tensor) -> Tensor:
