@@ -160,7 +160,9 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
     return Pairs(
         hazy,
-        target, relit, torch.ones_like(t),
+        target,
+        relit,
+        torch.ones_like(t),
         importance,
         haze,
         sky,

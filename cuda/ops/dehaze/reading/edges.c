@@ -11,9 +11,11 @@
 /* Blocks with edges of this size or more count alike, so that a caption outweighs nothing. */
 #define PLAIN_EDGE 0.02f
 /* A block's edges last if their mean has this share of their energy. */
-#define LEAST_LASTING 0.25f
+#define LEAST_LASTING 0.35f
 /* Other light in clear air leaves at least this share of an edge. */
 #define LEAST_IN_CLEAR_AIR 0.75f
+/* Dust glares more in some light than in other, so behind it less may be left. */
+#define LEAST_BEHIND_A_VEIL 0.55f
 /* How far any edge stands in for the usual one: shadows, snow and wind move edges, and fog only
  * takes them away. */
 #define ANY_EDGE 0.6f
@@ -80,8 +82,9 @@ weight_of (float energy)
 }
 
 CfEdgeComparison
-cf_edges_compare (const CfEdges *now, const CfEdges *usual)
+cf_edges_compare (const CfEdges *now, const CfEdges *usual, float veil)
 {
+  float least = MAX (LEAST_IN_CLEAR_AIR - veil, LEAST_BEHIND_A_VEIL);
   float lasting[CF_EDGE_BLOCKS], shared[CF_EDGE_BLOCKS];
   float correlation = 0, kept = 0, total = TINY, lasting_busy = 0, all_busy = TINY;
 
@@ -97,7 +100,7 @@ cf_edges_compare (const CfEdges *now, const CfEdges *usual)
 
     float weight = weight_of (lasting[i]);
     float same = shared[i] / lasting[i], any = sqrtf (now->energy[i] / (usual->energy[i] + TINY));
-    float left = (same + (any - same) * ANY_EDGE) / LEAST_IN_CLEAR_AIR;
+    float left = (same + (any - same) * ANY_EDGE) / least;
 
     correlation += weight * shared[i] / (sqrtf (lasting[i] * now->energy[i]) + TINY);
     kept += weight * CLAMP (left, 0, 1);

@@ -25,7 +25,8 @@ typedef struct {
 
 /* They do not depend on the exposure. */
 void cf_edges_find (CfEdges *edges, const CfHistoryPicture picture);
-CfEdgeComparison cf_edges_compare (const CfEdges *now, const CfEdges *usual);
+/* @veil is the haze that the view always shows. */
+CfEdgeComparison cf_edges_compare (const CfEdges *now, const CfEdges *usual, float veil);
 void cf_edges_mix (CfEdges *usual, const CfEdges *now, float share);
 
 G_END_DECLS

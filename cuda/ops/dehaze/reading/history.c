@@ -26,7 +26,7 @@
 /* The haze of two pictures in the same air differs by this much. */
 #define HAZE_TOLERANCE 0.05f
 /* A view that has never read lower than this may have been in fog all along. */
-#define MOST_DUST 0.42f
+#define MOST_DUST 0.48f
 /* But no fog lasts for weeks. */
 #define MOST_OLD_DUST 0.6f
 
@@ -84,7 +84,7 @@ find_view (CfHistory *history, float haze, CfEdgeComparison *found)
     if (view->weight == 0)
       continue;
 
-    CfEdgeComparison comparison = cf_edges_compare (&history->now, &view->usual);
+    CfEdgeComparison comparison = cf_edges_compare (&history->now, &view->usual, view->haze);
     /* Fog explains a faint match, and must not become a view of its own. */
     float least = haze > view->haze + HAZE_TOLERANCE ? FAINT_MATCH : SURE_MATCH;
     /* If it has, the same view in clearer air comes first. */
@@ -118,14 +118,16 @@ replace_least_useful (CfHistory *history)
   return least;
 }
 
-/* Fog hardly counts, so that a week of it is not taken for usual. Clearer air than usual counts
- * many times, so that a start in fog is soon forgotten. */
+/* Fog hardly counts, so that a week of it is not taken for usual. If the usual may itself be
+ * fog, clearer air counts many times, so that a start in fog is soon forgotten. */
 static void
 learn (View *view, const CfEdges *now, float haze, float lost, float seconds)
 {
   float clearer = view->haze - haze;
   float usual = clearer > -HAZE_TOLERANCE ? 1 : MAX (ramp (lost, 0.3, 0.1), 0.01f);
-  float weight = seconds * (usual + 30 * ramp (clearer, HAZE_TOLERANCE, 5 * HAZE_TOLERANCE));
+  float may_be_fog = ramp (view->haze, MOST_DUST / 2, MOST_DUST);
+  float weight =
+      seconds * (usual + 30 * may_be_fog * ramp (clearer, HAZE_TOLERANCE, 5 * HAZE_TOLERANCE));
 
   view->weight = MIN (view->weight + weight, MEMORY);
   cf_edges_mix (&view->usual, now, weight / view->weight);
