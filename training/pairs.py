@@ -154,7 +154,7 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     airlight = mean(shown(airlight * exposure, glow) * where) / mean(where)
     hidden = sky * (1 - t / recipe["floor"]).clamp(min=0)
     importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
-    # A sky that the fog all but hides stays as it is, apart from the glow of lamps, or what stands against it gets a rim.
+    # A sky that the fog all but hides loses only the glow of lamps, or what stands against it gets a rim.
     relit = relight(relit, hazy).lerp(relit.lerp(hazy, 1 - night), sky * (1.5 - 4 * t).clamp(0, 1))
     haze = 1 - t**1.12  # photos have some of their own
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
