@@ -123,7 +123,15 @@ effects_new (Device *device, const EffectSettings *settings, Direction upright, 
       !(open_step (effects, STEP_UPRIGHT, "rotate", NULL, error) &&
           set_text (effects, STEP_UPRIGHT, "video-direction", direction_names[upright], error)))
     return NULL;
-  if (!open_step (effects, STEP_DEHAZE, "dehaze", settings->dehaze, error) ||
+
+  /* The user's own setting comes later, and so wins. */
+  g_autoptr (GPtrArray) dehaze = g_ptr_array_new ();
+  if (settings->wraps && !settings->warp && !direction_transposes (upright))
+    g_ptr_array_add (dehaze, "wrap=true");
+  for (char **setting = settings->dehaze; setting && *setting; setting++)
+    g_ptr_array_add (dehaze, *setting);
+  g_ptr_array_add (dehaze, NULL);
+  if (!open_step (effects, STEP_DEHAZE, "dehaze", (char **) dehaze->pdata, error) ||
       !open_framing (
           effects, settings->angle, turn_back ? opposite (upright) : DIRECTION_IDENTITY, error) ||
       (settings->logo && !open_logo (effects, settings->logo, error)))

@@ -26,6 +26,7 @@ typedef struct {
   int box_width, box_height; /* to scale into, or 0 */
   const CfPicture *logo;
   gboolean compare;
+  gboolean wraps; /* the input's tags say that its left and right edges meet */
 } EffectSettings;
 
 /* Whether the picture is moved, scaled or added to, for which it must be upright. */

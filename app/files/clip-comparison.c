@@ -9,7 +9,8 @@ compare (const FileJob *job, VideoContext *context, const AVStream *stream, cons
     GError **error)
 {
   EffectSettings effects = job->options->effects;
-  FilterSettings settings = { AV_TIME_BASE_Q, filter_direction (stream, frame) };
+  FilterSettings settings = { AV_TIME_BASE_Q, filter_direction (stream, frame),
+    .wraps = stream && filter_wraps (stream) };
 
   effects.compare = TRUE;
 

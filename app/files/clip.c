@@ -110,7 +110,8 @@ start_filter (Clip *clip, const AVFrame *first, GError **error)
   if (keep_orientation && FRAME_IS_INTERLACED (first))
     direction = DIRECTION_IDENTITY;
   clip->filtering = (FilterSettings){ clip->input->time_base, direction, keep_orientation,
-    .keep_size = TRUE, .allow_10_bits = choose_codec (clip) == AV_CODEC_ID_PRORES };
+    .keep_size = TRUE, .allow_10_bits = choose_codec (clip) == AV_CODEC_ID_PRORES,
+    .wraps = filter_wraps (clip->input->video) };
   clip->filter = filter_new (clip->context, effects, &clip->filtering, error);
   return clip->filter != NULL;
 }

@@ -67,8 +67,37 @@ update_metadata (Photo *photo, const PhotoKind *kind, const CfPicture *in, const
   metadata_update (metadata, change);
 }
 
+/* A property of Google's Photo Sphere, as an attribute or an element, or NULL. */
+static char *
+find_panorama_tag (GBytes *xmp, const char *name)
+{
+  g_autofree char *pattern = g_strdup_printf ("GPano:%s\\s*(?:=\\s*[\"']|>)\\s*(\\w+)", name);
+  g_autoptr (GRegex) regex = g_regex_new (pattern, G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+
+  return g_bytes_get_size (xmp) > 0 &&
+          g_regex_match_full (regex, g_bytes_get_data (xmp, NULL), (gssize) g_bytes_get_size (xmp),
+              0, 0, &match, NULL)
+      ? g_match_info_fetch (match, 1)
+      : NULL;
+}
+
+static gboolean
+goes_all_the_way_round (GBytes *xmp)
+{
+  g_autofree char *projection = xmp ? find_panorama_tag (xmp, "ProjectionType") : NULL;
+
+  if (g_strcmp0 (projection, "equirectangular") != 0 && g_strcmp0 (projection, "cylindrical") != 0)
+    return FALSE;
+
+  g_autofree char *full = find_panorama_tag (xmp, "FullPanoWidthPixels");
+  g_autofree char *shown = find_panorama_tag (xmp, "CroppedAreaImageWidthPixels");
+  return !full || !shown || g_str_equal (full, shown);
+}
+
 static Effects *
-open_effects (const EffectSettings *settings, int orientation, gboolean turns_back, GError **error)
+open_effects (const Photo *photo, const EffectSettings *settings, int orientation,
+    gboolean turns_back, GError **error)
 {
   static const Direction directions[] = { 0, DIRECTION_IDENTITY, DIRECTION_HORIZ, DIRECTION_180,
     DIRECTION_VERT, DIRECTION_UL_LR, DIRECTION_90R, DIRECTION_UR_LL, DIRECTION_90L };
@@ -78,6 +107,7 @@ open_effects (const EffectSettings *settings, int orientation, gboolean turns_ba
   /* No picture follows, so none is remembered. */
   settings_append (&dehaze, "smoothing", "0");
   still.dehaze = dehaze;
+  still.wraps = goes_all_the_way_round (photo->metadata.xmp);
   /* The codecs set the pace, so opening a GPU does not pay. */
   return effects_new (device_for_work (0), &still, directions[orientation], turns_back, error);
 }
@@ -101,7 +131,7 @@ photo_convert (Photo *photo, const PhotoKind *kind, const EffectSettings *settin
     in = photo->planes;
   describe_pixels (&photo->metadata, &in);
 
-  g_autoptr (Effects) effects = open_effects (settings, orientation, turns_back, error);
+  g_autoptr (Effects) effects = open_effects (photo, settings, orientation, turns_back, error);
 
   if (!effects)
     return NULL;

@@ -1,5 +1,8 @@
 #include "video/filter.h"
 
+#include <libavutil/spherical.h>
+#include <libavutil/stereo3d.h>
+
 #include <libavutil/imgutils.h>
 
 #include "failure.h"
@@ -38,15 +41,30 @@ filter_direction (const AVStream *stream, const AVFrame *frame)
                : (d < 0 ? DIRECTION_VERT : DIRECTION_IDENTITY);
 }
 
+gboolean
+filter_wraps (const AVStream *stream)
+{
+  const AVSphericalMapping *sphere = stream_get_side_data (stream, AV_PKT_DATA_SPHERICAL, NULL);
+  const AVStereo3D *stereo = stream_get_side_data (stream, AV_PKT_DATA_STEREO3D, NULL);
+
+  if (!sphere || (stereo && stereo->type == AV_STEREO3D_SIDEBYSIDE))
+    return FALSE;
+  return sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR ||
+      (sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE && sphere->bound_left == 0 &&
+          sphere->bound_right == 0);
+}
+
 Filter *
 filter_new (VideoContext *context, const EffectSettings *effects, const FilterSettings *settings,
     GError **error)
 {
   g_autoptr (Filter) filter = g_new (Filter, 1);
+  EffectSettings own = *effects;
 
+  own.wraps = settings->wraps;
   *filter =
       (Filter){ context, *settings, effect_settings_change_layout (effects) || settings->direction,
-        .effects = effects_new (video_context_device (context), effects, settings->direction,
+        .effects = effects_new (video_context_device (context), &own, settings->direction,
             settings->keep_orientation, error),
         converter_new (settings->time_base), .first_pts = AV_NOPTS_VALUE };
   return filter->effects ? g_steal_pointer (&filter) : NULL;

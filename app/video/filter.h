@@ -10,10 +10,14 @@ typedef struct {
   gboolean keep_orientation; /* otherwise results are upright */
   gboolean keep_size;        /* all results have the size, format and colour of the first */
   gboolean allow_10_bits;    /* deeper YUV need not become RGB to keep all its bits */
+  gboolean wraps;            /* from filter_wraps() */
 } FilterSettings;
 
 /* From the display matrix of the stream, which may be NULL, or else of the frame. */
 Direction filter_direction (const AVStream *stream, const AVFrame *frame);
+
+/* Whether the stream's tags say that it goes all the way round. */
+gboolean filter_wraps (const AVStream *stream);
 
 typedef struct Filter Filter;
 

@@ -144,6 +144,12 @@ class Traits(ClipBench):
             self.assertEqual(marks(result), {"Spherical Mapping", "Stereo 3D"})
         self.assertRegex(self.copy("a.mp4", "c.mp4", "--angle=5"), "cannot keep: .*Spherical")
 
+        def dehazed(*options):
+            self.dehaze("a.mp4", "--overwrite", "-o", "d.y4m", *options)
+            return (self.folder / "d.y4m").read_bytes()
+
+        self.assertTrue(dehazed() == dehazed("--set=wrap=true") != dehazed("--set=wrap=false"))
+
     def test_captions_in_hevc(self):
         caption = b"\0\0\1\x4e\1\4\x11\xb5\0\x31GA94\3\x42\xff\xfa\0\0\3\0\x94\x2c\xff\x80"
         video = self.ffmpeg(f"{FOG} -frames:v 3 {X265} -pix_fmt yuv420p -f hevc -")

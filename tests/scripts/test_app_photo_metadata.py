@@ -1,6 +1,7 @@
 """A photo keeps all that it holds beside its pixels, or a note names what it has lost."""
 
 import random
+import shutil
 import struct
 
 from photo_bench import PhotoBench, color_profile, jpeg_segment, png, png_chunks
@@ -25,6 +26,22 @@ PHONE_XMP = b"""http://ns.adobe.com/xap/1.0/\0<x:xmpmeta xmlns:x="adobe:ns:meta/
 
 
 class Metadata(PhotoBench):
+    def test_only_a_whole_panorama_wraps(self):
+        def dehazed(*options):
+            self.dehaze("landscape.png", "--overwrite", *options)
+            return self.pixels("landscape-dehazed.png")
+
+        if not shutil.which("exiftool"):
+            self.skipTest("there is no exiftool")
+        plain, wrapped = dehazed(), dehazed("--set=wrap=true")
+        self.assertNotEqual(plain, wrapped)
+        self.execute("exiftool", "-XMP-GPano:ProjectionType=equirectangular", "landscape.png")
+        self.assertTrue(dehazed() == wrapped and dehazed("--set=wrap=false") == plain)
+        for full, expected in [(WIDTH, wrapped), (2 * WIDTH, plain)]:
+            widths = [f"-XMP-GPano:CroppedAreaImageWidthPixels={WIDTH}", f"-XMP-GPano:FullPanoWidthPixels={full}"]
+            self.execute("exiftool", *widths, "landscape.png")
+            self.assertTrue(dehazed() == expected)
+
     def test_metadata_and_color_profile(self):
         names = ["a.jpg", "a.png", "a.tif", "a.webp"]
         self.make(dict.fromkeys(names, ""))
