@@ -145,8 +145,8 @@ class Traits(ClipBench):
         self.assertRegex(self.copy("a.mp4", "c.mp4", "--angle=5"), "cannot keep: .*Spherical")
 
         def dehazed(*options):
-            self.dehaze("a.mp4", "--overwrite", "-o", "d.y4m", *options)
-            return (self.folder / "d.y4m").read_bytes()
+            self.dehaze("a.mp4", "--overwrite", "-o", "d.mjpeg", *options)
+            return (self.folder / "d.mjpeg").read_bytes()
 
         self.assertTrue(dehazed() == dehazed("--set=wrap=true") != dehazed("--set=wrap=false"))
 
