@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define CF_INLINE static __host__ __device__ __forceinline__
-#else
+#elif defined(__OPTIMIZE__)
 #define CF_INLINE static inline __attribute__ ((always_inline))
+#else /* without constant folding, inlining every case takes gigabytes */
+#define CF_INLINE static inline
 #endif
 
 /* CF_VECTORISED compiles a function for AVX-512, AVX2 and the baseline; the loader picks one.
