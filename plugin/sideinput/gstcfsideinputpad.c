@@ -43,7 +43,9 @@ enqueue (GstPad *pad, GstObject *self, GstBuffer *buffer, GstClockTime time, Gst
 {
   GstCfSideInputPrivate *priv = gst_cf_side_lock (self);
   GstFlowReturn flow = side_flow (priv, pad);
-  gboolean is_unneeded = priv->pairing.main_has_ended && priv->seeks_under_way == 0;
+  /* A video that was stopped at its first frame would pass for a still picture. */
+  gboolean is_unneeded = priv->pairing.main_has_ended && priv->seeks_under_way == 0 &&
+      priv->pairing.side_kind == GST_CF_SIDE_VIDEO;
 
   priv->is_renegotiating &= pad != priv->pad;
   if (flow == GST_FLOW_OK && buffer && GST_VIDEO_INFO_WIDTH (&priv->info) == 0) {
