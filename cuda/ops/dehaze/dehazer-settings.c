@@ -32,7 +32,7 @@ const CfSetting cf_dehazer_settings[] = {
   CF_NUMBER (smoothing, "smoothing", "Smoothing",
       "Time constant of the estimates, in seconds; 0 takes each frame by itself", 0, 3600, 2),
   CF_NUMBER (denoise, "denoise", "Denoise",
-      "adaptive: takes out noise before the gain amplifies it; 0 is off, 2 is stronger", 0, 2, 1),
+      "adaptive: factor for how much noise is taken out before the gain; 0 is off", 0, 2, 1),
   CF_ROI (roi),
   CF_NUMBER (alarm_threshold, "alarm-threshold", "Alarm threshold",
       "The haze, from 0 to 1, at which a cudadehaze-alarm message is posted; 0 is off", 0, 1, 0),

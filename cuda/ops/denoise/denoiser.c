@@ -18,7 +18,7 @@ static const CfSetting table[] = {
       "0 leaves the picture alone, 1 takes out the noise, and more takes fine detail with it", 0, 2,
       1),
   CF_NUMBER (noise, "noise", "Noise",
-      "Standard deviation of the noise, in levels of 8 bits; 0 estimates it", 0, 64, 0),
+      "Standard deviation of the noise, in 8-bit pixel levels; 0 estimates it", 0, 64, 0),
   CF_BOOLEAN (temporal, "temporal", "Temporal",
       "Average over time where nothing moves; otherwise only over space", TRUE),
   { { 0 } },
