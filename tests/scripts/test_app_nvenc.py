@@ -138,7 +138,7 @@ class Nvdec(Drivers):
     def test_log_downloads_nothing(self):
         self.ffmpeg(f"{FOG} -t 2 {X264} a.mp4")
         self.assertEqual(self.crossings(self.dehaze(ON_GPU, "a.mp4", "--log=haze.csv")), (0, 0))
-        self.assertRegex((self.folder / "haze.csv").read_text(), r",a,0\.[1-9]")
+        self.assertRegex((self.folder / "haze.csv").read_text(), r",a\.mp4,0\.[1-9]")
 
     def test_short_clip_does_not_wait_for_the_gpu(self):
         self.ffmpeg(f"{FOG} -frames:v 2 {X264} a.mp4")

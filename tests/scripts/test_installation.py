@@ -162,7 +162,8 @@ class Installation(Workbench):
         if self.env.get("INSTALL_PACKAGES") == "no" or not shutil.which("/usr/bin/python3"):
             self.skipTest("the build's own tools come from the network")
         options = [f"--config-settings=setup-args={option}" for option in OPTIONS]
-        self.execute("/usr/bin/python3", "-m", "venv", "venv")
+        # Debian 12's pip passes on only the last of the options.
+        self.build("/usr/bin/python3", "-m", "venv", "--upgrade-deps", "venv")
         url = f"git+{SOURCE.as_uri()}"
         self.build("venv/bin/pip", "wheel", "--no-deps", "--no-cache-dir", *options, url)
         (wheel,) = self.folder.glob("cudafilters-*.whl")
