@@ -231,6 +231,8 @@ open_v4l2 (Connection *connection, const char *device, GError **error)
 
   if (!(state->v4l2 = v4l2_camera_open (device, error)))
     return FALSE;
+  /* GStreamer's first start scans its plugins, which is not the camera's delay. */
+  state->deadline = g_get_monotonic_time () + state->patience;
   while (!should_give_up (state)) {
     int result = v4l2_camera_describe (state->v4l2, video, error);
 
