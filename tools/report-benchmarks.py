@@ -28,12 +28,18 @@ TABLES = {
     },
     "On the GPU": {
         "`cudadehaze`, NV12": "cudadehaze, 4K NV12, on the device",
+        "`cudadenoise`, NV12": "cudadenoise, 4K NV12, on the device",
         "`cudarotate` by 30°, RGBA": "cudarotate 30° bilinear, 4K RGBA on the device",
         "`cudawarp`, lens correction, RGBA": "cudawarp lens correction, 4K RGBA on the device",
         "`cudablend`, RGBA": "cudablend kernels, 4K RGBA, per-pixel alpha",
         "`cudahistogram`, luma of NV12": "histogram luma, 4K NV12 noise, on the device",
         "`cudacolor`, NV12": "cudacolor, 4K NV12, on the device",
-        "`cudarangeimage`, a million points": "rangeimage, a 1M-point sweep to GRAY16_LE on the device",
+    },
+    "From Python": {
+        "`Dehazer`, 1080p RGB": "Python, Dehazer, 1080p RGB, PyTorch",
+        "`dehaze`, 1080p RGB": "Python, dehaze, 1080p RGB, PyTorch",
+        "`to_tensor`, 4K planar RGB": "Python, to_tensor, 4K planar RGB, PyTorch",
+        "`to_tensor`, 4K NV12, in batches of 16": "Python, to_tensor, 4K NV12, in batches of 16, PyTorch",
     },
     "Without a GPU": {
         "`cudadehaze`, NV12, two threads": "cudadehaze, 1080p NV12, CPU, two threads",
@@ -45,6 +51,22 @@ TABLES = {
         "14 streams from `nvh264dec`, a frame": "wall: 14 streams of nvh264dec ! cudadehaze",
         "64 live cameras, delay of 99% of frames": "wall: 64 live cameras, delay of 99% of frames",
     },
+}
+
+# For rows that have only a target or nothing beside them: a label, and the row that stands there.
+BESIDE = {
+    "cudadehaze, 4K NV12, on the device": ("in-place pass", "in-place pass, 4K NV12"),
+    "cudadenoise, 4K NV12, on the device": ("device copy", "device copy, 4K NV12"),
+    "cudawarp lens correction, 4K RGBA on the device": ("device copy", "device copy, 4K RGBA"),
+    "Python, Dehazer, 1080p RGB, PyTorch": ("its kernels", "cudadehaze, 1080p RGB, on the device"),
+    "Python, dehaze, 1080p RGB, PyTorch": ("`denoise=0`", "Python, dehaze, denoise=0, 1080p RGB, PyTorch"),
+    "Python, to_tensor, 4K NV12, in batches of 16, PyTorch": ("in-place pass", "in-place pass, 4K NV12"),
+    "cudadehaze, 1080p NV12, CPU, two threads": ("`method=dcp`", "dcp, 1080p NV12 on the CPU, two threads"),
+    "wall: 64 streams of cudadehaze, CUDAMemory": ("in-place pass", "in-place pass, 1080p NV12"),
+    "wall: 64 live cameras, delay of 99% of frames": (
+        "with nothing to do",
+        "wall: 64 live cameras, the same with nothing to do",
+    ),
 }
 
 RESULTS_HEAD = """# Other benchmark results
@@ -80,11 +102,16 @@ def table_line(*cells: str) -> str:
     return "| " + " | ".join(cells) + " |\n"
 
 
-def table(labelled: dict[str, Row]) -> str:
-    lines = (
-        table_line(label, row.time, "our target" if row.peer == "budget" else row.peer, row.peer_time)
-        for label, row in labelled.items()
-    )
+def take_line(rows: dict[str, Row], label: str, name: str) -> str:
+    row = rows.pop(name)
+    if name not in BESIDE:
+        return table_line(label, row.time, row.peer, row.peer_time)
+    peer, peer_name = BESIDE[name]
+    return table_line(label, row.time, peer, rows[peer_name].time)
+
+
+def take_table(rows: dict[str, Row], names: dict[str, str]) -> str:
+    lines = (take_line(rows, label, name) for label, name in names.items())
     return "| Case | µs | Beside | µs |\n|---|--:|---|--:|\n" + "".join(lines)
 
 
@@ -124,7 +151,7 @@ def main() -> None:
     try:
         picture = chart(rows)
         for heading, names in TABLES.items():
-            page = replace_table(page, heading, table({label: rows.pop(name) for label, name in names.items()}))
+            page = replace_table(page, heading, take_table(rows, names))
     except KeyError as row:
         sys.exit(f"The row {row} is missing: run all the benchmarks, on a GPU.")
     (ROOT / PAGE).write_text(page)
