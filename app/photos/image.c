@@ -112,6 +112,8 @@ gboolean
 image_load (Photo *photo, const char *loader, GError **error)
 {
   image_library_start ();
+  if (!vips_type_find ("VipsOperation", loader))
+    return fail (error, "This form of file needs a libvips with %s", loader);
 
   g_autoptr (Area) blob = VIPS_AREA (vips_blob_new (NULL, photo->file.data, photo->file.size));
   g_autoptr (GObject) source = G_OBJECT (vips_source_new_from_blob ((VipsBlob *) blob));
