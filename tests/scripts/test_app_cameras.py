@@ -81,6 +81,16 @@ class Cameras(CameraBench):
         self.assertRegex(self.interrupt(app), "decoded by (h264|NVDEC)")
         self.assert_dehazed(self.screen())
 
+    def test_a_slow_scan_of_plugins_is_not_a_silent_camera(self):
+        scanner = self.folder / "slow-scanner"
+        real = '"$(pkg-config --variable=pluginscannerdir gstreamer-1.0)/gst-plugin-scanner"'
+        scanner.write_text(f'#!/bin/sh\nsleep 3\nexec {real} "$@"\n')
+        scanner.chmod(0o755)
+        self.env |= {"GST_PLUGIN_SCANNER_1_0": str(scanner), "GST_REGISTRY": str(self.folder / "registry.bin")}
+        app = self.start(APP, CAMERA, "-o", "a.mkv", "--timeout=2")
+        self.wait_for(app, "frames/s")
+        self.assertNotIn("no video", self.interrupt(app))
+
     def test_closing_the_window_ends_it(self):
         self.env["CF_TEST_SCREEN"] = "identity error-after=3 ! fakesink"
         self.assertIn("no longer shown", self.dehaze(CAMERA, "--show"))

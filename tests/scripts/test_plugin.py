@@ -5,7 +5,9 @@ from pathlib import Path
 
 from workbench import BACKEND, HEIGHT, PLUGIN, STAND_INS, WIDTH, Workbench, footage, main
 
-ELEMENTS = [f"cuda{name}" for name in ["blend", "color", "dehaze", "denoise", "histogram", "rangeimage", "rotate", "warp"]]
+ELEMENTS = [
+    f"cuda{name}" for name in ["blend", "color", "dehaze", "denoise", "histogram", "rangeimage", "rotate", "warp"]
+]
 STOCK_PROPERTIES = {"name", "parent", "qos"}
 UNITS = r"(?i)pixel|second|degree|metre|threads|number|factor|multipl|share|fraction|unit|0xAARRGGBB|\b0\b.* \b1\b"
 
