@@ -8,6 +8,7 @@ python_package = [python_installation.extension_module('_native', '../native.cpp
   gnu_symbol_visibility: 'hidden',
   override_options: ['cpp_std=c++17', 'optimization=1'],
   install: not get_option('plugin'),
+  install_tag: 'python-runtime',
   subdir: 'cudafilters',
 )]
 

@@ -25,5 +25,5 @@ hazy_landscape = executable('hazy-landscape',
 )
 
 if have_app
-  alias_target('demo', hazy_landscape, app)
+  alias_target('demo', hazy_landscape, app, plugin, cudafilters_lib)
 endif
