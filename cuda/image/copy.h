@@ -23,9 +23,9 @@ typedef struct {
   gboolean owns_padding; /* the bytes between the rows of `to` may be overwritten */
 } CfFrameCopy;
 
-void cf_frame_copy_on_host (const CfFrameCopy *copy, CfWorkers *workers);
+void cf_frame_copy_on_host (const CfFrameCopy *frames, CfWorkers *workers);
 /* Adds the bytes to @moved, unless that is NULL. */
 gboolean cf_frame_copy_queue (
-    const CfFrameCopy *copy, CfDevice *device, CfStream *stream, gsize *moved, GError **error);
+    const CfFrameCopy *frames, CfDevice *device, CfStream *stream, gsize *moved, GError **error);
 
 G_END_DECLS

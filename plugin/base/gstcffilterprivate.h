@@ -31,7 +31,7 @@ typedef struct {
 } GstCfFilterPrivate;
 
 GstCfFilterPrivate *gst_cf_filter_get_private (gpointer filter);
-CfAdds gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *settings);
+CfAdds gst_cf_filter_get_adds (gpointer filter, const GstCfAnySettings *all);
 
 /* These call the engine's filter. */
 GstFlowReturn gst_cf_filter_plan (GstCfFilter *filter, CfWork *work);

@@ -100,7 +100,8 @@ def test_the_detector_maps_boxes_back_through_changes_of_size(tmp_path):
     for width, height in [(1280, 720), (318, 482)]:
         clip += launch(
             f"videotestsrc pattern=red num-buffers=3 ! video/x-raw,width=100,height=60 ! videobox left=-150 top=-100"
-            f" right={250 - width} bottom={160 - height} ! video/x-raw,format=I420,colorimetry=1:4:0:0 ! jpegenc ! multipartmux"
+            f" right={250 - width} bottom={160 - height} ! video/x-raw,format=I420,colorimetry=1:4:0:0"
+            " ! jpegenc ! multipartmux"
         )
     (tmp_path / "car.mjpeg").write_bytes(clip)
     sample = Path(__file__).parents[2] / "samples/detector.py"

@@ -64,9 +64,9 @@ class Nvenc(Drivers):
             "ntsc.mkv": "-r 30000/1001",
             "uneven.mov": "-vf settb=1/1000,setpts=N*N*7+N*20 -enc_time_base 1:1000 -vsync vfr",
         }
-        self.ffmpeg(FOG + "".join(f" {options} -frames:v 14 {X264} {name}" for name, options in clips.items()))
-        for name in clips:
+        for name, options in clips.items():
             with self.subTest(name):
+                self.ffmpeg(f"{FOG} {options} -frames:v 14 {X264} {name}")
                 self.encode(name, "-o", f"out-{name}")
                 times = self.times(f"out-{name}")
                 self.assertNotEqual(times, sorted(times), "there are no B-frames")
