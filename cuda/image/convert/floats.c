@@ -6,7 +6,6 @@
 #define HALO 16
 #define SPAN (CF_STRIP_WIDTH - 2 * HALO)
 #define ROWS_PER_TASK 32
-#define DITHER_PERIOD 8
 
 /* With room to repeat the samples at both ends. */
 typedef struct {
@@ -27,7 +26,7 @@ typedef struct {
   Row chroma[3]; /* as in the source */
   Row pixels[3]; /* converted */
   Lane blended[4], shared[3];
-  float dither[DITHER_PERIOD][DITHER_PERIOD];
+  float dither[CF_DITHER_PERIOD][CF_DITHER_PERIOD];
 } Span;
 
 static void
@@ -133,8 +132,8 @@ divide_by_first (Lane lane[3], int count)
 CF_VECTORISED static void
 add_dither (float *restrict samples, const float *restrict dither, int count)
 {
-  for (int i = 0; i < count; i += DITHER_PERIOD) {
-    for (int j = 0; j < DITHER_PERIOD; j++)
+  for (int i = 0; i < count; i += CF_DITHER_PERIOD) {
+    for (int j = 0; j < CF_DITHER_PERIOD; j++)
       samples[i + j] += dither[j];
   }
 }
@@ -243,7 +242,7 @@ store_plane (const Span *span, int plane, int y, float *const lanes[4])
 
   for (int c = 0; span->pass->dithers && c < MIN (to->n_components, 3); c++) {
     if (to->component[c].plane == plane)
-      add_dither (lanes[c], span->dither[y % DITHER_PERIOD],
+      add_dither (lanes[c], span->dither[y % CF_DITHER_PERIOD],
           cf_shift_up (span->columns, c ? to->x_shift : 0));
   }
   cf_row_store (&span->pass->dst, plane, span->x, y, span->columns, lanes);
@@ -279,9 +278,9 @@ convert_bands (const void *data, int begin, int end, int worker)
   int halo = pass->src.format.x_shift || pass->dst.format.x_shift ? HALO : 0;
   Span span = { pass };
 
-  for (int i = 0; i < DITHER_PERIOD * DITHER_PERIOD; i++)
-    span.dither[i / DITHER_PERIOD][i % DITHER_PERIOD] =
-        cf_dither (i % DITHER_PERIOD, i / DITHER_PERIOD);
+  for (int i = 0; i < CF_DITHER_PERIOD * CF_DITHER_PERIOD; i++)
+    span.dither[i / CF_DITHER_PERIOD][i % CF_DITHER_PERIOD] =
+        cf_dither (i % CF_DITHER_PERIOD, i / CF_DITHER_PERIOD);
   for (span.x = 0; span.x < pass->src.width; span.x += SPAN) {
     span.columns = MIN (SPAN, pass->src.width - span.x);
     span.left = MAX (span.x - halo, 0);

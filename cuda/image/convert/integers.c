@@ -8,7 +8,6 @@
 #define HALO 32
 #define SPAN (CF_LANE_LENGTH - 2 * HALO)
 #define PIXELS_PER_TASK 262144
-#define DITHER_PERIOD 8
 
 /* For a lane, and the samples that repeat at its ends. */
 typedef struct {
@@ -30,7 +29,7 @@ typedef struct {
   Rows mapped;
   bool is_unpacked_to_dst[4]; /* straight to its plane there */
   Buffer line[3], filtered[3], result[4], spare;
-  float dither[DITHER_PERIOD + 1][CF_DITHER_LENGTH]; /* the last row is zeros */
+  float dither[CF_DITHER_PERIOD + 1][CF_DITHER_LENGTH]; /* the last row is zeros */
 } Span;
 
 /* Row @y of component @c, from the span's left on. */
@@ -242,7 +241,7 @@ make_component (Span *span, const Recipe *recipe, int c, int y, CfLane out)
     cf_lanes_mix (out.data, in, n_lanes, recipe->factors, count);
   else
     cf_lanes_rescale (out, in[0], recipe->factors[0], recipe->factors[3],
-        span->dither[pass->dithers && c < 3 ? y % DITHER_PERIOD : DITHER_PERIOD], count);
+        span->dither[pass->dithers && c < 3 ? y % CF_DITHER_PERIOD : CF_DITHER_PERIOD], count);
   return out.data;
 }
 
@@ -304,8 +303,8 @@ convert_bands (const void *data, int begin, int end, int worker)
   Recipe recipes[4];
 
   span->pass = pass;
-  memset (span->dither[DITHER_PERIOD], 0, sizeof span->dither[0]);
-  for (int y = 0; pass->dithers && y < DITHER_PERIOD; y++) {
+  memset (span->dither[CF_DITHER_PERIOD], 0, sizeof span->dither[0]);
+  for (int y = 0; pass->dithers && y < CF_DITHER_PERIOD; y++) {
     for (int x = 0; x < CF_DITHER_LENGTH; x++)
       span->dither[y][x] = cf_dither (x, y);
   }

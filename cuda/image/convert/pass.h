@@ -81,6 +81,8 @@ cf_chroma_lean (CfSampleGrid grid, int parity)
   return (parity ? 1 - grid.offset : grid.offset) / 2;
 }
 
+#define CF_DITHER_PERIOD 8
+
 /* Bayer's ordered dither, within half a level either way. It depends on the place alone, so still
  * pictures stay still. */
 CF_INLINE float
