@@ -27,7 +27,7 @@ TABLES = {
         **JOBS,
     },
     "On the GPU": {
-        "`cudadehaze`, NV12": "cudadehaze, 4K NV12, on the device",
+        "`cudadehaze denoise=0`, NV12": "cudadehaze, 4K NV12, on the device",
         "`cudadenoise`, NV12": "cudadenoise, 4K NV12, on the device",
         "`cudarotate` by 30°, RGBA": "cudarotate 30° bilinear, 4K RGBA on the device",
         "`cudawarp`, lens correction, RGBA": "cudawarp lens correction, 4K RGBA on the device",
@@ -42,7 +42,7 @@ TABLES = {
         "`to_tensor`, 4K NV12, in batches of 16": "Python, to_tensor, 4K NV12, in batches of 16, PyTorch",
     },
     "Without a GPU": {
-        "`cudadehaze`, NV12, two threads": "cudadehaze, 1080p NV12, CPU, two threads",
+        "`cudadehaze denoise=0`, NV12, two threads": "cudadehaze, 1080p NV12, CPU, two threads",
         "NV12 to BGRx, one thread": "convert, 1080p NV12 to BGRx, CPU, one thread",
     },
     "Many cameras": {
