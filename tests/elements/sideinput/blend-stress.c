@@ -46,7 +46,7 @@ typedef struct {
   GstState state;
   gint is_stopping;
   GstPad *pad;
-  gint unfreed; /* cudablend, and the buffers that have entered it */
+  gint unfreed; /* cudablend, the buffers that have entered it, and messages being handled */
 } Round;
 
 static void
@@ -85,16 +85,19 @@ is_to_be_expected (Round *round, GstMessage *message)
       !g_str_equal (GST_MESSAGE_SRC_NAME (message), "main");
 }
 
-/* The pipeline must not hear of such errors, or it would give up a state change. */
+/* The pipeline must not hear of such errors, or it would give up a state change. GstBin's own
+ * thread calls this too, and is never joined, so the round waits for each call to end. */
 static GstBusSyncReply
-drop_expected_errors (GstBus *child_bus, GstMessage *message, gpointer round)
+drop_expected_errors (GstBus *child_bus, GstMessage *message, gpointer data)
 {
-  GstBin *pipeline = GST_BIN (((Round *) round)->pipeline);
+  Round *round = data;
 
+  g_atomic_int_inc (&round->unfreed);
   if (is_to_be_expected (round, message))
     gst_message_unref (message);
   else
-    GST_BIN_GET_CLASS (pipeline)->handle_message (pipeline, message);
+    GST_BIN_GET_CLASS (round->pipeline)->handle_message (GST_BIN (round->pipeline), message);
+  count_freed (round, NULL);
   return GST_BUS_DROP;
 }
 
