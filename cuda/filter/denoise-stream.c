@@ -16,13 +16,13 @@ cf_denoise_stream_run (CfDenoiseStream *stream, CfWork *work, guint slot, CfDeno
 
 gboolean
 cf_denoise_stream_correct (CfDenoiseStream *stream, CfWork *work, guint slot, const CfFrame *src,
-    double strength, CfFrame *correction)
+    double strength, const bool *is_unused, CfFrame *correction)
 {
   *correction = *src;
   if (!cf_work_scratch_frame (work, slot + 1, correction))
     return FALSE;
 
-  CfDenoiseJob job = { *src, *correction, .writes_correction = true, .strength = (float) strength,
-    .temporal = !stream->is_photo };
+  CfDenoiseJob job = { *src, *correction, .writes_correction = true, .is_unused = is_unused,
+    .strength = (float) strength, .temporal = !stream->is_photo };
   return cf_denoise_stream_run (stream, work, slot, &job);
 }

@@ -18,8 +18,8 @@ gboolean cf_denoise_stream_run (
     CfDenoiseStream *stream, CfWork *work, guint slot, CfDenoiseJob *job);
 
 /* Gives the @correction (image/denoise/correction.h) of @src, with the noise estimated. It uses the
- * scratch memory @slot and the one after it. */
+ * scratch memory @slot and the one after it. @is_unused is the job's. */
 gboolean cf_denoise_stream_correct (CfDenoiseStream *stream, CfWork *work, guint slot,
-    const CfFrame *src, double strength, CfFrame *correction);
+    const CfFrame *src, double strength, const bool *is_unused, CfFrame *correction);
 
 G_END_DECLS

@@ -150,18 +150,19 @@ fill_with_middle (const CfFrame *frame)
 }
 
 static void
-run_pass (const CfDenoisePass *pass, CfWorkers *workers)
+run_pass (const CfDenoisePass *pass, bool is_unused, CfWorkers *workers)
 {
   int channels = cf_channel_count (&pass->src.format);
 
-  if (cf_denoise_tuning (pass, false, 0).amount > 0 ||
-      (channels > 1 && cf_denoise_tuning (pass, true, 0).amount > 0)) {
+  if (!is_unused &&
+      (cf_denoise_tuning (pass, false, 0).amount > 0 ||
+          (channels > 1 && cf_denoise_tuning (pass, true, 0).amount > 0))) {
     cf_denoise_filter_cpu (pass, workers);
     return;
   }
   for (const CfDenoiseChannel *c = pass->channel; c < pass->channel + channels; c++)
     memset (c->after.tiles, 0, (gsize) c->columns * c->rows / 64 * sizeof (CfDenoiseTile));
-  if (pass->only_tiles)
+  if (pass->only_tiles || is_unused)
     return;
   if (pass->kept > 0)
     cf_frame_copy_on_host (&(CfFrameCopy){ pass->dst, pass->src, CF_REGION_ALL }, workers);
@@ -170,15 +171,16 @@ run_pass (const CfDenoisePass *pass, CfWorkers *workers)
 }
 
 static void
-run_cpu (const void *job, CfWorkers *workers)
+run_cpu (const void *data, CfWorkers *workers)
 {
+  const CfDenoiseJob *job = data;
   CfDenoisePlan plans[2];
   int count = cf_denoise_plan (job, plans);
 
   for (int i = 0; i < count; i++) {
     cf_noise_estimate_cpu (&plans[i].estimate);
     for (int p = 0; p < plans[i].n_passes; p++)
-      run_pass (&plans[i].pass[p], workers);
+      run_pass (&plans[i].pass[p], job->is_unused && *job->is_unused, workers);
   }
 }
 

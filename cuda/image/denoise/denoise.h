@@ -13,6 +13,9 @@ typedef struct {
   /* To dst, as correction.h defines it, in place of the result. On a GPU the job then starts beside
    * the kernel before it, which must not write src. */
   bool writes_correction;
+  /* Unless NULL, a flag in device memory that says that nothing will read dst. Only the CPU spares
+   * itself the work, since on a GPU the flag is not ready in time. */
+  const bool *is_unused;
   float strength; /* above 0 */
   float noise;    /* in levels of 8 bits; 0 estimates it */
   bool temporal;  /* without it, the state has no history but the tiles */

@@ -10,8 +10,8 @@
  *    window varies by much more than the noise which step 1 has left.
  *
  * A channel is padded to whole tiles by repeating its last row and column. Cells and windows
- * beyond that add nothing. While there is nothing to take out, a backend may let the means grow
- * stale, which step 1 then finds; it leaves the tiles empty. */
+ * beyond that add nothing. While there is nothing to take out, or no use for the result, a
+ * backend may let the means grow stale, which step 1 then finds; it leaves the tiles empty. */
 #pragma once
 
 #include "image/denoise/denoise.h"

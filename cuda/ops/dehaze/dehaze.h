@@ -93,6 +93,8 @@ extern const CfDehazeMethodInfo cf_dehaze_methods[]; /* by CfDehazeMethod */
 extern const CfOperation cf_adaptive_operation, cf_dcp_operation;
 gsize cf_adaptive_scratch_size (const CfDehazeJob *job);
 gsize cf_dcp_scratch_size (const CfDehazeJob *job);
+/* Where in device memory the estimate says that the recovery will change no pixel. */
+const bool *cf_adaptive_idle_flag (const CfDehazeJob *job);
 
 /* The recovery from a ready map: applies the strength, the least transmission and the view. @map
  * is a gray frame of any size and depth, in which white is 1. It holds t or, for that view, the

@@ -183,7 +183,8 @@ process (void *state, CfWork *work)
     job.part = CF_DEHAZE_ESTIMATE;
     if (!cf_work_run (work, method->operation, &job) ||
         !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
-            ((const CfDehazerSettings *) work->settings)->denoise, &job.correction))
+            ((const CfDehazerSettings *) work->settings)->denoise, cf_adaptive_idle_flag (&job),
+            &job.correction))
       return FALSE;
     job.part = CF_DEHAZE_RECOVER;
   }

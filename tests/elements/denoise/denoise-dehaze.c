@@ -101,6 +101,49 @@ GST_START_TEST (a_clear_picture_keeps_its_noise)
 }
 GST_END_TEST
 
+/* The left third is clear, and the rest foggy. While the region is the clear part nothing is to
+ * change, and the CPU leaves the denoiser out. The fog is @shade darker until then. */
+static Picture *
+play_with_an_idle_spell (FogArea patch, double shade)
+{
+  g_autoptr (Picture) town = new_town (GST_VIDEO_FORMAT_GRAY8, FOG_SCENE.density);
+  g_autoptr (Picture) clear = new_town (GST_VIDEO_FORMAT_GRAY8, 0);
+  g_autoptr (GstHarness) harness = cf_test_harness ("cudadehaze");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+  Picture *output = NULL;
+
+  FOG_FOR_PIXELS (town, ((FogArea){ 0, 0, 0.33, 1 }))
+  {
+    PICTURE_AT (town, 0, x, y) = PICTURE_AT (clear, 0, x, y);
+  }
+  for (int i = 0; i < 48; i++) {
+    g_autoptr (Picture) input = picture_add_noise (town, NOISE, rand);
+    gboolean is_idle = i >= 32 && i < 40;
+
+    FOG_FOR_PIXELS (input, patch)
+    {
+      PICTURE_AT (input, 0, x, y) -= i < 32 ? shade : 0;
+    }
+    g_object_set (harness->element, "roi-x", is_idle ? 0 : 96, "roi-width", is_idle ? 80 : 0, NULL);
+    g_clear_pointer (&output, picture_free);
+    output = cf_test_filter (harness, input, CF_TEST_LAYOUT_DEFAULT);
+    if (is_idle)
+      picture_assert_close (output, input, 0);
+  }
+  return output;
+}
+
+/* A shade of one level is lost in the noise, and the gain would make three of it. */
+GST_START_TEST (an_idle_spell_leaves_no_ghost)
+{
+  const FogArea patch = { 0.5, 0.42, 0.8, 0.52 };
+  g_autoptr (Picture) shaded = play_with_an_idle_spell (patch, 1);
+  g_autoptr (Picture) plain = play_with_an_idle_spell (patch, 0);
+
+  fog_assert_between (fog_mean (plain, patch) - fog_mean (shaded, patch), -0.5, 0.5);
+}
+GST_END_TEST
+
 static Suite *
 denoise_dehaze_suite (void)
 {
@@ -111,6 +154,7 @@ denoise_dehaze_suite (void)
   tcase_add_loop_test (cases, a_photo_gets_the_spatial_part, 0, 2);
   tcase_add_loop_test (cases, noiseless_fog_is_as_without_it, 0, G_N_ELEMENTS (formats));
   tcase_add_test (cases, a_clear_picture_keeps_its_noise);
+  tcase_add_test (cases, an_idle_spell_leaves_no_ghost);
   return suite;
 }
 

@@ -32,6 +32,12 @@ describe_samples (const CfFormat *format, CfMatrix to_rgb, CfMatrix from_rgb)
   return samples;
 }
 
+static CfScratch *
+find_scratch (const CfDehazeJob *job)
+{
+  return (CfScratch *) (job->scratch + -(guintptr) job->scratch % _Alignof(CfScratch));
+}
+
 CfAdaptive
 cf_adaptive_plan (const CfDehazeJob *job)
 {
@@ -44,7 +50,7 @@ cf_adaptive_plan (const CfDehazeJob *job)
     cf_dehaze_given_airlight (settings, 2) };
   CfAdaptive adaptive = {
     .job = *job,
-    .scratch = (CfScratch *) (job->scratch + -(guintptr) job->scratch % _Alignof(CfScratch)),
+    .scratch = find_scratch (job),
     .draws = job->dst.width > 0 && !cf_dehaze_map_is_given (job),
     .pace = settings->smoothing > 0 ? 1 - expf (-job->elapsed / settings->smoothing) : 1,
     .settling = expf (-job->elapsed / CF_SETTLING),
@@ -76,6 +82,12 @@ cf_adaptive_scratch_size (const CfDehazeJob *job)
 {
   return _Alignof(CfScratch) + sizeof (CfScratch) +
       2 * sizeof (float) * cf_tensor_offset (CF_LAYERS);
+}
+
+const bool *
+cf_adaptive_idle_flag (const CfDehazeJob *job)
+{
+  return &find_scratch (job)->tone.is_idle;
 }
 
 CfFrame
