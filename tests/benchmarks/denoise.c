@@ -1,8 +1,7 @@
-/* The denoiser does the same work whatever a frame shows. denoise-peers.py times it on the CPU. */
+/* cudadenoise on a GPU. denoise-peers.py times it on the CPU, and library.c inside the dehazer. */
 #include "image/denoise/denoise.h"
 
 #include "benchmarks/support/bench.h"
-#include "support/subjects.h"
 
 typedef struct {
   CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
@@ -68,31 +67,6 @@ report_cuda_memory (const gchar *name, GstVideoInfo info)
         BENCH_LIMIT_DEVICE_COPY, info.size, 0);
 }
 
-static double
-time_dehazer (const GstVideoInfo *info, GstBuffer *content, int denoise)
-{
-  GstElement *pipeline =
-      bench_parse ("benchsrc name=in ! %s ! cudadehaze backend=cuda denoise=%d ! benchsink",
-          bench_caps (info, TRUE), denoise);
-
-  bench_set_content (pipeline, "in", content);
-  return bench_time_pipeline (pipeline);
-}
-
-static void
-report_dehazer (const gchar *name, GstVideoInfo info)
-{
-  if (!bench_wants (name) || !bench_has_gpu () || !bench_has_cuda_memory ())
-    return;
-
-  g_autoptr (Picture) scene = cf_subject_scene (&info, 0);
-  g_autoptr (GstBuffer) content = gst_buffer_new_allocate (NULL, info.size, NULL);
-
-  picture_write (scene, content);
-  bench_report (name, time_dehazer (&info, content, 1), "denoise=0 + 25 µs",
-      time_dehazer (&info, content, 0) + 25, 1);
-}
-
 int
 main (int argc, char **argv)
 {
@@ -106,7 +80,6 @@ main (int argc, char **argv)
 
   report_kernels (GST_VIDEO_FORMAT_NV12, 1080, 0);
   report_kernels (GST_VIDEO_FORMAT_NV12, 2160, 35);
-  report_dehazer ("cudadehaze with denoise on CUDAMemory, 4K NV12", uhd);
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++)
     report_kernels (formats[i], 2160, 0);
   report_cuda_memory ("cudadenoise on CUDAMemory, 4K NV12", uhd);

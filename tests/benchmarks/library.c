@@ -7,6 +7,7 @@
 #define CALLS 200
 #define CALLS_ON_CPU 10
 #define ROUNDS 7
+#define NOISE 5 /* the most that a camera adds to a sample, either way */
 
 typedef enum {
   ON_DEVICE,
@@ -15,6 +16,9 @@ typedef enum {
   ON_CPU
 } Place;
 
+static const char *const places[] = { "on the device", "pinned memory", "pageable memory",
+  "CPU, one thread" };
+
 static void
 require (gboolean succeeded)
 {
@@ -22,8 +26,23 @@ require (gboolean succeeded)
     g_error ("%s", cf_error_message ());
 }
 
+static GstBuffer *
+new_town (const GstVideoInfo *info, double density)
+{
+  FogScene scene = FOG_SCENE;
+
+  scene.density = density;
+
+  g_autoptr (Picture) town = fog_picture (info, scene);
+  GstBuffer *buffer = gst_buffer_new_allocate (NULL, info->size, NULL);
+
+  picture_write (town, buffer);
+  return buffer;
+}
+
+/* With @noise, each of BENCH_FRAMES sources has its own. The last picture is the result. */
 static double
-time_calls (const GstVideoInfo *info, GstBuffer *content, Place place)
+time_calls (const GstVideoInfo *info, GstBuffer *content, Place place, int noise, double denoise)
 {
   CfContext *context = cf_context_open (
       (const char *[]){ place == ON_CPU ? "backend=cpu" : "backend=cuda", "n-threads=1", NULL },
@@ -33,14 +52,21 @@ time_calls (const GstVideoInfo *info, GstBuffer *content, Place place)
   g_autofree guint8 *fog = g_malloc (info->size);
   CfPicture given = { CF_FORMAT_NV12, info->width, info->height, { fog, fog + info->offset[1] },
     { info->stride[0], info->stride[1] } };
-  CfPicture pictures[2] = { given, given };
+  CfPicture pictures[BENCH_FRAMES + 1];
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+  int sources = noise ? BENCH_FRAMES : 1;
   int calls = place == ON_CPU ? CALLS_ON_CPU : place == ON_DEVICE ? CALLS : CALLS / 10;
   double times[ROUNDS], haze;
   void *stream = cf_stream_open (context);
 
   require (filter && copier && stream);
-  gst_buffer_extract (content, 0, fog, info->size);
-  for (int i = 0; i < 2; i++) {
+  require (cf_filter_set_numbers (filter, "denoise", &denoise, 1) == CF_OK);
+  for (int i = 0; i <= sources; i++) {
+    gst_buffer_extract (content, 0, fog, info->size);
+    for (gsize n = 0; noise && n < info->size; n++)
+      fog[n] += g_rand_int_range (rand, -noise, noise + 1);
+    pictures[i] = given;
+
     size_t size = cf_picture_lay_out (&pictures[i], NULL);
 
     cf_picture_lay_out (&pictures[i],
@@ -53,14 +79,15 @@ time_calls (const GstVideoInfo *info, GstBuffer *content, Place place)
     gint64 start = g_get_monotonic_time ();
 
     for (int i = 0; i < calls; i++)
-      require (cf_filter_process (filter, &pictures[0], &pictures[1], CF_NO_TIME) == CF_OK);
+      require (cf_filter_process (filter, &pictures[(round * calls + i) % sources],
+                   &pictures[sources], CF_NO_TIME) == CF_OK);
     require (cf_filter_get (filter, "haze", &haze, 1) == 1);
     times[round] = (double) (g_get_monotonic_time () - start) / calls;
   }
 
   cf_filter_close (filter);
   cf_filter_close (copier);
-  for (int i = 0; i < 2; i++) {
+  for (int i = 0; i <= sources; i++) {
     if (place == PAGEABLE)
       g_free (pictures[i].data[0]);
     else
@@ -83,20 +110,34 @@ time_element (const GstVideoInfo *info, GstBuffer *content, Place place)
   return bench_time_pipeline (pipeline);
 }
 
+/* The defaults on video as a camera gives it. Without noise, the denoiser has nothing to do. */
+static void
+report_noisy_camera (int height, Place place, gboolean is_foggy)
+{
+  GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, height / 9 * 16, height);
+  g_autofree gchar *name = g_strdup_printf (
+      "a noisy camera in %s, %dp NV12, %s", is_foggy ? "fog" : "clear air", height, places[place]);
+
+  if (!bench_wants (name) || (place != ON_CPU && !bench_has_gpu ()))
+    return;
+
+  g_autoptr (GstBuffer) content = new_town (&info, is_foggy ? FOG_SCENE.density : 0);
+  double without = time_calls (&info, content, place, NOISE, 0);
+
+  bench_report (name, time_calls (&info, content, place, NOISE, 1), "denoise=0", without,
+      place == ON_CPU ? 1.5 : 1 + 25 / without);
+}
+
 int
 main (int argc, char **argv)
 {
-  static const char *const places[] = { "on the device", "pinned memory", "pageable memory",
-    "CPU, one thread" };
   static const int heights[] = { 240, 1080, 2160 };
 
   bench_init (argc, argv);
   for (gsize i = 0; i < G_N_ELEMENTS (heights); i++) {
     GstVideoInfo info = cf_test_info (GST_VIDEO_FORMAT_NV12, heights[i] / 9 * 16, heights[i]);
-    g_autoptr (Picture) fog = fog_picture (&info, FOG_SCENE);
-    g_autoptr (GstBuffer) content = gst_buffer_new_allocate (NULL, info.size, NULL);
+    g_autoptr (GstBuffer) content = new_town (&info, FOG_SCENE.density);
 
-    picture_write (fog, content);
     for (Place place = 0; place <= ON_CPU; place++) {
       g_autofree gchar *name =
           g_strdup_printf ("cf_filter_process, dehaze, %dp NV12, %s", info.height, places[place]);
@@ -104,7 +145,7 @@ main (int argc, char **argv)
       if (!bench_wants (name) || (place != ON_CPU && !bench_has_gpu ()))
         continue;
 
-      double time = time_calls (&info, content, place);
+      double time = time_calls (&info, content, place, 0, 1);
       if (place == PINNED || place == PAGEABLE)
         bench_report_limit (
             name, time, place == PINNED ? BENCH_LIMIT_SERIAL : BENCH_LIMIT_PAGEABLE, info.size, 0);
@@ -113,6 +154,11 @@ main (int argc, char **argv)
       else
         bench_report (name, time, NULL, 0, 0);
     }
+  }
+  for (int is_foggy = 0; is_foggy < 2; is_foggy++) {
+    report_noisy_camera (1080, ON_DEVICE, is_foggy);
+    report_noisy_camera (2160, ON_DEVICE, is_foggy);
+    report_noisy_camera (1080, ON_CPU, is_foggy);
   }
   return 0;
 }
