@@ -16,7 +16,7 @@ struct Broadcast {
   VideoContext *context;
   const Options *options;
   Status *status;
-  enum AVCodecID codec;
+  const Container *container;
   Output **outputs; /* up to a NULL */
   gint64 keyframe_period;
 
@@ -30,14 +30,14 @@ struct Broadcast {
 };
 
 Broadcast *
-broadcast_new (VideoContext *context, const Options *options, Status *status, enum AVCodecID codec,
-    Output **outputs)
+broadcast_new (VideoContext *context, const Options *options, Status *status,
+    const Container *container, Output **outputs)
 {
   Broadcast *broadcast = g_new (Broadcast, 1);
   /* A segment is a whole number of groups. */
   gint64 groups = (options->segment_seconds - 1) / KEYFRAME_SECONDS + 1;
 
-  *broadcast = (Broadcast){ context, options, status, codec, outputs,
+  *broadcast = (Broadcast){ context, options, status, container, outputs,
     options->segment_seconds * G_TIME_SPAN_SECOND / groups };
   return broadcast;
 }
@@ -172,8 +172,9 @@ start_stream (Broadcast *broadcast, const AVFrame *frame, GError **error)
   broadcast->height = frame->height;
   broadcast->next_keyframe = frame->pts;
 
-  EncoderSettings settings = { broadcast->codec, AV_TIME_BASE_Q, broadcast->frame_rate,
-    broadcast->options->quality, .wants_global_header = TRUE, .is_live = TRUE,
+  EncoderSettings settings = { broadcast->container->codec, AV_TIME_BASE_Q, broadcast->frame_rate,
+    broadcast->options->quality,
+    .wants_global_header = container_has_global_header (broadcast->container), .is_live = TRUE,
     .max_bit_rate = broadcast->ceiling, .threads = count_threads () };
 
   if (!(broadcast->encoder = encoder_new (broadcast->context, &settings, frame, error)))

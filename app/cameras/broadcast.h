@@ -3,13 +3,15 @@
 
 #include "cameras/output.h"
 #include "options.h"
+#include "video/container.h"
 #include "video/context.h"
 
 typedef struct Broadcast Broadcast;
 
-/* Takes over the outputs and their array, which ends in NULL. */
+/* Takes over the outputs and their array, which ends in NULL. They get video that suits
+ * @container. */
 Broadcast *broadcast_new (VideoContext *context, const Options *options, Status *status,
-    enum AVCodecID codec, Output **outputs);
+    const Container *container, Output **outputs);
 void broadcast_free (Broadcast *broadcast);
 
 /* Each connection begins and ends. The camera's audio is NULL if it has none. */

@@ -66,8 +66,8 @@ feed_new (const Options *options, Status *status, const gint *cancel, GError **e
   if (options->record)
     *next++ = recorder_new (options, status);
   if (next > outputs) {
-    feed->broadcast = broadcast_new (
-        feed->context, options, status, AV_CODEC_ID_H264, g_memdup2 (outputs, sizeof outputs));
+    feed->broadcast = broadcast_new (feed->context, options, status,
+        container_from_name ("segment.mkv"), g_memdup2 (outputs, sizeof outputs));
   }
   show_to_others (status, feed);
   return g_steal_pointer (&feed);
@@ -75,7 +75,7 @@ feed_new (const Options *options, Status *status, const gint *cancel, GError **e
 
 Feed *
 feed_new_for_file (
-    const FileJob *job, Status *status, enum AVCodecID codec, Output *file, GError **error)
+    const FileJob *job, Status *status, const Container *container, Output *file, GError **error)
 {
   Feed *feed = allocate (job->options, status, error);
   Output *outputs[] = { file, NULL };
@@ -86,7 +86,7 @@ feed_new_for_file (
   }
   feed->job = job;
   feed->broadcast = broadcast_new (
-      feed->context, job->options, status, codec, g_memdup2 (outputs, sizeof outputs));
+      feed->context, job->options, status, container, g_memdup2 (outputs, sizeof outputs));
   return feed;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cameras/output.h"
 #include "files/file-job.h"
+#include "video/container.h"
 #include "video/context.h"
 
 typedef struct Feed Feed;
@@ -13,7 +14,7 @@ Feed *feed_new (const Options *options, Status *status, const gint *cancel, GErr
 
 /* With this one output, which it takes over. All results have the size of the first. */
 Feed *feed_new_for_file (
-    const FileJob *job, Status *status, enum AVCodecID codec, Output *file, GError **error);
+    const FileJob *job, Status *status, const Container *container, Output *file, GError **error);
 
 void feed_free (Feed *feed);
 

@@ -2,6 +2,8 @@
 
 #include <libavutil/avstring.h>
 
+#include "video/container.h"
+
 struct LiveMuxer {
   AVFormatContext *container;
   AVStream *streams[N_TRACKS];
@@ -46,7 +48,7 @@ add_stream (LiveMuxer *muxer, const Tracks *tracks, Track track)
 static int
 start (LiveMuxer *muxer, const LiveMuxerPlan *plan, const Tracks *tracks, AVDictionary **settings)
 {
-  int result = avformat_alloc_output_context2 (&muxer->container, NULL, plan->format, plan->url);
+  int result = container_new_muxer (&muxer->container, plan->format, plan->url);
   AVFormatContext *container = muxer->container;
 
   if (result < 0 || (result = add_stream (muxer, tracks, TRACK_VIDEO)) < 0 ||

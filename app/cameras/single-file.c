@@ -99,7 +99,7 @@ camera_write_file (const FileJob *job, Connection *connection, GError **error)
   File file = { { file_start, file_send, file_stop, file_free, .needs_aac = TRUE }, label,
     container->muxer, url };
   Counter counter = { progress_start (label, "frames"), status };
-  Feed *feed = feed_new_for_file (job, status, container->codec,
+  Feed *feed = feed_new_for_file (job, status, container,
       output_on_thread (&file.output, "the disk", status, G_MAXINT64), error);
 
   if (!feed)

@@ -122,8 +122,7 @@ start_encoder (Clip *clip, const AVFrame *first, GError **error)
   const Input *input = clip->input;
   const char *muxer = clip->format->muxer;
   EncoderSettings settings = { choose_codec (clip), input->time_base, input->frame_rate,
-    clip->job->options->quality,
-    .wants_global_header = (av_guess_format (muxer, NULL, NULL)->flags & AVFMT_GLOBALHEADER) != 0,
+    clip->job->options->quality, .wants_global_header = container_has_global_header (clip->format),
     .source = input->video, .stored = clip->traits.stored,
     .must_keep_pixels = clip->format == input->format,
     .container_has_color = av_match_name (muxer, "mp4,mov,matroska,webm,mxf"),

@@ -80,3 +80,21 @@ container_is_mp4_family (const Container *container)
 {
   return container && g_str_equal (container->demuxers, "mov");
 }
+
+gboolean
+container_has_global_header (const Container *container)
+{
+  return (av_guess_format (container->muxer, NULL, NULL)->flags & AVFMT_GLOBALHEADER) != 0;
+}
+
+int
+container_new_muxer (AVFormatContext **context, const char *muxer, const char *url)
+{
+  int result = avformat_alloc_output_context2 (context, NULL, muxer, url);
+
+  /* FFmpeg would otherwise refuse FLAC in MP4 and leave out its tags of 360-degree and stereo
+   * video, and refuse MXF at any frame rate but television's. */
+  if (result >= 0 && av_match_name (muxer, "mp4,mov,3gp,mxf"))
+    (*context)->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
+  return result;
+}

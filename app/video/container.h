@@ -24,3 +24,10 @@ gboolean container_is_clip_name (const char *path);
 
 /* MP4, QuickTime and 3GP. */
 gboolean container_is_mp4_family (const Container *container);
+
+/* Whether the encoder is to give its parameter sets to the muxer, and leave them out of the frames.
+ */
+gboolean container_has_global_header (const Container *container);
+
+/* avformat_alloc_output_context2(), for a muxer that takes all that it is able to write. */
+int container_new_muxer (AVFormatContext **context, const char *muxer, const char *url);

@@ -144,17 +144,6 @@ add_attachment (AVFormatContext *container, const AVStream *from)
   return 0;
 }
 
-static int
-new_container (AVFormatContext **container, const char *muxer, const MuxerSettings *settings)
-{
-  int result = avformat_alloc_output_context2 (container, NULL, muxer, NULL);
-
-  /* FFmpeg would otherwise refuse FLAC, and leave out the tags of 360-degree and stereo video. */
-  if (result >= 0 && container_is_mp4_family (settings->format))
-    (*container)->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
-  return result;
-}
-
 /* Only a trial tells: some muxers list no codecs, and others take more than they list. */
 static gboolean
 can_hold (
@@ -164,7 +153,7 @@ can_hold (
   guint8 *header = NULL;
   gboolean holds = FALSE;
 
-  if (new_container (&trial, muxer, settings) >= 0 && avio_open_dyn_buf (&trial->pb) >= 0) {
+  if (container_new_muxer (&trial, muxer, NULL) >= 0 && avio_open_dyn_buf (&trial->pb) >= 0) {
     /* What is written is thrown away, so it need not really be seekable. */
     trial->pb->seekable = AVIO_SEEKABLE_NORMAL;
     holds = add_video (trial, settings, encoder) >= 0 && (!track || add_copy (trial, track) >= 0) &&
@@ -349,7 +338,7 @@ start (Muxer *muxer, const MuxerSettings *settings, const Encoder *encoder, GErr
   const AVFormatContext *from = settings->input->container;
   g_autofree char *url = g_strconcat ("file:", settings->path, NULL);
 
-  if (!libav_check (new_container (&muxer->container, choose_muxer (settings, encoder), settings),
+  if (!libav_check (container_new_muxer (&muxer->container, choose_muxer (settings, encoder), NULL),
           FAILURE, error))
     return FALSE;
 

@@ -113,6 +113,14 @@ class Cameras(CameraBench):
         self.assertIn("camera was lost", self.dehaze(url, "-o", "a.mp4", status=1))
         self.assert_dehazed(self.frames("a.mp4"), at_least=9)
 
+    def test_one_file_of_any_container_plays(self):
+        """Raw streams need their parameter sets among the frames, and MXF must be told to take this rate."""
+        url = self.start_http_camera(lambda: ["fog.jpg"] * 8, period=0.1)
+        for name in ("a.h264", "a.hevc", "a.mxf", "a.ts", "a.avi", "a.mpg"):
+            with self.subTest(name):
+                self.assertIn("camera was lost", self.dehaze(url, "-o", name, status=1))
+                self.assert_dehazed(self.frames(name), at_least=4)
+
     def test_recording_survives_a_kill(self):
         app = self.start(APP, self.start_rtsp_camera().url, "--record=archive", "--segment=4")
         self.wait_until(app, lambda: len(self.segments()) == 2)

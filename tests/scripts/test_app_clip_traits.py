@@ -52,6 +52,11 @@ class ClipBench(AppBench):
 
 
 class Traits(ClipBench):
+    def test_mxf_takes_a_rate_that_television_lacks(self):
+        self.ffmpeg(f"{FOG} -r 10 -frames:v 5 {X264} slow.mp4")
+        self.dehaze("slow.mp4", "-o", "slow.mxf")
+        self.assertEqual([round(time, 3) for time in self.times("slow.mxf")], [0, 0.1, 0.2, 0.3, 0.4])
+
     def test_codecs_of_cameras_and_editors(self):
         clips = {
             "prores.mov": "-an -c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le",
