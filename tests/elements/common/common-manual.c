@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 static const gchar *const factories[] = { "cudablend", "cudacolor", "cudadehaze", "cudadenoise",
-  "cudadenoise", "cudahistogram", "cudarangeimage", "cudarotate", "cudawarp" };
+  "cudahistogram", "cudarangeimage", "cudarotate", "cudawarp" };
 
 /* The words of a cell such as "`xpos`, `ypos`". */
 static gchar **
