@@ -16,10 +16,12 @@ BLOCK = 16  # channels, as tensor cores take them
 
 
 def fold(network: Network) -> None:
-    """Folds the batch norms into the convolutions, and rounds all weights as they will be stored."""
+    """Folds the batch norms into their layers, and rounds all weights as they will be stored."""
     for layer in network.cpu().eval().layers:
         if isinstance(layer, ConvLayer) and layer.norm:
             layer.conv, layer.norm = nn.utils.fuse_conv_bn_eval(layer.conv, layer.norm), None
+        elif isinstance(layer, GlobalLayer):
+            layer.hidden, layer.norm = nn.utils.fuse_linear_bn_eval(layer.hidden, layer.norm), nn.Identity()
     network.requires_grad_(False).half().float()
 
 

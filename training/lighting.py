@@ -9,20 +9,20 @@ from randomness import BatchRandom
 
 def light_color(rng: BatchRandom) -> Tensor:
     """White, or towards sodium orange or deep blue."""
-    is_warm = rng.chance(0.45)
-    amount = rng.between(-0.25, 1).clamp(min=0)
+    is_warm = rng.chance(0.5)
+    amount = rng.between(-0.25, 1.15).clamp(0, 1)
     warm, blue = amount * is_warm, amount * (1 - is_warm)
-    red = 1 - blue * rng.between(0.45, 0.9)
-    color = torch.cat([red, 1 - 0.45 * warm - blue * rng.between(0.1, 0.45), 1 - 0.9 * warm], 1)
+    red = 1 - blue * rng.between(0.45, 0.95)
+    color = torch.cat([red, 1 - warm * rng.between(0.25, 0.6) - blue * rng.between(0.1, 0.45), 1 - 0.97 * warm], 1)
     return color * rng.between(0.88, 1, 3)
 
 
 def lamplight(rng: BatchRandom) -> tuple[Tensor, Tensor, Tensor]:
     """The light that falls on things, the lamps themselves, and the glow that they have in fog."""
     color, spread = light_color(rng), rng.between(0.05, 0.6)
-    light = (0.04 + 0.45 * rng.share() ** 2) * color.lerp(light_color(rng), rng.chance(0.4) * rng.share())
+    light = (0.04 + 0.45 * rng.share() ** 1.5) * color.lerp(light_color(rng), rng.chance(0.4) * rng.share())
     lamps = glow = torch.zeros_like(light)
-    row, strength, reach = rng.between(-0.6, 0.4), rng.between(0.3, 1), rng.between(0.04, 0.3)
+    row, strength, reach = rng.between(-0.6, 0.4), rng.between(0.3, 1), rng.between(0.04, 0.45)
     for number in range(7):
         away = (1.5 * (rng.x - rng.between(-1.1, 1.1))) ** 2 + (rng.y - row - spread * rng.between(-1, 1)) ** 2
         own, is_on = color.lerp(light_color(rng), rng.chance(0.3)), rng.chance(0.6)
@@ -44,6 +44,13 @@ def daylight(rng: BatchRandom, varied: Tensor) -> Tensor:
     opening = (1 + away * rng.chance(0.25) * varied * rng.share()) ** -0.8
     overexposure = 1 + rng.chance(0.1) * varied * rng.between(0, 0.3)
     return lens * opening * overexposure * light_color(rng) ** (rng.chance(0.14) * varied * rng.share())
+
+
+def tinted_glass(rng: BatchRandom, chosen: Tensor) -> Tensor:
+    """Part of the view is seen through a tint, as a windscreen's band or a dirty dome gives."""
+    part = rng.patch((0.2, 0.9), (0.2, 0.9))
+    part = part.lerp(1 - part, rng.chance(0.6))
+    return 1 + (light_color(rng) - 1) * part * rng.between(0.15, 0.7) * chosen
 
 
 def illumination(rng: BatchRandom, night: Tensor, varied: Tensor) -> tuple[Tensor, Tensor, Tensor]:

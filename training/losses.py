@@ -37,6 +37,7 @@ WEIGHTS = {
     "steady_globals": 2.0,  # and in the airlight and the verdict
     "order": 0.06,  # of a tone curve that falls
     "verdict": 1.0,
+    "false_verdict": 2.0,  # a factor on that for clear scenes, which are the fewer
     "airlight": 1.0,
 }
 NAMES = ("truth", "relit", "steadiness", "grid", "verdict", "visible", "haze", "airlight")
@@ -119,7 +120,8 @@ def grid_loss(outputs: Outputs, relight: float, grid: Grid, weights: dict[str, T
 
 def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -> Tensor:
     fog, hazy = fog_logit(outputs), (pairs.thickness > 0).float()
-    verdict = F.binary_cross_entropy_with_logits(fog, (pairs.thickness / 0.2).clamp(max=1), pairs.visible)
+    cost = pairs.visible * (hazy + (1 - hazy) * weights["false_verdict"])
+    verdict = F.binary_cross_entropy_with_logits(fog, (pairs.thickness / 0.2).clamp(max=1), cost)
     verdict = (
         weights["verdict"] * verdict
         + 0.1 * weights["steady_globals"] * (fog[1::2].sigmoid() - fog[::2].sigmoid()).abs().mean()

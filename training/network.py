@@ -142,6 +142,8 @@ class GlobalLayer(nn.Module):
         super().__init__()
         self.shape = shape
         self.hidden, self.last = nn.Linear(shape.inputs, shape.hidden), nn.Linear(shape.hidden, shape.outputs)
+        # The pooled inputs are all positive, so without a norm most hidden units go dead.
+        self.norm: nn.Module = nn.BatchNorm1d(shape.hidden, momentum=0.03)
         for parameter in self.last.parameters():
             nn.init.zeros_(parameter)
 
@@ -151,7 +153,7 @@ class GlobalLayer(nn.Module):
         x = x * inputs.share
         pooled = [mean(x) / mean(inputs.share).clamp(min=1e-4 / 64), x.amax((2, 3), keepdim=True)]
         summary = torch.cat([*pooled, (color / inputs.level).clamp(max=4) - 1, 4 * inputs.level - 2], 1)
-        return self.last(F.relu(self.hidden(summary.flatten(1))))[..., None, None], color
+        return self.last(F.relu(self.norm(self.hidden(summary.flatten(1)))))[..., None, None], color
 
 
 class Network(nn.Module):

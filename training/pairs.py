@@ -7,22 +7,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lighting import illumination
+from lighting import illumination, tinted_glass
 from network import THUMBNAIL, enlarged, luma, mean
 from randomness import BatchRandom
 from scenes import Scene, add_sun, develop
 
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
-    "clear": 0.25,
+    "clear": 0.3,
     "textbook": 0.4,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
     "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.27,  # of fog and of clear air
+    "night": 0.38,  # of fog and of clear air
     "dim": 0.15,
+    "tinted": 0.14,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
     "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
     "cleaned": 0.28,  # how much of a photo's own veil is taken off before haze is added
@@ -122,6 +123,8 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     t = transmission(nearness, sky, rng, [textbook, smoke, natural - smoke], recipe)
     level, tint = light_of_haze(clear, rng, textbook, shade)
     airlight, thickness = level * tint, 1 - mean(t)
+    # Lamps light the fog far more than the ground.
+    clear = clear * (1 - night * rng.between(-0.4, 0.85).clamp(min=0) * (0.5 + 0.5 * is_hazy))
     lit = 1 + (tint / luma(tint) - 1) * (rng.between(-0.4, 0.9) + 0.5 * shade).clamp(min=0) * natural * thickness
 
     power = 1 + natural * rng.chance(recipe["linear"]) * rng.between(0.2, 1.2)
@@ -140,12 +143,15 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     varied = 1 - textbook - smoke
     light, lamps, glow = illumination(rng, night, varied)
     light = light * torch.exp(-rng.chance(recipe["dim"]) * rng.between(0.3, 2.4) * (1 - 0.75 * night))
+    light = light * tinted_glass(rng, rng.chance(recipe["tinted"]) * (1 - night))
     glow = glow * thickness.sqrt() * (1.3 - t).clamp(max=1)
     graded = varied * rng.chance(recipe["graded"] * (1 + night))
     black, gamma = graded * rng.between(-0.03, 0.05).clamp(min=0), 1 + graded * rng.between(0, 0.5)
+    vividness = 1 + night * rng.between(-0.3, 0.4).clamp(min=0)  # a camera's, which empties a channel under lamps
 
     def shown(picture: Tensor, glow: Tensor) -> Tensor:
-        return ((picture * light + lamps + glow - black) / (1 - black)).clamp(0, 1) ** gamma
+        picture = picture * light + lamps + glow
+        return ((luma(picture).lerp(picture, vividness) - black) / (1 - black)).clamp(0, 1) ** gamma
 
     hazy = shown(hazy * exposure, glow)
     target, relit = (shown(picture, glow * recipe["kept_glow"]) for picture in (target, relit))

@@ -61,45 +61,36 @@ report_gpu (const Pair *pair)
     bench_report_limit (name, time, BENCH_LIMIT_DEVICE_COPY, (from.size + to.size) / 2, 0);
 }
 
-/* With the flags of the ffmpeg program. */
 static double
-time_swscale (Bench *bench, const Pair *pair, const CfConvertJob *jobs)
+time_element (const GstVideoInfo *from, const gchar *element, const GstVideoInfo *to)
 {
-  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
+  g_autofree gchar *before = gst_video_colorimetry_to_string (&from->colorimetry);
+  g_autofree gchar *after = gst_video_colorimetry_to_string (&to->colorimetry);
 
-  for (int i = 0; i < BENCH_FRAMES; i++) {
-    src[i] = jobs[i].src;
-    dst[i] = jobs[i].dst;
-  }
-  return pair->ffmpeg_from
-      ? bench_time_swscale (bench, pair->ffmpeg_from, pair->ffmpeg_to, BENCH_SWS_BICUBIC, src, dst)
-      : G_MAXDOUBLE;
+  return bench_pipeline (
+      "benchsrc ! %s,colorimetry=%s ! %s n-threads=1 ! %s,colorimetry=%s ! benchsink",
+      bench_caps (from, FALSE), before, element, bench_caps (to, FALSE), after);
 }
 
-/* Beside the faster of videoconvert and FFmpeg. */
+/* Beside the faster of videoconvert and FFmpeg, which has the flags of the ffmpeg program. */
 static void
 report_cpu (const Pair *pair)
 {
   g_autofree gchar *name = make_name (pair, "1080p", "CPU, one thread");
   GstVideoInfo from = make_info (pair->from, pair->from_colorimetry, 1080);
   GstVideoInfo to = make_info (pair->to, NULL, 1080);
-  CfConvertJob jobs[BENCH_FRAMES];
 
   if (!bench_wants (name))
     return;
 
-  g_autoptr (Bench) bench = bench_new_cpu (1);
-  make_jobs (bench, &from, &to, jobs);
+  double ffmpeg = pair->ffmpeg_from
+      ? bench_time_swscale (&from, pair->ffmpeg_from, &to, pair->ffmpeg_to, BENCH_SWS_BICUBIC)
+      : G_MAXDOUBLE;
+  double stock = time_element (&from,
+      pair->ffmpeg_from ? "videoconvert" : "videoconvert gamma-mode=remap primaries-mode=fast",
+      &to);
 
-  g_autofree gchar *before = gst_video_colorimetry_to_string (&from.colorimetry);
-  g_autofree gchar *after = gst_video_colorimetry_to_string (&to.colorimetry);
-  double ffmpeg = time_swscale (bench, pair, jobs);
-  double stock = bench_pipeline (
-      "benchsrc ! %s,colorimetry=%s ! videoconvert n-threads=1 %s ! %s,colorimetry=%s ! benchsink",
-      bench_caps (&from, FALSE), before,
-      pair->ffmpeg_from ? "" : "gamma-mode=remap primaries-mode=fast", bench_caps (&to, FALSE),
-      after);
-  bench_report (name, bench_time_jobs (bench, &cf_convert_operation, jobs),
+  bench_report (name, time_element (&from, "cudacolor backend=cpu", &to),
       ffmpeg < stock ? "FFmpeg" : "videoconvert", MIN (ffmpeg, stock), pair->target);
 }
 

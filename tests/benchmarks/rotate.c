@@ -287,18 +287,12 @@ time_scaling (GstVideoFormat format, const gchar *ffmpeg_format, gboolean is_lan
   GstVideoInfo to = cf_test_info (format, height * WIDTH / HEIGHT, height);
   g_autofree gchar *name = g_strdup_printf ("cudarotate %s to %dp on one CPU thread, 1080p %s",
       is_lanczos ? "Lanczos" : "nearest", height, from.finfo->name);
-  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
 
   if (!bench_wants (name))
     return;
 
-  g_autoptr (Bench) bench = bench_new_cpu (1);
-
-  bench_frames (bench, &from, NULL, src);
-  bench_frames (bench, &to, NULL, dst);
-
-  double ffmpeg = bench_time_swscale (bench, ffmpeg_format, ffmpeg_format,
-      is_lanczos ? BENCH_SWS_LANCZOS : BENCH_SWS_POINT, src, dst);
+  double ffmpeg = bench_time_swscale (
+      &from, ffmpeg_format, &to, ffmpeg_format, is_lanczos ? BENCH_SWS_LANCZOS : BENCH_SWS_POINT);
   double stock = bench_pipeline (SCALING, bench_caps (&from, FALSE),
       is_lanczos ? "videoscale method=lanczos" : "videoscale method=nearest-neighbour", to.width,
       height);

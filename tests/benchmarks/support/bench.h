@@ -111,10 +111,11 @@ enum {
   BENCH_SWS_LANCZOS = 0x200
 };
 
-/* @from and @to are FFmpeg's names of the formats. It gives BT.709's matrix, and converts no
- * primaries. Returns G_MAXDOUBLE if it is not installed. */
-double bench_time_swscale (Bench *bench, const gchar *from, const gchar *to, int flags,
-    const CfFrame src[BENCH_FRAMES], const CfFrame dst[BENCH_FRAMES]);
+/* On as few frames as a pipeline uses, so that the cache serves both alike. @from and @to are
+ * FFmpeg's names of the formats. It gives BT.709's matrix, and converts no primaries. Returns
+ * G_MAXDOUBLE if it is not installed. */
+double bench_time_swscale (const GstVideoInfo *input, const gchar *from, const GstVideoInfo *output,
+    const gchar *to, int flags);
 
 /* NVIDIA's NPP, as a peer. It is opened at run time, so that the build does not need it. */
 

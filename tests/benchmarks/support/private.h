@@ -7,6 +7,9 @@
 #define BENCH_BATCHES 7
 #define BENCH_BATCH_TIME 15000
 
+/* The frames that `benchsrc` has in system memory. */
+#define BENCH_SYSTEM_FRAMES 4
+
 /* Aborts with the error of a call whose last argument is the GError. */
 #define BENCH_MUST(function, ...) \
   G_STMT_START \

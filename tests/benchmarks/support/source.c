@@ -7,7 +7,6 @@
 #endif
 
 #define CUDA_FEATURE "memory:CUDAMemory"
-#define SYSTEM_FRAMES 4
 
 typedef enum {
   MEMORY_POOL,
@@ -29,7 +28,7 @@ typedef struct {
   GstVideoInfo info; /* its finfo is NULL unless the caps are video */
   gboolean is_cuda, pool_is_new;
   GHashTable *filled; /* addresses in system memory, or CUDA memories */
-  GstBuffer *ring[SYSTEM_FRAMES];
+  GstBuffer *ring[BENCH_SYSTEM_FRAMES];
   guint64 count;
 #ifdef GST_CF_HAVE_CUDA_MEMORY
   GstCudaContext *context;
@@ -84,7 +83,7 @@ bench_src_set_caps (GstBaseSrc *base, GstCaps *caps)
 static int
 count_frames (const BenchSrc *self)
 {
-  return self->frames ? self->frames : self->is_cuda ? BENCH_FRAMES : SYSTEM_FRAMES;
+  return self->frames ? self->frames : self->is_cuda ? BENCH_FRAMES : BENCH_SYSTEM_FRAMES;
 }
 
 static GstBufferPool *
@@ -195,7 +194,7 @@ fill_pool (BenchSrc *self)
 static GstBuffer *
 wrap_anew (BenchSrc *self)
 {
-  GstBuffer **slot = &self->ring[self->count % SYSTEM_FRAMES];
+  GstBuffer **slot = &self->ring[self->count % BENCH_SYSTEM_FRAMES];
 
   if (!*slot)
     *slot = gst_buffer_copy_deep (self->content);
@@ -253,7 +252,7 @@ bench_src_finalize (GObject *object)
 {
   BenchSrc *self = (BenchSrc *) object;
 
-  for (int i = 0; i < SYSTEM_FRAMES; i++)
+  for (int i = 0; i < BENCH_SYSTEM_FRAMES; i++)
     gst_clear_buffer (&self->ring[i]);
   gst_clear_buffer (&self->content);
   g_hash_table_unref (self->filled);

@@ -1,4 +1,4 @@
-#include "benchmarks/support/bench.h"
+#include "benchmarks/support/private.h"
 
 #include <gmodule.h>
 
@@ -10,7 +10,7 @@ typedef struct {
   int (*scale) (gpointer, uint8_t **, const int *, int, int, uint8_t **, const int *);
   void (*close) (gpointer);
   gpointer context;
-  const CfFrame *src, *dst;
+  CfFrame src[BENCH_FRAMES], dst[BENCH_FRAMES];
 } Swscale;
 
 static gboolean
@@ -39,7 +39,8 @@ run_swscale (Bench *bench, int index, gpointer data)
   int strides[2][4] = { 0 };
 
   for (int i = 0; i < 2 * CF_MAX_PLANES; i++) {
-    const CfPlane *plane = &(i % 2 ? sws->dst : sws->src)[index].plane[i / 2];
+    const CfPlane *plane =
+        &(i % 2 ? sws->dst : &sws->src[index % BENCH_SYSTEM_FRAMES])->plane[i / 2];
 
     planes[i % 2][i / 2] = plane->data;
     strides[i % 2][i / 2] = (int) plane->stride;
@@ -48,14 +49,18 @@ run_swscale (Bench *bench, int index, gpointer data)
 }
 
 double
-bench_time_swscale (Bench *bench, const gchar *from, const gchar *to, int flags,
-    const CfFrame src[BENCH_FRAMES], const CfFrame dst[BENCH_FRAMES])
+bench_time_swscale (const GstVideoInfo *input, const gchar *from, const GstVideoInfo *output,
+    const gchar *to, int flags)
 {
   const int bt709 = 1, bt601 = 5, one = 1 << 16;
-  Swscale sws = { .src = src, .dst = dst };
+  g_autoptr (Bench) bench = bench_new_cpu (1);
+  Swscale sws = { 0 };
+  const CfFrame *src = sws.src, *dst = sws.dst;
 
   if (!load_swscale (&sws))
     return G_MAXDOUBLE;
+  bench_frames (bench, input, NULL, sws.src);
+  bench_frames (bench, output, NULL, sws.dst);
   sws.context = sws.open (src->width, src->height, sws.find_format (from), dst->width, dst->height,
       sws.find_format (to), flags, NULL, NULL, NULL);
   sws.set_colors (sws.context, sws.get_matrix (src->format.kr == 0.299f ? bt601 : bt709), 0,
