@@ -6,7 +6,7 @@
 
 typedef struct {
   CfPlane to, from;
-  int pieces; /* of each row: data that is not video is one long row */
+  int pieces; /* of each row, since joined rows and data that is not video are one long row */
 } HostCopy;
 
 typedef struct {
@@ -49,6 +49,19 @@ copy_pieces (const void *data, int begin, int end, int worker)
   }
 }
 
+/* Rows with nothing between them go as one, which memcpy() does up to twice as fast. */
+static void
+join_rows (HostCopy *copy)
+{
+  int rows = MIN (copy->to.rows, copy->from.rows);
+
+  if (rows > 0 && copy->to.stride == copy->to.row_bytes &&
+      copy->from.stride == copy->to.row_bytes && rows <= G_MAXINT / copy->to.row_bytes) {
+    copy->to.row_bytes *= rows;
+    copy->to.rows = 1;
+  }
+}
+
 /* For the row of chroma that @to has and @from lacks, the one before it in its field. */
 static CfCopy
 find_field_row (CfPlane to, CfPlane from)
@@ -64,22 +77,23 @@ cf_frame_copy_on_host (const CfFrameCopy *frames, CfWorkers *workers)
 {
   const CfFrame *to = &frames->to, *from = &frames->from;
   HostCopies copies = { 0 };
-  int total = 0;
+  int total = 0, longest = 1;
 
   for (int p = 0; p < to->format.n_planes; p++) {
     HostCopy *copy = &copies.plane[p];
 
     copy->to = cf_frame_get_rows (to, p, frames->region);
     copy->from = cf_frame_get_rows (from, p, frames->region);
-    copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
-    copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
 
     CfCopy last = find_field_row (copy->to, copy->from);
     if (last.rows > 0)
       memcpy (last.to, last.from, last.row_bytes);
+    join_rows (copy);
+    copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
+    copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
+    longest = MAX (longest, copy->to.row_bytes);
   }
-  cf_workers_run (workers, total, MAX (BYTES_PER_TASK / MAX (to->plane[0].row_bytes, 1), 1),
-      copy_pieces, &copies);
+  cf_workers_run (workers, total, MAX (BYTES_PER_TASK / longest, 1), copy_pieces, &copies);
 }
 
 gboolean

@@ -49,8 +49,11 @@ gst_cf_pool_new (GstAllocator *allocator, GstCaps *caps)
   GstAllocationParams params = { .align = CACHE_LINE - 1 };
   GstVideoInfo info;
 
+  /* A pool hands out its buffers in turn, so on the CPU a spare one only pushes the other out of
+   * the cache. */
   gst_buffer_pool_config_set_params (config, caps,
-      gst_video_info_from_caps (&info, caps) ? (guint) info.size : 0, GST_CF_POOL_MIN_BUFFERS, 0);
+      gst_video_info_from_caps (&info, caps) ? (guint) info.size : 0,
+      allocator ? GST_CF_POOL_MIN_BUFFERS : 1, 0);
   gst_buffer_pool_config_set_allocator (config, allocator, &params);
   /* A sink may keep the last layout that it saw for a frame that has no meta, as glupload does. */
   gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);

@@ -2,6 +2,8 @@
  * Each component of the output takes only the steps that it needs. */
 #include "image/convert/lanes.h"
 
+#include "image/copy.h"
+
 #include <string.h>
 
 /* A task works its way down spans of this many columns, and reads a little to either side. */
@@ -289,6 +291,17 @@ make_plane_row (Span *span, const Recipe recipes[4], int plane, int y)
     memcpy (row, lanes[plane], (size_t) cf_shift_up (span->columns, shift) * to->sample_bytes);
 }
 
+/* Whether luma is a plane of bytes on both sides, and stays as it is. */
+static bool
+copies_luma (const CfConvertPass *pass)
+{
+  const CfFormat *from = &pass->src.format, *to = &pass->dst.format;
+  Recipe recipe = find_recipe (pass, 0);
+
+  return pass->luma_is_direct && is_planar (from, 0) && is_planar (to, 0) &&
+      keeps_values (&recipe, lane_of (from, NULL), lane_of (to, NULL));
+}
+
 static void
 convert_bands (const void *data, int begin, int end, int worker)
 {
@@ -300,6 +313,7 @@ convert_bands (const void *data, int begin, int end, int worker)
       pass->src.format.full_range == to->full_range && pass->src.width % 2 == 0 &&
       pass->luma_is_direct && cf_convert_keeps_chroma_simple (pass);
   int halo = only_repacks ? 0 : HALO;
+  bool has_luma = copies_luma (pass);
   Recipe recipes[4];
 
   span->pass = pass;
@@ -324,7 +338,8 @@ convert_bands (const void *data, int begin, int end, int worker)
     for (int i = 0; i < 3; i++)
       span->unpacked.y[i] = span->mapped.y[i] = -1;
     for (int band = begin; band < end; band++) {
-      for (int y = band << to->y_shift; y < MIN ((band + 1) << to->y_shift, pass->src.height); y++)
+      for (int y = band << to->y_shift;
+           !has_luma && y < MIN ((band + 1) << to->y_shift, pass->src.height); y++)
         make_plane_row (span, recipes, 0, y);
       for (int p = 1; p < to->n_planes && band < cf_frame_chroma_rows (&pass->dst); p++)
         make_plane_row (span, recipes, p, band);
@@ -349,6 +364,9 @@ cf_convert_integers (const CfConvertPass *pass, CfWorkers *workers)
     if (from->depth > 8 || to->depth > 8 ? recipe.n_lanes > 1 : mixes && pass->is_precise)
       return false;
   }
+  if (copies_luma (pass))
+    cf_frame_copy_on_host (
+        &(CfFrameCopy){ pass->dst, pass->src, { 1, 0, pass->src.height } }, workers);
   cf_workers_run (workers, cf_shift_up (pass->src.height, to->y_shift),
       cf_divide_up (PIXELS_PER_TASK, pass->src.width << to->y_shift), convert_bands, pass);
   return true;

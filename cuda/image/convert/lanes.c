@@ -1,5 +1,7 @@
 #include "image/convert/lanes.h"
 
+#include "image/convert/threes.h"
+
 /* Of a level, while RGB is summed. */
 #define FRACTION_BITS 5
 #define WHITE ((256 << FRACTION_BITS) - 1)
@@ -37,6 +39,22 @@ interleave_as (
   }
 }
 
+CF_INLINE void
+interleave_threes (uint8_t *row, uint8_t *const lanes[4], size_t groups, bool store)
+{
+  uint8_t *first = lanes[0], *second = lanes[1], *third = lanes[2];
+  size_t done = CF_LANES > 4 ? groups / CF_THREES * CF_THREES : 0;
+
+  for (size_t i = 0; i < done; i += CF_THREES) {
+    if (store)
+      cf_threes_merge (row + 3 * i, first + i, second + i, third + i);
+    else
+      cf_threes_split (row + 3 * i, first + i, second + i, third + i);
+  }
+  interleave_as (row + 3 * done, (uint8_t *[4]){ first + done, second + done, third + done },
+      groups - done, 3, 1, store);
+}
+
 /* Here and below, constant arguments give each case a vector loop of its own. */
 CF_INLINE void
 interleave (uint8_t *row, uint8_t *const lanes[4], size_t groups, int ways, int bytes, bool store)
@@ -48,7 +66,7 @@ interleave (uint8_t *row, uint8_t *const lanes[4], size_t groups, int ways, int 
   else if (ways == 2)
     interleave_as (row, lanes, groups, 2, 1, store);
   else if (ways == 3)
-    interleave_as (row, lanes, groups, 3, 1, store);
+    interleave_threes (row, lanes, groups, store);
   else
     interleave_as (row, lanes, groups, 4, 1, store);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/resample/outline.h"
+#include "image/shuffle.h"
 
 #include <string.h>
 
@@ -10,13 +11,6 @@ void cf_resample_scale_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
 void cf_resample_affine_cpu (
     const CfTexelGroup *group, const CfOutline *outline, CfWorkers *workers);
-
-/* Picks from two vectors by index. @Indices is a vector of integers of their shape. */
-#ifdef __clang__
-#define CF_SHUFFLE(Indices, a, b, ...) __builtin_shufflevector (a, b, __VA_ARGS__)
-#else
-#define CF_SHUFFLE(Indices, a, b, ...) __builtin_shuffle (a, b, (Indices){ __VA_ARGS__ })
-#endif
 
 #define CF_CPU_TILE 32
 
