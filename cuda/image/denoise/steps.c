@@ -159,49 +159,53 @@ weigh (const Strip *strip, int row, float *restrict gains, float *restrict resid
   }
 }
 
-/* Step 1 for a row of cells. Only an @is_owned row is kept as history. */
+/* Step 1 for a row of cells. */
 CF_INLINE void
-average (Strip *strip, int row, bool is_owned, const float *gains)
+average (Strip *strip, int row, const float *gains)
 {
-  const CfDenoiseChannel *channel = strip->channel;
   const CfLineIn *lines = &strip->lines[2 * row % 4];
-  const MeanPair *before[2] = { find_means (strip, &channel->before, 2 * row),
-    find_means (strip, &channel->before, 2 * row + 1) };
-  _Alignas(64) uint32_t after[2][CELLS + VECTOR];
-  _Alignas(64) uint8_t gain_bytes[CELLS];
   gsize cells = round_cells (strip);
 
   for (int r = 0; r < 2; r++) {
+    const MeanPair *before = find_means (strip, &strip->channel->before, 2 * row + r);
     Row *out = &strip->rows[(2 * row + r) % 3];
     float unit = cf_channel_unit (&strip->pass->dst.format), amount = strip->tuning.amount / unit;
     float kept = strip->pass->kept / unit - amount, offset = strip->pass->offset / unit;
 
 #pragma GCC ivdep
     for (gsize i = 0; i < cells; i++) {
-      CfFloatBits rounded[2];
-
 #pragma GCC unroll 2
       for (int n = 0; n < 2; n++) {
         float sample = (float) take_half (lines[r].pairs[i], n);
-        float mean = out->samples[n].at[i] =
-            cf_mix ((float) take_half (before[r][i], n), sample, gains[i]);
 
+        out->samples[n].at[i] = cf_mix ((float) take_half (before[i], n), sample, gains[i]);
         out->results[n].at[i] = kept * sample + offset;
-        /* This leaves the rounded value in the low bits. */
-        rounded[n].value = mean + 0x1p23f;
       }
-      after[r][i] = (rounded[0].bits & 0xffff) | (uint32_t) rounded[1].bits << 16;
     }
   }
-  if (!is_owned)
-    return;
-  for (gsize i = 0; i < cells; i++)
-    gain_bytes[i] = (uint8_t) (int) (gains[i] * 255);
-  memcpy (find_gains (strip, &channel->after, row) + strip->first, gain_bytes + strip->first,
-      strip->owned);
-  for (int r = 0; r < 2; r++)
-    memcpy (find_means (strip, &channel->after, 2 * row + r) + strip->first,
-        after[r] + strip->first, strip->owned * sizeof (MeanPair));
+}
+
+/* Keeps the means and the gains of step 1 as history, but for the margins. */
+CF_INLINE void
+remember (const Strip *strip, int row, const float *gains)
+{
+  uint8_t *restrict bytes = find_gains (strip, &strip->channel->after, row);
+  gsize first = strip->first, end = first + strip->owned;
+
+  for (gsize i = first; i < end; i++)
+    bytes[i] = (uint8_t) (int) (gains[i] * 255);
+  for (int y = 2 * row; y < 2 * row + 2; y++) {
+    MeanPair *after = find_means (strip, &strip->channel->after, y);
+    const Cells *means = strip->rows[y % 3].samples;
+
+#pragma GCC ivdep
+    for (gsize i = first; i < end; i++) {
+      /* This leaves the rounded value in the low bits. */
+      CfFloatBits even = { means[0].at[i] + 0x1p23f }, odd = { means[1].at[i] + 0x1p23f };
+
+      after[i] = (even.bits & 0xffff) | (uint32_t) odd.bits << 16;
+    }
+  }
 }
 
 /* Step 2, and step 3 for the windows that are cells. */
@@ -267,7 +271,9 @@ update (Strip *strip, int row, bool is_owned)
   if (strip->pass->only_tiles) {
     find_cell_means (strip, row, cell_means.at);
   } else {
-    average (strip, row, is_owned && strip->pass->remembers, gains.at);
+    average (strip, row, gains.at);
+    if (is_owned && strip->pass->remembers)
+      remember (strip, row, gains.at);
     smooth_cells (strip, row, residuals.at, cell_means.at);
   }
   if (is_owned)
