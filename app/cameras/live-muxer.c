@@ -8,6 +8,7 @@ struct LiveMuxer {
   AVFormatContext *container;
   AVStream *streams[N_TRACKS];
   gint64 origin, last_dts[N_TRACKS];
+  int (*write) (AVFormatContext *container, AVPacket *packet);
 };
 
 Track
@@ -85,6 +86,7 @@ live_muxer_open (LiveMuxer **muxer, const LiveMuxerPlan *plan, const Tracks *tra
   av_dict_copy (&unused, settings, 0);
   *muxer = g_new0 (LiveMuxer, 1);
   (*muxer)->origin = plan->origin;
+  (*muxer)->write = plan->interleaves ? av_interleaved_write_frame : av_write_frame;
 
   int result = start (*muxer, plan, tracks, &unused);
 
@@ -118,8 +120,7 @@ live_muxer_write (LiveMuxer *muxer, const AVPacket *original)
   packet->pts = packet->dts = muxer->last_dts[track] =
       MAX (packet->dts, muxer->last_dts[track] + 1);
   packet->stream_index = stream->index;
-  /* They come nearly in order, and interleaving would make video wait for audio. */
-  return check_written (muxer, av_write_frame (muxer->container, packet));
+  return check_written (muxer, muxer->write (muxer->container, packet));
 }
 
 int

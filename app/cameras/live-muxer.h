@@ -8,6 +8,9 @@ typedef struct {
   Track audio;   /* TRACK_VIDEO for none */
   gint64 origin; /* the time of the first frame */
   AVIOInterruptCB interrupt;
+  /* Packets come nearly in order, and sorting them makes video wait for audio. But FFmpeg's muxer
+   * of WMV aborts without it. */
+  gboolean interleaves;
 } LiveMuxerPlan;
 
 typedef struct LiveMuxer LiveMuxer;

@@ -28,7 +28,7 @@ static int
 open_file (File *file, gint64 time)
 {
   LiveMuxerPlan plan = { file->format, file->url,
-    live_muxer_choose_audio (file->tracks, file->format), time };
+    live_muxer_choose_audio (file->tracks, file->format), time, .interleaves = TRUE };
   g_autoptr (AVDictionary) settings = NULL;
 
   if (plan.audio == TRACK_VIDEO && file->tracks->codecs[TRACK_AAC])

@@ -121,6 +121,13 @@ class Cameras(CameraBench):
                 self.assertIn("camera was lost", self.dehaze(url, "-o", name, status=1))
                 self.assert_dehazed(self.frames(name), at_least=4)
 
+    def test_one_file_has_audio_and_video_in_order(self):
+        app = self.start(APP, self.start_rtsp_camera().url, "-o", "a.wmv")
+        self.wait_for(app, "frames/s")
+        self.interrupt(app)
+        self.assertEqual([track["codec_type"] for track in self.probe("a.wmv")["streams"]], ["video", "audio"])
+        self.assert_dehazed(self.frames("a.wmv"), at_least=5)
+
     def test_recording_survives_a_kill(self):
         app = self.start(APP, self.start_rtsp_camera().url, "--record=archive", "--segment=4")
         self.wait_until(app, lambda: len(self.segments()) == 2)
