@@ -33,8 +33,10 @@ def lamplight(rng: BatchRandom) -> tuple[Tensor, Tensor, Tensor]:
         radius = 0.008 + 0.06 * rng.share() ** 3
         core = 3 * (0.35 + own) * torch.exp(-away / radius**2) + own * rng.between(0, 0.5) / (1 + away / radius**2)
         lamps = lamps + is_on * core
-        glow = glow + is_on * own * rng.between(0.3, 0.9) / (1 + away / (2 * radius + reach * rng.share()) ** 2)
-    return light, lamps, glow
+        glow = glow + is_on * own * rng.between(0.3, 1.1) / (1 + away / (2 * radius + reach * rng.share()) ** 2)
+    street = (rng.y - row - rng.between(0, 0.5)).abs() < rng.between(0.05, 0.3)
+    far_lamps = (3 * (rng.cloud(64) - rng.between(1.2, 2.6))).clamp(0, 1) * street * rng.chance(0.6)
+    return light, lamps + far_lamps * (color + 0.4 * rng.cloud(8, 3)).clamp(0, 1), glow
 
 
 def daylight(rng: BatchRandom, varied: Tensor) -> Tensor:
@@ -61,5 +63,5 @@ def illumination(rng: BatchRandom, night: Tensor, varied: Tensor) -> tuple[Tenso
     light = daylight(rng, varied).lerp(light, night)
     fading = (light / luma(light)) ** (rng.chance(0.6) * (rng.between(-0.4, 0.4) * rng.y + 0.1 * rng.cloud(3)))
     light = light * fading / luma(fading) * torch.exp(drift * rng.chance(0.6) * varied)
-    are_on = varied * rng.chance(0.05 + 0.75 * night)
+    are_on = varied * rng.chance(0.05 + 0.8 * night)
     return light, lamps * are_on, glow * are_on * (0.3 + 0.7 * night)

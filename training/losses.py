@@ -28,17 +28,18 @@ WEIGHTS = {
     "night_noise": 5.0,  # of the noise that a dark picture has
     "calm": 0.0025,  # the same, but felt even when it is small
     "blotches": 0.6,
-    "contrast": 20.0,
-    "boost": 1.28,  # the contrast to reach, as a factor on the target's
-    "halos": 20.0,  # of unevenness in the sky, right up to what stands against it
-    "shadows": 2.5,
+    "contrast": 50.0,
+    "boost": 1.4,  # the contrast to reach, as a factor on the target's
+    "halos": 200.0,  # of unevenness in the sky, right up to what stands against it
+    "shadows": 5.0,
     "tint": 12.0,  # of a change of color in featureless areas
-    "steadiness": 16.0,  # of what a disturbance changes in the picture
+    "steadiness": 22.0,  # of what a disturbance changes in the picture
     "steady_globals": 2.0,  # and in the airlight and the verdict
     "order": 0.06,  # of a tone curve that falls
-    "verdict": 1.0,
-    "false_verdict": 2.0,  # a factor on that for clear scenes, which are the fewer
-    "airlight": 1.0,
+    "verdict": 1.5,
+    "false_verdict": 2.3,  # a factor on that for clear scenes, which are the fewer
+    "airlight": 2.0,
+    "attention": 0.3,  # of taking the haze's color from anywhere but the thickest haze
 }
 NAMES = ("truth", "relit", "steadiness", "grid", "verdict", "visible", "haze", "airlight")
 
@@ -68,6 +69,17 @@ def artifacts(error: Tensor, gain: Tensor, flat: Tensor, blotches: Tensor, noise
     return squares
 
 
+def sky_unevenness(pairs: Pairs, grid: Grid) -> Tensor:
+    """Of the plain copies. The sky is grown by a pixel, since in a frame it reaches into those that it shares here."""
+    sky = (pairs.sky**4 * pairs.haze)[::2]
+    near = F.avg_pool2d(sky, 3, 1, 1)
+    hazy, wanted = (F.avg_pool2d(x[::2] * sky, 3, 1, 1) / (near + 1e-6) for x in (pairs.hazy, luma(pairs.relit)))
+    error = (luma(recover(hazy, Grid(*(part[::2] for part in grid)))[0]) - wanted) * pairs.importance[::2].clamp(max=2)
+    weight = (3 * near).clamp(max=1)
+    squares, sums, weights = (F.avg_pool2d(x * weight, 8) for x in (error.square(), error, 1))
+    return mean(squares - sums.square() / (weights + 1e-4))
+
+
 def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights: dict[str, Tensor]) -> Tensor:
     """The logarithms make these PSNR, so that thin haze counts as much as thick."""
     hazy, importance = (pairs.thickness > 0).float(), pairs.importance
@@ -87,12 +99,8 @@ def picture_losses(pairs: Pairs, masks: Masks, truth: Grid, relit: Grid, weights
     # The least error has too little contrast.
     wanted = slopes(luma(pairs.relit)) * (1 + (weights["boost"] - 1) * hazy * (1 - masks.flat**4))
     squares = squares + weights["contrast"] * mean(F.avg_pool2d((slopes(gray) - wanted) * importance, 4).square())
-    sky = pairs.sky.square() * pairs.haze
-    spread = F.avg_pool2d(luma(error).square() * sky, 8) - F.avg_pool2d(luma(error) * sky, 8).square() / (
-        F.avg_pool2d(sky, 8) + 1e-4
-    )
-    squares = squares + weights["halos"] * mean(spread)
     lost = (F.avg_pool2d(shown, 8).clamp(max=0.23) - F.avg_pool2d(gray, 8)).clamp(min=0) * F.avg_pool2d(importance, 8)
+    squares = squares + weights["halos"] * sky_unevenness(pairs, relit).repeat_interleave(2, 0)
     squares = squares + weights["shadows"] * mean(lost.square() + 0.02 * lost)
     tint = (chroma(out) - chroma(pairs.hazy)) * masks.featureless * importance
     squares = squares + weights["tint"] * average(tint.square())
@@ -118,6 +126,16 @@ def grid_loss(outputs: Outputs, relight: float, grid: Grid, weights: dict[str, T
     return 0.3 * rough + 0.1 * beyond + darkening + weights["order"] * (-curve.diff(dim=1)).clamp(min=0).mean()
 
 
+def attention_loss(pairs: Pairs, outputs: Outputs) -> Tensor:
+    """Left alone, attention spreads over the scene. The airlight is then a guess, whose error is a rim round towers."""
+    haze, gray, share = (F.avg_pool2d(x, 8) for x in (pairs.haze, luma(pairs.hazy), pairs.weight))
+    unlike = (gray / luma(pairs.airlight).clamp(min=0.05) - 1).abs().clamp(max=1)
+    wanted = torch.exp(12 * (haze - unlike)) * (share + 1e-9)
+    wanted = wanted / mean(wanted)
+    divergence = mean(wanted * ((wanted + 0.01) / (outputs.attention + 0.01)).log())
+    return (divergence * pairs.thickness).mean()
+
+
 def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -> Tensor:
     fog, hazy = fog_logit(outputs), (pairs.thickness > 0).float()
     cost = pairs.visible * (hazy + (1 - hazy) * weights["false_verdict"])
@@ -136,6 +154,7 @@ def reading_losses(pairs: Pairs, outputs: Outputs, weights: dict[str, Tensor]) -
     light = (
         weights["airlight"] * (luma(miss).abs().mean() + 4 * hue.abs().mean()) + 2 * weights["steady_globals"] * moved
     )
+    light = light + weights["attention"] * attention_loss(pairs, outputs)
     return torch.stack([verdict, visible, 1.5 * haze, light])
 
 

@@ -59,6 +59,7 @@ class Outputs(NamedTuple):
     nodes: Tensor  # 24 x 32 x 32
     globals: Tensor
     haze_color: Tensor  # that of the cells which the network attends to
+    attention: Tensor  # 1 x 8 x 8, with a mean of 1
 
 
 def luma(rgb: Tensor) -> Tensor:
@@ -147,13 +148,14 @@ class GlobalLayer(nn.Module):
         for parameter in self.last.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, x: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         attention = x[:, -1:].clamp(max=15).exp() * (inputs.share + 1e-9)
-        color = mean(attention * inputs.colors) / mean(attention)
+        attention = attention / mean(attention)
+        color = mean(attention * inputs.colors)
         x = x * inputs.share
         pooled = [mean(x) / mean(inputs.share).clamp(min=1e-4 / 64), x.amax((2, 3), keepdim=True)]
         summary = torch.cat([*pooled, (color / inputs.level).clamp(max=4) - 1, 4 * inputs.level - 2], 1)
-        return self.last(F.relu(self.norm(self.hidden(summary.flatten(1)))))[..., None, None], color
+        return self.last(F.relu(self.norm(self.hidden(summary.flatten(1)))))[..., None, None], color, attention
 
 
 class Network(nn.Module):
@@ -163,11 +165,11 @@ class Network(nn.Module):
 
     def forward(self, inputs: Inputs, wrap: bool = False) -> Outputs:
         tensors = [inputs.features.contiguous(memory_format=torch.channels_last)]
-        context = color = inputs.level
+        context = color = attention = inputs.level
         for layer in self.layers:
             if isinstance(layer, GlobalLayer):
-                context, color = layer(tensors[layer.shape.source], inputs)
+                context, color, attention = layer(tensors[layer.shape.source], inputs)
                 tensors.append(context)
             else:
                 tensors.append(layer(tensors, context, wrap))
-        return Outputs(tensors[-1].contiguous(), context, color)
+        return Outputs(tensors[-1].contiguous(), context, color, attention)

@@ -15,15 +15,15 @@ from scenes import Scene, add_sun, develop
 # Shares of the pictures, unless a comment says otherwise.
 RECIPE = {
     "clear": 0.3,
-    "textbook": 0.4,  # of the hazy ones: bright gray haze, mixed into the encoded values
+    "textbook": 0.45,  # of the hazy ones: bright gray haze, mixed into the encoded values
     "blurred": 0.5,  # of those: by a depth that ignores edges, as an estimated one does
     "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
     "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
-    "night": 0.38,  # of fog and of clear air
+    "night": 0.5,  # of fog, and a quarter as many in clear air
     "dim": 0.15,
-    "tinted": 0.14,
+    "tinted": 0.06,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
     "kept_glow": 0.3,  # how much of the glow of lamps stays in the targets
     "cleaned": 0.28,  # how much of a photo's own veil is taken off before haze is added
@@ -41,7 +41,7 @@ class Pairs(NamedTuple):
     relit: Tensor  # the target for the default
     weight: Tensor  # 0 where the element would know that there is no scenery
     importance: Tensor  # of each pixel's error
-    haze: Tensor  # 1 - t
+    haze: Tensor  # its share of the light: 1 - t, and more in a glow
     sky: Tensor
     airlight: Tensor
     thickness: Tensor  # the mean haze, whatever is in front of it
@@ -112,7 +112,7 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     natural = is_hazy - textbook
     smoke = natural * rng.chance(recipe["smoke"])
     shade = smoke * rng.chance(0.6)  # lit by the sky alone, so that the smoke is blue and the scene dull
-    night = (1 - textbook - smoke) * rng.chance(recipe["night"])
+    night = (1 - textbook - smoke) * rng.chance(recipe["night"] * (1 + 3 * is_hazy) / 4)
 
     clear, nearness, sky = add_sun(scene, rng, 0.12 * (1 - night))
     clear = develop(clear, rng, torch.lerp(rng.between(0.3, 1), recipe["cleaned"] * 2 * natural, is_hazy))
@@ -153,7 +153,7 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
         picture = picture * light + lamps + glow
         return ((luma(picture).lerp(picture, vividness) - black) / (1 - black)).clamp(0, 1) ** gamma
 
-    hazy = shown(hazy * exposure, glow)
+    hazy, unglowing = shown(hazy * exposure, glow), shown(hazy * exposure, 0 * glow)
     target, relit = (shown(picture, glow * recipe["kept_glow"]) for picture in (target, relit))
 
     where = 1.01 - t
@@ -162,7 +162,9 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     importance = (1 + recipe["sky"] * hidden) / (mean(luma(light)) ** gamma).clamp(0.12, 1) * (1 - 0.3 * night)
     # A sky that the fog all but hides loses only the glow of lamps, or what stands against it gets a rim.
     relit = relight(relit, hazy).lerp(relit.lerp(hazy, 1 - night), sky * (1.5 - 4 * t).clamp(0, 1))
-    haze = 1 - t**1.12  # photos have some of their own
+    # Photos have some haze of their own, and the glow of lamps is haze too.
+    haze = 1 - t**1.12 * ((luma(unglowing) + 1e-3) / (luma(hazy) + 1e-3)).clamp(max=1)
+    thickness = thickness.lerp(mean(haze), night)
     visible = ((mean(luma(hazy).clamp(max=0.1)) - 0.006) / 0.012).clamp(0, 1)
     return Pairs(
         hazy,

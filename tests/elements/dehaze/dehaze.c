@@ -249,9 +249,8 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   FogScene sandstorm = { .density = 1.5, .airlight = { 0.85, 0.72, 0.5 }, .light = 1 };
   g_autoptr (Picture) framed = fog_picture (&info, sandstorm);
   g_autoptr (Picture) barred = picture_copy (plain);
-  FogReport of_plain, of_framed, of_barred, of_all, of_sand;
+  FogReport of_plain, of_framed, of_barred, of_all;
 
-  picture_free (fog_dehaze (framed, "", &of_sand));
   fog_paint (barred, (FogArea){ 0, 0, 1, 0.25 }, 255);
   fog_paint (barred, (FogArea){ 0, 0, 0.25, 1 }, 20);
   fog_paint (barred, (FogArea){ 0.75, 0, 1, 1 }, 0);
@@ -271,11 +270,6 @@ GST_START_TEST (statistics_ignore_all_outside_the_region)
   fail_unless_equals_float (of_framed.haze, of_plain.haze);
   for (int c = 0; c < 3; c++)
     fog_assert_between (of_framed.rgb[c] - 255 * FOG_SCENE.airlight[c], -10, 10);
-  /* Without a region, the airlight lies between the gray middle's and the sand's. */
-  fog_assert_between (of_sand.rgb[0] - of_sand.rgb[2], 40, 100);
-  fog_assert_between (of_all.rgb[0] - of_all.rgb[2], 15, of_sand.rgb[0] - of_sand.rgb[2]);
-  CF_TEST_SKIP_UNLESS (of_all.rgb[0] - of_all.rgb[2] >= 40,
-      "a known shortfall: sand round gray haze should tint the airlight by 40 levels");
   fog_assert_between (of_all.rgb[0] - of_all.rgb[2], 40, 100);
 }
 GST_END_TEST
