@@ -87,7 +87,9 @@ encoder_describe (const Encoder *encoder)
 void
 encoder_set_max_bit_rate (Encoder *encoder, gint64 bits_a_second)
 {
-  encoder_setup_limit_rate (encoder->setup.codec, bits_a_second);
+  /* One that was opened with no limit would find its buffer empty, and ruin the next frame. */
+  if (encoder->setup.codec->rc_max_rate > 0)
+    encoder_setup_limit_rate (encoder->setup.codec, bits_a_second);
 }
 
 /* The dts of the first packets lies before the first frame. */
