@@ -49,16 +49,17 @@ copy_pieces (const void *data, int begin, int end, int worker)
   }
 }
 
-/* Rows with nothing between them go as one, which memcpy() does up to twice as fast. */
+/* One run is up to twice as quick as many rows. */
 static void
-join_rows (HostCopy *copy)
+join_rows (CfPlane *to, const CfPlane *from, bool owns_padding)
 {
-  int rows = MIN (copy->to.rows, copy->from.rows);
+  int rows = MIN (to->rows, from->rows);
+  gint64 bytes = (gint64) (rows - 1) * to->stride + to->row_bytes;
 
-  if (rows > 0 && copy->to.stride == copy->to.row_bytes &&
-      copy->from.stride == copy->to.row_bytes && rows <= G_MAXINT / copy->to.row_bytes) {
-    copy->to.row_bytes *= rows;
-    copy->to.rows = 1;
+  if (rows > 0 && to->stride == from->stride && (owns_padding || to->stride == to->row_bytes) &&
+      bytes <= G_MAXINT) {
+    to->row_bytes = (int) bytes;
+    to->rows = 1;
   }
 }
 
@@ -88,7 +89,7 @@ cf_frame_copy_on_host (const CfFrameCopy *frames, CfWorkers *workers)
     CfCopy last = find_field_row (copy->to, copy->from);
     if (last.rows > 0)
       memcpy (last.to, last.from, last.row_bytes);
-    join_rows (copy);
+    join_rows (&copy->to, &copy->from, false);
     copy->pieces = (copy->to.row_bytes - 1) / BYTES_PER_TASK + 1;
     copies.end[p] = total += MIN (copy->to.rows, copy->from.rows) * copy->pieces;
     longest = MAX (longest, copy->to.row_bytes);
@@ -105,18 +106,15 @@ cf_frame_copy_queue (
   for (int p = 0; p < to->format.n_planes; p++) {
     CfPlane target = cf_frame_get_rows (to, p, frames->region);
     CfPlane source = cf_frame_get_rows (from, p, frames->region);
+    CfCopy last = find_field_row (target, source);
+
+    join_rows (&target, &source, frames->owns_padding);
+
     CfCopy copy = { target.data, source.data, target.stride, source.stride, target.row_bytes,
       MIN (target.rows, source.rows) };
-    CfCopy last = find_field_row (target, source);
 
     if (copy.rows == 0)
       continue;
-    /* One run, padding and all, is quicker than many rows. */
-    if (copy.to_stride == copy.from_stride &&
-        (frames->owns_padding || copy.to_stride == copy.row_bytes)) {
-      copy.row_bytes += (copy.rows - 1) * copy.to_stride;
-      copy.rows = 1;
-    }
     if (moved)
       *moved += copy.row_bytes * copy.rows;
     if (!device->ops->copy (device, stream, &copy, error) ||
