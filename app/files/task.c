@@ -9,6 +9,12 @@
 #include "photos/photo.h"
 #include "video/container.h"
 
+typedef enum {
+  INPUT_PHOTO,
+  INPUT_CLIP,
+  INPUT_LIVE,
+} InputKind;
+
 static gboolean
 exists (const char *path)
 {
@@ -28,19 +34,29 @@ check_free (const FileJob *job, const char *path, GError **error)
 }
 
 static gboolean
-take_names (FileJob *job, const Task *task, gboolean is_photo, GError **error)
+can_limit_bit_rate (InputKind kind, const char *path)
+{
+  const Container *container = container_from_name (path);
+
+  return kind == INPUT_LIVE && container && container->codec == AV_CODEC_ID_H264;
+}
+
+static gboolean
+take_names (FileJob *job, const Task *task, InputKind kind, GError **error)
 {
   job->path = task->output;
   job->comparison_path = task->comparison;
-  if (!is_photo && photo_can_write (job->path) && !name_is_of_photo (job->address->label))
+  if (kind != INPUT_PHOTO && photo_can_write (job->path) && !name_is_of_photo (job->address->label))
     return fail (error, "A clip cannot become a photo");
+  if (job->options->bit_rate && !can_limit_bit_rate (kind, job->path))
+    return fail (error, "--bitrate works only on a camera's H.264: use --quality");
   return check_free (job, job->path, error) && check_free (job, job->comparison_path, error);
 }
 
 static gboolean
 write_photo (FileJob *job, const Task *task, GBytes *file, GError **error)
 {
-  if (!take_names (job, task, TRUE, error) || !photo_write (job, file, error))
+  if (!take_names (job, task, INPUT_PHOTO, error) || !photo_write (job, file, error))
     return FALSE;
   if (task->becomes_jpeg)
     console_warn ("%s: it became a JPEG, since libheif has no encoder", job->address->label);
@@ -58,7 +74,7 @@ write_local (FileJob *job, const Task *task, GError **error)
   if (photo_recognize (path, file))
     return write_photo (job, task, file, error);
   g_clear_pointer (&file, g_bytes_unref);
-  return take_names (job, task, FALSE, error) && clip_write_file (job, NULL, error);
+  return take_names (job, task, INPUT_CLIP, error) && clip_write_file (job, NULL, error);
 }
 
 /* The URL's own extension if it is one of these, which have commas between them, or the first. */
@@ -96,7 +112,7 @@ write_remote (FileJob *job, BatchPlan *plan, Task *task, GError **error)
       connection->is_live ? NULL : container_from_content (connection->container->iformat, name);
 
   return name_remote_results (plan, task, container ? container->extensions : "mkv", error) &&
-      take_names (job, task, FALSE, error) &&
+      take_names (job, task, connection->is_live ? INPUT_LIVE : INPUT_CLIP, error) &&
       (connection->is_live ? camera_write_file : clip_write_file) (job, connection, error);
 }
 

@@ -121,6 +121,12 @@ class Cameras(CameraBench):
                 self.assertIn("camera was lost", self.dehaze(url, "-o", name, status=1))
                 self.assert_dehazed(self.frames(name), at_least=4)
 
+    def test_bit_rate_is_refused_where_it_would_not_hold(self):
+        url = self.start_http_camera(lambda: ["fog.jpg"] * 8, period=0.1)
+        self.assertIn("camera was lost", self.dehaze(url, "--bitrate=1M", "-o", "a.mkv", status=1))
+        for arguments in [[url, "-o", "a.webm"], ["a.mkv"], ["fog.jpg"]]:
+            self.refuse("--bitrate works only on a camera's H.264", *arguments, "--bitrate=1M")
+
     def test_one_file_has_audio_and_video_in_order(self):
         app = self.start(APP, self.start_rtsp_camera().url, "-o", "a.wmv")
         self.wait_for(app, "frames/s")
