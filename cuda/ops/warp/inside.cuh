@@ -284,10 +284,7 @@ cf_draw_regular_tile (
   float ratio = cf_tile_ratio (&tile);
   bool is_bilinear = job.interpolation == CF_INTERPOLATION_BILINEAR;
 
-  if (is_bilinear && ratio <= CF_WARP_PLAIN_RATIO && cf_tile_is (&tile, CF_TILE_INSIDE) &&
-      gridDim.z == 1)
-    cf_draw_plain_tile<Layout> (group, tile);
-  else if (is_bilinear && ratio <= 1.5f)
+  if (is_bilinear && ratio <= 1.5f)
     cf_draw_sampled_tile<Layout, CfFixedSampler<3, true>> (job, group, tile, edge);
   else if (is_bilinear && ratio <= 2)
     cf_draw_sampled_tile<Layout, CfFixedSampler<4, true>> (job, group, tile, edge);

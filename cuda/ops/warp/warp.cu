@@ -64,6 +64,15 @@ static __device__ __forceinline__ void
 draw_tile (
     const CfWarpJob &job, const CfTexelGroup &group, const CfWarpTile &tile, CfEdgeTexels &edge)
 {
+  auto draw_plain = [&] (auto layout) { cf_draw_plain_tile<decltype (layout)> (group, tile); };
+
+  /* Most tiles are plain, and would pay 5% for going the way of the others. */
+  if (job.interpolation == CF_INTERPOLATION_BILINEAR &&
+      cf_tile_is (&tile, CF_TILE_REGULAR | CF_TILE_INSIDE) &&
+      cf_tile_ratio (&tile) <= CF_WARP_PLAIN_RATIO && gridDim.z == 1 &&
+      cf_with_layout<Aligned> (group, draw_plain))
+    return;
+
   bool is_regular = cf_tile_is (&tile, CF_TILE_REGULAR);
   bool is_drawn = (is_regular || !cf_tile_is (&tile, CF_TILE_SEEN)) &&
       cf_with_layout<Aligned> (group, [&] (auto layout) {
