@@ -16,6 +16,7 @@ from ._settings import ConfiguredFilter
 
 NO_TIME = -1
 CONTEXT_KEYWORDS = ("backend", "cuda_device_id", "n_threads")
+TENSOR_TYPES = {TYPE_NAMES[each]: each for each in (FLOAT32, FLOAT16, UINT8)}
 
 AnyFrames = Frames | Nv12Frames
 # The values of those keywords.
@@ -144,7 +145,7 @@ def fill_tensor(
     filter.set_only(settings)
 
     name = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")
-    sample_type = next((each for each in (FLOAT32, FLOAT16, UINT8) if TYPE_NAMES[each] == name), None)
+    sample_type = TENSOR_TYPES.get(name)
     if sample_type is None or (sample_type == UINT8 and not (settings["mean"] is None and settings["std"] is None)):
         raise ValueError("dtype must be float32 or float16, or else uint8 with no mean and std")
     pictures = [(source.picture, at) for source in sources for at in source.addresses]

@@ -34,6 +34,8 @@ class Setting(NamedTuple):
             return value
         if isinstance(value, float | int):
             return (float(value),)
+        if isinstance(value, tuple) and {float}.issuperset(map(type, value)):
+            return value
         try:
             return tuple(np.asarray(value, float).ravel().tolist())
         except (TypeError, ValueError):
