@@ -16,9 +16,10 @@ cf_denoise_correction (float sample, const CfFormat *format)
   return sample * step - (float) (1 << (format->depth - 1)) * step;
 }
 
-/* The share of the correction for a pixel whose contrast is about to be multiplied by @gain. */
+/* The share of the correction for a pixel whose contrast is about to be multiplied by @gain.
+ * Up to a gain of 2, that leaves about as much noise as the camera gave. */
 CF_INLINE float
 cf_denoise_amount (float gain)
 {
-  return cf_clamp ((gain - 1.05f) * 2.5f, 0, 1);
+  return cf_clamp (gain - 1.05f, 0, 1);
 }
