@@ -7,15 +7,22 @@
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;
 
-/* Eight bytes from @x of @row, which lies at any alignment. No word is read that lies wholly past
- * byte @last; what comes from there has no weight. */
+/* Eight bytes from @x of @row, which lies at any alignment. Nothing is read past byte @last, which
+ * may be the last of the caller's memory. */
 static __device__ __forceinline__ uint2
 cf_read_unaligned (const uint8_t *row, int x, int last)
 {
-  auto word = [&] (int byte) {
-    return __ldg ((const uint32_t *) ((uintptr_t) (row + min (byte, last)) & ~(uintptr_t) 3));
-  };
-  uint32_t a = word (x), b = word (x + 4), c = word (x + 8);
+  if (x + 11 > last) {
+    uint64_t bytes = 0;
+
+#pragma unroll 1
+    for (int i = min (x + 7, last); i >= x; i--)
+      bytes = bytes << 8 | __ldg (row + i);
+    return make_uint2 ((uint32_t) bytes, (uint32_t) (bytes >> 32));
+  }
+
+  const auto *words = (const uint32_t *) ((uintptr_t) (row + x) & ~(uintptr_t) 3);
+  uint32_t a = __ldg (words), b = __ldg (words + 1), c = __ldg (words + 2);
   unsigned shift = ((uintptr_t) row + x) % 4 * 8;
 
   return make_uint2 (__funnelshift_r (a, b, shift), __funnelshift_r (b, c, shift));
