@@ -1,6 +1,6 @@
 """From the network's outputs to the picture, as in cuda/ops/dehaze/adaptive. A test holds the two together."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -27,14 +27,23 @@ class Grid(NamedTuple):
     cast: Tensor  # a white balance
 
 
+class WayBack(torch.autograd.Function):
+    """Zero, with a gradient that leads back from beyond a limit. One that led outwards would never end."""
+
+    @staticmethod
+    def forward(ctx: Any, excess: Tensor) -> Tensor:
+        ctx.save_for_backward(excess)
+        return torch.zeros_like(excess)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        excess: Tensor = ctx.saved_tensors[0]
+        return 0.2 * gradient * (gradient * excess > 0)
+
+
 def with_way_back(x: Tensor, limited: Tensor) -> Tensor:
-    """`limited`, with a gradient that leads `x` back from beyond its limit. One that led outwards would never end."""
-    if not x.requires_grad:
-        return limited
-    excess = x - limited
-    side = excess.detach()
-    excess.register_hook(lambda gradient: gradient * (gradient * side > 0))
-    return limited + 0.2 * (excess - side)
+    zero: Tensor = WayBack.apply(x - limited)
+    return limited + zero
 
 
 def clamped(x: Tensor, low: float, high: float) -> Tensor:
@@ -95,7 +104,9 @@ def recover(frame: Tensor, grid: Grid, wrap: bool = False) -> tuple[Tensor, Tens
     # The haze's color is in proportion to its light, so that a gray ramp under colored light keeps its hue.
     hue = grid.airlight / luma(grid.airlight)
     own = frame - hue * gray
-    least = (gray + (own / hue.clamp(min=0.5)).amin(1, keepdim=True)).clamp(min=0)
+    # Not amin(), whose gradient is 0 / 0 where compiled code rounds its input another way the second time.
+    red, green, blue = (own / hue.clamp(min=0.5)).split(1, 1)
+    least = (gray + red.minimum(green).minimum(blue)).clamp(min=0)
     room = torch.where(gray < air, SHADOW_ROOM * least, HIGHLIGHT_ROOM * (1 - gray))
     wanted = 1 / t - 1
     extra = with_way_back(wanted, torch.minimum(wanted, room / (gray - air).abs().clamp(min=1e-4)))

@@ -43,6 +43,8 @@ def main() -> None:
         if done % 1000 == 999 or done == arguments.rounds - 1:
             errors = zip(NAMES, trainer.mean_losses.tolist(), strict=True)
             print(f"{done + 1}:", *(f"{name}={error:.3f}" for name, error in errors), flush=True)
+            if not trainer.mean_losses.isfinite().all():
+                parser.exit(1, "Training has diverged.\n")
     export(trainer.network, arguments.output)
 
 

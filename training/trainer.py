@@ -52,6 +52,7 @@ class Trainer:
         self.adam = torch.optim.AdamW(
             others, self.rate, (0.9, 0.99), weight_decay=settings["decay"], capturable=on_gpu, fused=on_gpu
         )
+        self.losses = torch.compile(losses.losses, dynamic=False) if on_gpu else losses.losses
         self.mean_losses = torch.zeros(len(losses.NAMES), device=device)
         self.rounds, self.made = 0, 0
         self.chunks = max(int(settings["pool"]) // BATCHES_MADE_AT_ONCE, 1)
@@ -89,12 +90,10 @@ class Trainer:
         parts = (part.index_select(0, drawn).flatten(0, 1) for part in self.pool)
         batch = pairs.Pairs(*islice(parts, len(pairs.Pairs._fields)))
         masks, inputs = Masks(*islice(parts, len(Masks._fields))), Inputs(*parts)
-        errors = losses.losses(batch, masks, self.network(inputs), self.settings)
+        errors = self.losses(batch, masks, self.network(inputs), self.settings)
         self.network.zero_grad()
         errors.sum().backward()
         with torch.no_grad():
-            for parameter in self.network.parameters():
-                parameter.grad.nan_to_num_(0, 0, 0)
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2)
             self.adam.step()
             self.move_matrices()
