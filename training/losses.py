@@ -28,10 +28,10 @@ WEIGHTS = {
     "night_noise": 5.0,  # of the noise that a dark picture has
     "calm": 0.0025,  # the same, but felt even when it is small
     "blotches": 0.6,
-    "contrast": 50.0,
-    "boost": 1.4,  # the contrast to reach, as a factor on the target's
-    "halos": 200.0,  # of unevenness in the sky, right up to what stands against it
-    "shadows": 5.0,
+    "contrast": 42.0,
+    "boost": 1.6,  # the contrast to reach, as a factor on the target's
+    "halos": 260.0,  # of unevenness in the sky, right up to what stands against it
+    "shadows": 10.0,
     "tint": 12.0,  # of a change of color in featureless areas
     "steadiness": 22.0,  # of what a disturbance changes in the picture
     "steady_globals": 2.0,  # and in the airlight and the verdict

@@ -20,8 +20,10 @@ RECIPE = {
     "smoke": 0.32,  # of the other hazy ones: close, uneven and often blue
     "open": 0.5,  # of fog: none on the nearest things
     "linear": 0.6,  # of fog and smoke: mixed as light is
-    "exposed": 0.35,  # of fog and smoke: the camera takes back the brightening
+    "exposed": 0.45,  # of fog and smoke: the camera takes back the brightening
     "night": 0.5,  # of fog, and a quarter as many in clear air
+    "metered": 0.65,  # of nights: the camera exposes for them
+    "backlit": 0.3,  # of fog, and a third as many in clear air: the land is far darker than the sky
     "dim": 0.15,
     "tinted": 0.06,
     "graded": 0.35,  # of fog and of clear air: a tone curve deepens the shadows
@@ -78,7 +80,9 @@ def transmission(
     return torch.exp(-thickness * torch.exp(rng.cloud(5) * unevenness))
 
 
-def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, shade: Tensor) -> tuple[Tensor, Tensor]:
+def light_of_haze(
+    clear: Tensor, rng: BatchRandom, textbook: Tensor, shade: Tensor, indoors: Tensor
+) -> tuple[Tensor, Tensor]:
     """Its level and its tint. Haze is lit like the scene: bright by day, dim and gathered round the lamps at night."""
     natural = 1 - textbook
     sand, blue = rng.share() * rng.chance(0.12), (rng.share() * rng.chance(0.3)).lerp(rng.between(0.3, 2), shade)
@@ -86,6 +90,8 @@ def light_of_haze(clear: Tensor, rng: BatchRandom, textbook: Tensor, shade: Tens
     tint = tint * rng.between(0.985, 1.015, 3) * (1 - rng.between(0, 0.25, 3) * rng.chance(0.25))
     tint = 1 + (tint / tint.amax(1, keepdim=True) - 1) * (natural + textbook * rng.chance(0.15))
     shading = rng.chance(0.7) * natural * (0.04 * rng.cloud(3) - rng.between(-0.03, 0.1) * rng.y)
+    window = rng.between(-0.35, 0.35) * rng.x + rng.between(-0.25, 0.25) * rng.y - rng.between(0, 0.25)
+    shading = shading + indoors * rng.chance(0.6) * (window.exp() - 1)
     level = torch.lerp(rng.between(0.52, 0.98), rng.between(0.7, 1), textbook) * (1 + shading)
     lamps = F.avg_pool2d(F.avg_pool2d(luma(clear) ** 3, THUMBNAIL // 16), 5, 1, 2)
     night = rng.between(0.15, 0.45) + enlarged(lamps.sqrt(), THUMBNAIL, THUMBNAIL) * rng.between(0.3, 1)
@@ -121,10 +127,13 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     clear = clear.lerp(dull, shade)
     clear = (clear * (1 - sky * night * (1 - is_hazy) * rng.between(0.88, 1))).clamp(min=1e-4)
     t = transmission(nearness, sky, rng, [textbook, smoke, natural - smoke], recipe)
-    level, tint = light_of_haze(clear, rng, textbook, shade)
+    level, tint = light_of_haze(clear, rng, textbook, shade, smoke - shade)
     airlight, thickness = level * tint, 1 - mean(t)
+    varied = 1 - textbook - smoke
     # Lamps light the fog far more than the ground.
-    clear = clear * (1 - night * rng.between(-0.4, 0.85).clamp(min=0) * (0.5 + 0.5 * is_hazy))
+    clear = clear * (1 - night * rng.between(-0.3, 1.1).clamp(0, 0.92) * (0.6 + 0.4 * is_hazy))
+    backlit = (varied - night) * rng.chance(recipe["backlit"] * (1 + 2 * is_hazy) / 3)
+    clear = clear * (1 - backlit * rng.between(0.3, 0.85) * (1 - sky))
     lit = 1 + (tint / luma(tint) - 1) * (rng.between(-0.4, 0.9) + 0.5 * shade).clamp(min=0) * natural * thickness
 
     power = 1 + natural * rng.chance(recipe["linear"]) * rng.between(0.2, 1.2)
@@ -140,18 +149,22 @@ def make_pairs(scene: Scene, rng: BatchRandom, recipe: dict[str, Tensor]) -> Pai
     exposure = brightening ** -(
         rng.between(0.3, 1) * rng.chance(recipe["exposed"] * (1 + smoke - 1.5 * shade)) * natural * (1 - night)
     )
-    varied = 1 - textbook - smoke
     light, lamps, glow = illumination(rng, night, varied)
     light = light * torch.exp(-rng.chance(recipe["dim"]) * rng.between(0.3, 2.4) * (1 - 0.75 * night))
     light = light * tinted_glass(rng, rng.chance(recipe["tinted"]) * (1 - night))
-    glow = glow * thickness.sqrt() * (1.3 - t).clamp(max=1)
+    glow = glow * thickness.sqrt() * (rng.between(1, 1.3) - t).clamp(max=1)
+    metered = (rng.between(0.12, 0.45) / mean(luma(hazy * light + glow))).clamp(0.5, 4)
+    metered = metered ** (night * rng.chance(recipe["metered"]))
+    light, glow = light * metered, glow * metered
     graded = varied * rng.chance(recipe["graded"] * (1 + night))
     black, gamma = graded * rng.between(-0.03, 0.05).clamp(min=0), 1 + graded * rng.between(0, 0.5)
+    shoulder = graded * rng.between(-0.5, 0.8).clamp(min=0) * (1 - 0.6 * night)
     vividness = 1 + night * rng.between(-0.3, 0.4).clamp(min=0)  # a camera's, which empties a channel under lamps
 
     def shown(picture: Tensor, glow: Tensor) -> Tensor:
         picture = picture * light + lamps + glow
-        return ((luma(picture).lerp(picture, vividness) - black) / (1 - black)).clamp(0, 1) ** gamma
+        picture = ((luma(picture).lerp(picture, vividness) - black) / (1 - black)).clamp(0, 1) ** gamma
+        return picture.lerp(picture.square() * (3 - 2 * picture), shoulder)
 
     hazy, unglowing = shown(hazy * exposure, glow), shown(hazy * exposure, 0 * glow)
     target, relit = (shown(picture, glow * recipe["kept_glow"]) for picture in (target, relit))
