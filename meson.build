@@ -1,5 +1,5 @@
 project('cudafilters', 'c',
-  version: '1.1.0',
+  version: '1.2.0',
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['buildtype=release', 'c_std=gnu11', 'warning_level=2'],
