@@ -1,5 +1,6 @@
 /* A block makes a run of pixels in a few rows. Its threads first sum words of each plane down the
  * frame, into shared memory, and then each sums the samples of a column of pixels across. */
+#include "image/unaligned.cuh"
 #include "ops/tensor/fill.h"
 #include "runtime/launch.cuh"
 
@@ -43,27 +44,6 @@ find_windows (const CfTensorFillJob &job, int left, int right, Window windows[CF
     windows[p] = { (int) (from / WORD),
       p < format.n_planes ? (int) ((to + WORD - 1) / WORD - from / WORD) : 0 };
   }
-}
-
-static __device__ uint2
-load_bytes (const uint8_t *address, int count)
-{
-  uint64_t word = 0;
-
-  for (int i = 0; i < count; i++)
-    word |= (uint64_t) address[i] << 8 * i;
-  return { (uint32_t) word, (uint32_t) (word >> 32) };
-}
-
-/* It reads up to three bytes before the word, and four after. */
-static __device__ uint2
-load_unaligned (const uint8_t *address)
-{
-  unsigned skipped = (uintptr_t) address % 4;
-  const auto *aligned = (const uint32_t *) (address - skipped);
-  uint32_t a = __ldg (aligned), b = __ldg (aligned + 1), c = __ldg (aligned + 2);
-
-  return { __funnelshift_r (a, b, 8 * skipped), __funnelshift_r (b, c, 8 * skipped) };
 }
 
 /* A byte set into the mantissa of this number is its float, plus this number, in one instruction.
@@ -114,9 +94,9 @@ sum_down (const CfFrame &frame, int p, CfTaps taps, int word, float4 *to)
     if (is_whole)
       load_words ([] (const uint8_t *address) { return __ldg ((const uint2 *) address); });
     else if (is_inner)
-      load_words (load_unaligned);
+      load_words (cf_load_unaligned);
     else
-      load_words ([=] (const uint8_t *address) { return load_bytes (address, bytes); });
+      load_words ([=] (const uint8_t *address) { return cf_load_bytes (address, bytes); });
 #pragma unroll
     for (int i = 0; i < TAPS_AT_ONCE; i++) {
       float weight = y + i < taps.end ? cf_tap_weight (&taps, y + i) : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "image/resample/cuda/scale-lines.cuh"
+#include "image/unaligned.cuh"
 
 /* What a warp reads of each row at a time, from 8-bit samples. */
 constexpr int CF_STRIP_BYTES = 64;
@@ -12,20 +13,8 @@ constexpr int CF_STRIP_BYTES = 64;
 static __device__ __forceinline__ uint2
 cf_read_unaligned (const uint8_t *row, int x, int last)
 {
-  if (x + 11 > last) {
-    uint64_t bytes = 0;
-
-#pragma unroll 1
-    for (int i = min (x + 7, last); i >= x; i--)
-      bytes = bytes << 8 | __ldg (row + i);
-    return make_uint2 ((uint32_t) bytes, (uint32_t) (bytes >> 32));
-  }
-
-  const auto *words = (const uint32_t *) ((uintptr_t) (row + x) & ~(uintptr_t) 3);
-  uint32_t a = __ldg (words), b = __ldg (words + 1), c = __ldg (words + 2);
-  unsigned shift = ((uintptr_t) row + x) % 4 * 8;
-
-  return make_uint2 (__funnelshift_r (a, b, shift), __funnelshift_r (b, c, shift));
+  return x + 11 > last ? cf_load_bytes (row + x, min (last + 1 - x, 8))
+                       : cf_load_unaligned (row + x);
 }
 
 /* The four bytes of @upper and @lower, each with its like as two halves. */
