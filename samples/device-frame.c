@@ -22,7 +22,7 @@ main (int argc, char **argv)
   CfContext *context = cf_context_open (settings, NULL);
   REQUIRE (context, cf_error_message ());
   CfFilter *dehazer = cf_filter_open (context, "dehaze");
-  REQUIRE (dehazer && cf_filter_set (dehazer, "strength", "0.9") == CF_OK, cf_error_message ());
+  REQUIRE (dehazer && cf_filter_set (dehazer, "denoise", "0.5") == CF_OK, cf_error_message ());
 
   CfPicture frame = { CF_FORMAT_RGB, (int) strtol (argv[1], NULL, 10),
     (int) strtol (argv[2], NULL, 10), .is_on_device = true };
