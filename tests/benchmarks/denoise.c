@@ -15,6 +15,8 @@ run_frame (Bench *bench, int index, gpointer data)
 
   stream->job.src = stream->src[index];
   stream->job.dst = stream->dst[index];
+  if (stream->job.frame == 0)
+    bench_run (bench, &cf_denoise_clear_operation, &stream->job);
   bench_run (bench, &cf_denoise_operation, &stream->job);
   stream->job.frame++;
 }

@@ -171,6 +171,19 @@ run_pass (const CfDenoisePass *pass, bool is_unused, CfWorkers *workers)
 }
 
 static void
+clear_cpu (const void *data, CfWorkers *workers)
+{
+  CfDenoisePlan plans[2];
+  int count = cf_denoise_plan (data, plans);
+
+  for (int i = 0; i < count; i++)
+    memset (plans[i].estimate.state, 0, sizeof (CfNoiseState));
+}
+
+const CfOperation cf_denoise_clear_operation = { sizeof (CfDenoiseJob), clear_cpu,
+  CF_IF_CUDA (cf_denoise_clear_cuda) };
+
+static void
 run_cpu (const void *data, CfWorkers *workers)
 {
   const CfDenoiseJob *job = data;

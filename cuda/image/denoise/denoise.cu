@@ -111,14 +111,16 @@ filter_band (const CfDenoisePass &pass, int channel, Bands bands,
 /* A block is a warp. The grid's layers are the channels that are filtered apart. */
 template <typename Luma, typename Chroma>
 static __global__ void
-__launch_bounds__ (WARP, RESIDENT_WARPS<Luma>)
-    filter (const __grid_constant__ CfDenoisePass pass, Bands luma_bands, Bands chroma_bands)
+__launch_bounds__ (WARP, RESIDENT_WARPS<Luma>) filter (const __grid_constant__ CfDenoisePass pass,
+    Bands luma_bands, Bands chroma_bands, bool is_first_frame)
 {
   __shared__ union {
     typename CfDenoiseStrip<Luma>::Stage luma[CfDenoiseStrip<Luma>::STAGES];
     typename CfDenoiseStrip<Chroma>::Stage chroma[CfDenoiseStrip<Chroma>::STAGES];
   } stages;
 
+  if (is_first_frame)
+    cf_await_kernel_before ();
   if (std::is_same_v<Luma, Chroma> || blockIdx.z == 0)
     filter_band<Luma> (pass, (int) blockIdx.z, blockIdx.z ? chroma_bands : luma_bands, stages.luma);
   else
@@ -129,8 +131,8 @@ __launch_bounds__ (WARP, RESIDENT_WARPS<Luma>)
 }
 
 static gboolean
-launch_filter (const CfDenoisePass &pass, bool starts_early, int busy_processors, CfStream *stream,
-    GError **error)
+launch_filter (const CfDenoisePass &pass, bool is_first_frame, int busy_processors,
+    CfStream *stream, GError **error)
 {
   return cf_with_channel_runs (pass.src, pass.dst, [&] (auto luma, auto chroma) {
     using Luma = decltype (luma);
@@ -153,8 +155,9 @@ launch_filter (const CfDenoisePass &pass, bool starts_early, int busy_processors
     };
     CfLaunch shape = { dim3 (std::max (strips[0], strips[1]), cut (0).count, layers), WARP };
 
-    shape.starts_early = starts_early;
-    return cf_launch<filter<Luma, Chroma>> (shape, stream, error, pass, cut (0), cut (1));
+    shape.starts_early = true;
+    return cf_launch<filter<Luma, Chroma>> (
+        shape, stream, error, pass, cut (0), cut (1), is_first_frame);
   });
 }
 
@@ -168,15 +171,27 @@ run_plan (const CfDenoisePlan &plan, bool joins_dehazer, CfStream *stream, GErro
    * must start with as much as the filter's warps need. */
   shape.shared_bytes = 16384;
 
-  shape.starts_early = joins_dehazer && !job.restart;
-  if (job.restart &&
-      !CF_CUDA (cudaMemsetAsync (job.state, 0, sizeof *job.state, (cudaStream_t) stream), error))
-    return FALSE;
+  shape.starts_early = joins_dehazer;
   if (!cf_launch<estimate> (shape, stream, error, job))
     return FALSE;
   for (int p = 0; p < plan.n_passes; p++) {
-    if (!launch_filter (plan.pass[p], !job.restart,
+    if (!launch_filter (plan.pass[p], job.restart,
             joins_dehazer ? DEHAZER_PROCESSORS : ESTIMATE_PROCESSORS, stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+cf_denoise_clear_cuda (const void *data, CfStream *stream, GError **error)
+{
+  CfDenoisePlan plans[2];
+  int count = cf_denoise_plan (static_cast<const CfDenoiseJob *> (data), plans);
+
+  for (int i = 0; i < count; i++) {
+    if (!CF_CUDA (cudaMemsetAsync (
+                      plans[i].estimate.state, 0, sizeof (CfNoiseState), (cudaStream_t) stream),
+            error))
       return FALSE;
   }
   return TRUE;

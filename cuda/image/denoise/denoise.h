@@ -21,7 +21,7 @@ typedef struct {
   bool temporal;  /* without it, the state has no history but the tiles */
 
   /* Device memory of cf_denoise_state_size() bytes, and the count of the frames that it has seen.
-   * 0 starts afresh, whatever it holds. */
+   * 0 starts afresh. */
   void *state;
   guint64 frame;
   CfNoiseReport *report; /* may be NULL */
@@ -29,6 +29,7 @@ typedef struct {
 
 gsize cf_denoise_state_size (const CfDenoiseJob *job);
 
-extern const CfOperation cf_denoise_operation;
+/* The first comes before frame 0, with that frame's job. */
+extern const CfOperation cf_denoise_clear_operation, cf_denoise_operation;
 
 G_END_DECLS

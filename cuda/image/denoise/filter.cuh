@@ -81,11 +81,15 @@ public:
     int rows = shape.rows / 2, first = max (top - 1, 0), last = min (bottom, rows - 1);
     Stage *spare = stages, *own = stages + 1, *below = stages + 2;
 
+    if (pass.only_tiles) {
+      find_tiles (stages, top, bottom);
+      return;
+    }
     fetch (*spare, max (first - 1, 0));
     fetch (*own, first);
     fetch (*below, first + 1);
     start (first);
-    if (pass.kept == 0 && tunings[0].amount == 0 && (CHANNELS < 3 || tunings[1].amount == 0)) {
+    if (pass.kept == 0 && changes_nothing ()) {
       correct_nothing (top, bottom);
       __pipeline_wait_prior (0);
       return;
@@ -167,11 +171,16 @@ private:
     return tile_row * (shape.columns >> 3) + (x >> 3);
   }
 
-  __device__ __forceinline__ void fetch (Stage &stage, int row) const
+  __device__ __forceinline__ void fetch_samples (Stage &stage, int row) const
   {
 #pragma unroll
     for (int r = 0; r < 2; r++)
       stage.samples[r][threadIdx.x].fetch (pass.src, place, min (2 * row + r, shape.height - 1));
+  }
+
+  __device__ __forceinline__ void fetch (Stage &stage, int row) const
+  {
+    fetch_samples (stage, row);
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
       const CfDenoiseHistory &before = pass.channel[channels[c].index].before;
@@ -196,6 +205,58 @@ private:
       input.means[r] = stage.means[c][r][threadIdx.x];
     }
     return input;
+  }
+
+  __device__ __forceinline__ bool changes_nothing () const
+  {
+    return tunings[0].amount == 0 && (CHANNELS < 3 || tunings[1].amount == 0);
+  }
+
+  /* Of the two cells that begin with @sample. */
+  static __device__ __forceinline__ float look_up_variance (const Channel &channel, float sample)
+  {
+    return __shfl_sync (
+        ALL_LANES, channel.variance, (int) (__float_as_uint (sample) >> CF_DENOISE_TABLE_SHIFT));
+  }
+
+  /* In this order, no sum is too large to be exact. */
+  static __device__ __forceinline__ float find_cell_mean (const float (&biased)[4])
+  {
+    return (biased[0] - 2 * CF_INTEGER_BIAS + biased[1] + (biased[2] - 2 * CF_INTEGER_BIAS) +
+               biased[3]) *
+        0.25f;
+  }
+
+  /* With no history every gain is 1, and the means are the samples. */
+  __device__ __forceinline__ void find_tiles (Stage *stages, int top, int bottom)
+  {
+    fetch_samples (stages[0], top);
+    __pipeline_commit ();
+    start (top);
+#pragma unroll 1
+    for (int row = top; row < bottom && (pass.kept > 0 || !changes_nothing ()); row++) {
+      fetch_samples (stages[(row + 1) % 2], row + 1);
+      __pipeline_commit ();
+      __pipeline_wait_prior (1);
+#pragma unroll
+      for (int c = 0; c < CHANNELS; c++) {
+        Input own = read (stages[row % 2], c);
+        float means[CELLS], residuals[CELLS], samples[4], variance = 0;
+
+#pragma unroll
+        for (int i = 0; i < CELLS; i++) {
+#pragma unroll
+          for (int n = 0; n < 4; n++)
+            samples[n] = own.samples[n / 2].get (c, 2 * i + n % 2);
+          if (i % 2 == 0)
+            variance = look_up_variance (channels[c], samples[0]);
+          means[i] = find_cell_mean (samples);
+          residuals[i] = variance * (1 + tunings[CHANNELS == 3 && c > 0].lasting);
+        }
+        gather_tile (channels[c], row, true, means, residuals);
+      }
+    }
+    __pipeline_wait_prior (0);
   }
 
   __device__ __forceinline__ void correct_nothing (int top, int bottom)
@@ -288,8 +349,7 @@ private:
   {
     const CfDenoiseTile *tiles = pass.channel[channel.index].before.tiles;
 
-    return !pass.only_tiles ? tiles[tile_index (min (max (tile_row, 0), (shape.rows >> 3) - 1))]
-                            : CfDenoiseTile{};
+    return tiles[tile_index (min (max (tile_row, 0), (shape.rows >> 3) - 1))];
   }
 
   /* The tiles before, interpolated to the lane's cells. */
@@ -319,7 +379,6 @@ private:
   __device__ __forceinline__ void gather_tile (Channel &channel, int row, bool is_owned,
       const float (&means)[CELLS], const float (&residuals)[CELLS]) const
   {
-
 #pragma unroll
     for (int i = 0; i < CELLS; i++) {
       channel.tile_sum += means[i];
@@ -399,8 +458,7 @@ private:
         samples[n] = own.samples[n / 2].get (c, 2 * i + n % 2);
 
       if (i % 2 == 0)
-        variance = __shfl_sync (ALL_LANES, channel.variance,
-            (int) (__float_as_uint (samples[0]) >> CF_DENOISE_TABLE_SHIFT));
+        variance = look_up_variance (channel, samples[0]);
 
       float before = __uint_as_float (__byte_perm (gains_before, CF_INTEGER_BIAS_BITS, 0x7440 + i));
       float gain = cf_denoise_gain (tuning, fmaf (before, 1.0f / 255, -CF_INTEGER_BIAS / 255),
@@ -418,10 +476,7 @@ private:
       for (int r = 0; r < 2; r++)
         means[r].word[i] =
             __byte_perm (__float_as_uint (mean[2 * r]), __float_as_uint (mean[2 * r + 1]), 0x5410);
-      /* In this order, no sum is too large to be exact. */
-      cell_means[i] =
-          (mean[0] - 2 * CF_INTEGER_BIAS + mean[1] + (mean[2] - 2 * CF_INTEGER_BIAS) + mean[3]) *
-          0.25f;
+      cell_means[i] = find_cell_mean (mean);
       residuals[i] = variance * (gain + tuning->lasting);
       scales[i] = cf_denoise_window_scale (tuning, residuals[i]);
 

@@ -71,6 +71,7 @@ typedef struct {
 /* Returns how many @plans it has filled: one, or one for each field. */
 int cf_denoise_plan (const CfDenoiseJob *job, CfDenoisePlan plans[2]);
 void cf_denoise_filter_cpu (const CfDenoisePass *pass, CfWorkers *workers);
+gboolean cf_denoise_clear_cuda (const void *data, CfStream *stream, GError **error);
 gboolean cf_denoise_run_cuda (const void *data, CfStream *stream, GError **error);
 
 /* For a @bound that is not negative. gcc makes one instruction of an integer maximum, but a chain

@@ -8,8 +8,7 @@ cf_noise_estimate_cpu (const CfNoiseJob *job)
   CfNoiseCounts *counts = &job->state->counts;
   CfNoiseSummary summaries[CF_NOISE_GROUPS];
 
-  /* A restart clears the rest of the state too. */
-  memset (job->state, 0, job->restart ? sizeof *job->state : sizeof *counts);
+  memset (counts, 0, sizeof *counts);
   for (int patch = 0; patch < cf_noise_patch_count (&job->src.format); patch++)
     cf_noise_count_patch (job, patch);
   cf_noise_find_cut (job, counts);

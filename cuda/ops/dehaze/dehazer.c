@@ -7,7 +7,8 @@
 enum {
   STATE_SLOT,
   WORK_SLOT,
-  DENOISE_SLOTS
+  DENOISE_SLOT,
+  CORRECTION_SLOT
 };
 
 /* The crop, in the frame that cf_frame_crop_around() makes of it. */
@@ -142,6 +143,25 @@ denoises (const CfWork *work)
       (settings->view == CF_DEHAZE_VIEW_RESULT || settings->view == CF_DEHAZE_VIEW_SPLIT);
 }
 
+/* Nothing comes between the estimate and the denoiser, so that a GPU runs them side by side. */
+static gboolean
+denoise_and_dehaze (CfDehazer *self, CfWork *work, const CfOperation *dehaze, CfDehazeJob job)
+{
+  CfDenoiseJob denoise = { job.src, job.src, .writes_correction = true,
+    .is_unused = cf_adaptive_idle_flag (&job),
+    .strength = (float) ((const CfDehazerSettings *) work->settings)->denoise,
+    .temporal = job.settings.smoothing > 0 };
+
+  job.part = CF_DEHAZE_ESTIMATE;
+  if (!cf_work_scratch_frame (work, CORRECTION_SLOT, &denoise.dst) ||
+      !cf_denoise_stream_prepare (&self->denoise, work, DENOISE_SLOT, &denoise) ||
+      !cf_work_run (work, dehaze, &job) || !cf_work_run (work, &cf_denoise_operation, &denoise))
+    return FALSE;
+  job.part = CF_DEHAZE_RECOVER;
+  job.correction = denoise.dst;
+  return cf_work_run (work, dehaze, &job);
+}
+
 static gboolean
 process (void *state, CfWork *work)
 {
@@ -177,17 +197,9 @@ process (void *state, CfWork *work)
     self->until_history = CF_HISTORY_PERIOD;
   self->was_measured = TRUE;
   self->last_settings = job.settings;
-  if (!denoises (work) || self->denoise.is_photo != (job.settings.smoothing <= 0))
-    self->denoise = (CfDenoiseStream){ .is_photo = job.settings.smoothing <= 0 };
-  if (denoises (work)) {
-    job.part = CF_DEHAZE_ESTIMATE;
-    if (!cf_work_run (work, method->operation, &job) ||
-        !cf_denoise_stream_correct (&self->denoise, work, DENOISE_SLOTS, &job.src,
-            ((const CfDehazerSettings *) work->settings)->denoise, cf_adaptive_idle_flag (&job),
-            &job.correction))
-      return FALSE;
-    job.part = CF_DEHAZE_RECOVER;
-  }
+  if (denoises (work))
+    return denoise_and_dehaze (self, work, method->operation, job);
+  self->denoise = (CfDenoiseStream){ 0 };
   return cf_work_run (work, method->operation, &job);
 }
 

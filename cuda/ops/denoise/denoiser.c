@@ -58,7 +58,8 @@ process (void *state, CfWork *work)
     return FALSE;
   if (work->wants_report && !(job.report = cf_work_report (work)))
     return FALSE;
-  return cf_denoise_stream_run (&((CfDenoiser *) state)->stream, work, HISTORY_SLOT, &job);
+  return cf_denoise_stream_prepare (&((CfDenoiser *) state)->stream, work, HISTORY_SLOT, &job) &&
+      cf_work_run (work, &cf_denoise_operation, &job);
 }
 
 static void
