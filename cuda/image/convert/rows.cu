@@ -331,7 +331,7 @@ struct AnyFormats {
 template <typename Src, CfTransfer From, typename Dst>
 struct KnownFormats {
   static constexpr bool HAS_ALPHA = false, IS_ALIGNED = true;
-  static constexpr int BLOCKS = 8;
+  static constexpr int BLOCKS = 6;
 
   static bool suits (const CfConvertPass &pass)
   {
