@@ -21,6 +21,9 @@ struct Decoder {
   gint64 frames, damage;
 };
 
+/* Threads that set NVDEC up or take it down at once spin in the driver. */
+static GMutex nvdec_lock;
+
 static const AVCodec *
 find_software (const Decoder *decoder)
 {
@@ -90,6 +93,15 @@ get_pinned_frame (AVCodecContext *codec, AVFrame *frame, int flags)
   return video_context_get_planes (decoder->context, frame, width, height);
 }
 
+static void
+close_codec (Decoder *decoder)
+{
+  g_autoptr (GMutexLocker) locker =
+      decoder->codec && decoder->codec->hw_device_ctx ? g_mutex_locker_new (&nvdec_lock) : NULL;
+
+  avcodec_free_context (&decoder->codec);
+}
+
 static gboolean
 open_codec (Decoder *decoder, const AVCodec *nvdec, GError **error)
 {
@@ -99,7 +111,7 @@ open_codec (Decoder *decoder, const AVCodec *nvdec, GError **error)
     return fail (error, "There is no decoder for its video (%s)",
         avcodec_get_name (decoder->parameters->codec_id));
   }
-  avcodec_free_context (&decoder->codec);
+  close_codec (decoder);
 
   AVCodecContext *codec = decoder->codec = avcodec_alloc_context3 (found);
   int result = avcodec_parameters_to_context (codec, decoder->parameters);
@@ -161,7 +173,7 @@ decoder_free (Decoder *decoder)
 {
   clear_packets (&decoder->waiting);
   clear_packets (&decoder->sent);
-  avcodec_free_context (&decoder->codec);
+  close_codec (decoder);
   avcodec_parameters_free (&decoder->parameters);
   g_free (decoder->refusal);
   g_free (decoder);
@@ -186,10 +198,9 @@ decoder_flush (Decoder *decoder)
 static int
 send_next (Decoder *decoder)
 {
-  /* The first packets set NVDEC up. Threads that do so at once spin in the driver. */
-  static GMutex setup_lock;
+  /* The first packets set NVDEC up. */
   gboolean may_set_up = decoder->codec->hw_device_ctx && decoder->frames == 0;
-  g_autoptr (GMutexLocker) locker = may_set_up ? g_mutex_locker_new (&setup_lock) : NULL;
+  g_autoptr (GMutexLocker) locker = may_set_up ? g_mutex_locker_new (&nvdec_lock) : NULL;
   g_autoptr (AVPacket) packet = g_queue_pop_head (&decoder->waiting);
   int result = avcodec_send_packet (decoder->codec, packet);
 
