@@ -142,14 +142,30 @@ add_resampling (CfPreparation *self, const CfBlendScene *scene, CfRect crop)
   add_step (self, format, window.width, window.height);
 }
 
+/* The CPU converts and mixes opaque RGB sooner than it composes it. All of it must be visible, or
+ * the chroma at the edge would take colour from what is cut off. */
+static bool
+is_quicker_converted (CfPreparation *self, const CfBlendScene *scene)
+{
+  const CfFrame *overlay = last_frame (self);
+  const CfFormat *from = &overlay->format, *to = &scene->frame.format;
+
+  return !scene->is_on_gpu && scene->is_normal && !scene->is_masked && self->n_steps == 0 &&
+      scene->visible.width == overlay->width && scene->visible.height == overlay->height &&
+      from->model == CF_MODEL_RGB && !from->has_alpha && from->depth == 8 &&
+      to->model == CF_MODEL_YUV && to->depth == 8 && cf_blend_is_on_grid (to, self->x, self->y) &&
+      cf_blend_is_on_grid (to, overlay->width, overlay->height);
+}
+
 /* The frame's own format is the quickest to blend, where it loses nothing that shows. */
 static void
 make_blendable (CfPreparation *self, const CfBlendScene *scene)
 {
   const CfFormat *from = &last_frame (self)->format, *to = &scene->frame.format;
   bool is_exact = differs_in_packing (from, to) && cf_blend_sites_match (from, to);
-  bool may_round = scene->is_normal && !self->is_rounded && from->model != CF_MODEL_RGB &&
-      from->depth <= to->depth;
+  bool may_round = is_quicker_converted (self, scene) ||
+      (scene->is_normal && !self->is_rounded && from->model != CF_MODEL_RGB &&
+          from->depth <= to->depth);
   CfFormat wide = widen (from->model == CF_MODEL_RGB ? *from : *to);
 
   wide.has_alpha = from->has_alpha;
@@ -182,7 +198,7 @@ cf_preparation_plan (const CfBlendScene *scene)
   if (place->width != crop.width || place->height != crop.height ||
       (from->model != CF_MODEL_RGB && !cf_blend_is_on_grid (to, self.x, self.y)))
     add_resampling (&self, scene, (CfRect){ x_lead, y_lead, crop.width, crop.height });
-  if (!can_blend (scene, last_frame (&self)))
+  if (!can_blend (scene, last_frame (&self)) || is_quicker_converted (&self, scene))
     make_blendable (&self, scene);
   self.front = find_front (scene, last_frame (&self));
   return self;

@@ -240,6 +240,30 @@ GST_START_TEST (a_scaled_video_at_any_place)
 }
 GST_END_TEST;
 
+/* Where all of it is visible and on the chroma grid, the CPU converts it first. */
+GST_START_TEST (opaque_rgb_on_and_off_the_grid)
+{
+  g_autoptr (BlendRig) rig = blend_rig_new ("");
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+
+  for (int round = 0; round < 6; round++) {
+    GstVideoInfo info = cf_test_random_info (rand, cf_test_formats[__i__], 50);
+    g_autoptr (Picture) frame = picture_new_noise (&info, g_rand_int (rand));
+    g_autoptr (Picture) overlay = noise (round % 2 ? GST_VIDEO_FORMAT_BGRx : GST_VIDEO_FORMAT_RGB,
+        MAX (info.width - 2 * (round % 3), 2) & ~1, MAX (info.height - 2 * (round % 3), 2) & ~1,
+        round);
+
+    blend_rig_show (rig, overlay, CF_TEST_LAYOUT_DEFAULT);
+    for (int i = 0; i < 8; i++) {
+      BlendReference settings = { i % 3 ? g_rand_double (rand) : 1, .xpos = i / 2,
+        .ypos = i % 2 * 2 };
+
+      check_frame (rig, &settings, frame, overlay, CF_TEST_LAYOUT_DEFAULT);
+    }
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (any_two_orders_of_four_samples)
 {
   g_autoptr (BlendRig) rig = blend_rig_new ("");
@@ -460,6 +484,7 @@ blend_suite (void)
   tcase_add_loop_test (cases, any_crop_of_either_input, 0, CF_TEST_N_FORMATS);
   tcase_add_loop_test (cases, planar_yuv_at_any_scale, 0, 6);
   tcase_add_loop_test (cases, a_scaled_video_at_any_place, 0, CF_TEST_N_FORMATS);
+  tcase_add_loop_test (cases, opaque_rgb_on_and_off_the_grid, 0, CF_TEST_N_FORMATS);
   tcase_add_test (cases, any_two_orders_of_four_samples);
   tcase_add_loop_test (cases, large_and_extreme_sizes, 0, G_N_ELEMENTS (sizes));
   tcase_add_test (cases, nothing_to_show_is_passthrough);
