@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
-"""gst-dehaze on a GPU: the bus crossings of each path, and the CPU time of many cameras beside ffmpeg's.
+"""gst-dehaze on a GPU: the bus crossings of each path, the CPU time of many cameras beside ffmpeg's, and photos.
 
     tests/benchmarks/app.py build/app/gst-dehaze CLIP [NUMBER-OF-CAMERAS...]
 
-CLIP is H.264 in 4:2:0, and stands in for each camera. NVENC is a stand-in, so its paths are counted and not timed.
+CLIP is H.264 in 4:2:0, and stands in for each camera; the photos are its frames, enlarged. NVENC is a stand-in, so its
+paths are counted and not timed.
 """
 
 import os
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -77,6 +79,21 @@ def time_cameras(app, clip, counts):
         print(f"| {count} | {figures} |", flush=True)
 
 
+def time_photos(app, clip):
+    backends = ["cpu", "auto", "cuda"]
+    print(f"\n| Photos of 12 megapixels | {' | '.join(f'`{each}`: s' for each in backends)} |\n" + "|---" * 4 + "|")
+    for count in (1, 60):
+        folder = Path(f"photos-{count}")
+        folder.mkdir()
+        run("ffmpeg", "-i", clip, "-frames:v", str(count), "-s", "4000x3000", "-q:v", "2", folder / "%d.jpg")
+        rounds = [
+            [run(app, f"--backend={each}", "--overwrite", folder, "-o", "clear/")[2] for each in backends]
+            for _ in range(3)
+        ]
+        medians = (f"{statistics.median(times):.2f}" for times in zip(*rounds, strict=True))
+        print(f"| {count} | {' | '.join(medians)} |", flush=True)
+
+
 def main():
     if len(sys.argv) < 3:
         sys.exit(__doc__)
@@ -85,6 +102,7 @@ def main():
         os.chdir(folder)
         count_crossings(app, clip)
         time_cameras(app, clip, [int(count) for count in sys.argv[3:]] or [32])
+        time_photos(app, clip)
 
 
 if __name__ == "__main__":
