@@ -68,6 +68,7 @@ main (int argc, char **argv)
   on_gpu ("dcp, 1080p NV12 on the device", GST_VIDEO_FORMAT_NV12, 1920, 1080, 150);
   on_gpu ("dcp, 4K NV12 on the device", GST_VIDEO_FORMAT_NV12, 3840, 2160, 500);
   on_cpu ("dcp, 1080p NV12 on the CPU, two threads", 2);
-  on_cpu ("dcp, 1080p NV12 on the CPU, eight threads", 8);
+  if (g_get_num_processors () >= 8)
+    on_cpu ("dcp, 1080p NV12 on the CPU, eight threads", 8);
   return 0;
 }

@@ -62,7 +62,9 @@ bench_report (const gchar *name, double time, const gchar *peer, double peer_tim
         line, " %5.3g | %-4s |", target, time <= target * peer_time ? "ok" : "MISS");
   else
     g_string_append_printf (line, " %5s | %4s |", "", "");
-  g_print ("%s\n", line->str);
+  /* g_print() would turn ° into a question mark, since no locale is set. */
+  puts (line->str);
+  fflush (stdout);
 }
 
 void
