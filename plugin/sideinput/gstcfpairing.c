@@ -258,6 +258,7 @@ gst_cf_pairing_push_side (GstCfPairing *pairing, GstBuffer *buffer, const GstVid
   gst_cf_timeline_step (&pairing->side, timestamp, duration);
   if (is_unwanted) {
     pairing->side_horizon = span->is_reversed ? NO_TIME : span->start;
+    pairing->horizon_loop = entry.loop;
     gst_clear_buffer (&buffer);
     return TRUE;
   }
@@ -399,6 +400,15 @@ side_is_over (const GstCfPairing *pairing)
       (pairing->side.is_done && !owes_loop);
 }
 
+/* How far the side stream got in one loop says nothing of the next. */
+static GstClockTimeDiff
+side_horizon (const GstCfPairing *pairing)
+{
+  return pairing->side_follows && pairing->horizon_loop < pairing->main.loop
+      ? NO_TIME
+      : pairing->side_horizon;
+}
+
 gboolean
 gst_cf_pairing_is_settled (const GstCfPairing *pairing)
 {
@@ -410,7 +420,7 @@ gst_cf_pairing_is_settled (const GstCfPairing *pairing)
   if (pairs_by_number (pairing, current) && !pairing->current_is_left_over)
     return FALSE;
   return current->is_lasting ||
-      pairing->side_horizon > main_time (pairing) + slack_for (pairing, &current->span);
+      side_horizon (pairing) > main_time (pairing) + slack_for (pairing, &current->span);
 }
 
 /* Two streams that a jittery clock stamped alike go on frame by frame, though a frame's duration
@@ -433,7 +443,7 @@ gst_cf_pairing_pick (GstCfPairing *pairing, GstCfEosAction eos_action)
   gboolean is_covered = current_covers_main (pairing);
   gboolean is_past_end = pairing->current_is_left_over ||
       (!is_covered && pairing->n_waiting == 0 &&
-          (side_is_over (pairing) || pairing->side_horizon != NO_TIME));
+          (side_is_over (pairing) || side_horizon (pairing) != NO_TIME));
 
   if (main_is_clipped (pairing))
     return NULL;

@@ -31,6 +31,7 @@ typedef struct {
   gboolean current_is_left_over; /* from before a flush */
   gboolean current_is_consumed;  /* it had a main frame of the same time and length */
   GstClockTimeDiff side_horizon; /* no frame that starts before this is still to come */
+  guint horizon_loop;
 
   /* Frames without timestamps pair by number. */
   guint64 main_number, picked_number, current_number;

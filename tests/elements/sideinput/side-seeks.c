@@ -221,13 +221,9 @@ GST_START_TEST (a_pad_offset_holds_through_seeks)
 }
 GST_END_TEST;
 
-/* The second input ends before the loop begins, within it, or after it. */
-GST_START_TEST (loops_stay_in_step)
+static void
+assert_loops (GstElement *pipeline, int length)
 {
-  static const int lengths[] = { 5, 14, 60 };
-  int length = lengths[__i__ / 2];
-  GstElement *pipeline = open_beside_main (__i__ % 2, "", length);
-
   for (int loop = 0; loop < 4; loop++) {
     play_frames (
         pipeline, 1, GST_SEEK_FLAG_SEGMENT | (loop ? GST_SEEK_FLAG_ACCURATE : ACCURATE), 10, 20);
@@ -235,6 +231,37 @@ GST_START_TEST (loops_stay_in_step)
       assert_next (pipeline, i, MIN (i, length - 1));
     await_message (pipeline, GST_MESSAGE_SEGMENT_DONE);
   }
+}
+
+/* The second input ends before the loop begins, within it, or after it. */
+GST_START_TEST (loops_stay_in_step)
+{
+  static const int lengths[] = { 5, 14, 60 };
+  int length = lengths[__i__ / 2];
+  GstElement *pipeline = open_beside_main (__i__ % 2, "", length);
+
+  assert_loops (pipeline, length);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST;
+
+static GstPadProbeReturn
+linger_between_loops (GstPad *pad, GstPadProbeInfo *probe, gpointer unused)
+{
+  if (GST_IS_BUFFER (probe->data) ? GST_BUFFER_PTS (probe->data) >= 20 * PERIOD
+                                  : GST_EVENT_TYPE (probe->data) == GST_EVENT_SEGMENT)
+    g_usleep (30 * G_TIME_SPAN_MILLISECOND);
+  return GST_PAD_PROBE_OK;
+}
+
+/* The parser sends a frame past the end of a loop, here once the main stream is in the next. */
+GST_START_TEST (a_late_end_of_a_loop_says_nothing_of_the_next)
+{
+  GstElement *pipeline = open_beside_main (__i__, "", 60);
+
+  gst_pad_add_probe (cf_test_child (pipeline, "parser")->srcpads->data,
+      GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, linger_between_loops, NULL, NULL);
+  assert_loops (pipeline, 60);
   cf_test_stop (pipeline);
 }
 GST_END_TEST;
@@ -274,6 +301,7 @@ seeks_suite (void)
   tcase_add_loop_test (cases, branches_that_land_apart_stay_in_step, 0, 2 * n_subjects);
   tcase_add_loop_test (cases, a_pad_offset_holds_through_seeks, 0, 2);
   tcase_add_loop_test (cases, loops_stay_in_step, 0, 3 * n_subjects);
+  tcase_add_loop_test (cases, a_late_end_of_a_loop_says_nothing_of_the_next, 0, n_subjects);
   tcase_add_test (cases, a_loop_ends_with_the_main_stream);
   return suite;
 }
