@@ -10,6 +10,8 @@
 #define MESSAGE_BYTES 1024
 /* A bus from which nothing has been taken for so long has no reader. */
 #define READER_TIMEOUT (5 * G_TIME_SPAN_SECOND)
+/* Looking at the bus contends with its reader, so it is left alone below this backlog. */
+#define UNWATCHED_BYTES (MAX_BYTES / 64)
 #define POLL_INTERVAL (2 * G_TIME_SPAN_MILLISECOND)
 
 /* Shared with the messages, which may outlive the element. */
@@ -59,13 +61,18 @@ peek_application_bus (GstElement *element)
 static gboolean
 has_room (GstElement *element, Backlog *backlog)
 {
-  g_autoptr (GstMessage) oldest = peek_application_bus (element);
   gssize bytes = g_atomic_pointer_add (&backlog->bytes, 0);
 
+  backlog->bytes_kept = MIN (backlog->bytes_kept, bytes);
+  if (bytes < UNWATCHED_BYTES)
+    return TRUE;
+
+  g_autoptr (GstMessage) oldest = peek_application_bus (element);
   if (!oldest || gst_message_get_seqnum (oldest) != backlog->oldest)
     backlog->last_read = g_get_monotonic_time ();
   backlog->oldest = oldest ? gst_message_get_seqnum (oldest) : GST_SEQNUM_INVALID;
-  backlog->bytes_kept = oldest ? MIN (backlog->bytes_kept, bytes) : bytes;
+  if (!oldest)
+    backlog->bytes_kept = bytes;
   return bytes - backlog->bytes_kept < MAX_BYTES;
 }
 

@@ -55,6 +55,21 @@ GST_START_TEST (unread_messages_are_bounded_with_one_warning)
 }
 GST_END_TEST
 
+/* The manual's count, and the frames that a GPU has in flight when it is reached. */
+GST_START_TEST (small_unread_messages_are_bounded_in_number)
+{
+  GstElement *pipeline = cf_test_parse (SOURCE "cudahistogram bins=16 ! fakesink name=sink", 17000);
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  wait_for_the_last_frame (pipeline);
+
+  Tally tally = read_to_eos (pipeline, NULL, 0);
+  fail_unless (
+      tally.measurements >= 16384 && tally.measurements <= 16384 + 16, "%d", tally.measurements);
+  cf_test_stop (pipeline);
+}
+GST_END_TEST
+
 GST_START_TEST (a_slow_reader_loses_none_even_if_it_keeps_them)
 {
   GstElement *pipeline = cf_test_parse (SOURCE MEASURE, FRAMES);
@@ -98,6 +113,7 @@ messages_suite (void)
   TCase *cases = cf_test_case (suite, "general");
 
   tcase_add_test (cases, unread_messages_are_bounded_with_one_warning);
+  tcase_add_test (cases, small_unread_messages_are_bounded_in_number);
   tcase_add_loop_test (cases, a_slow_reader_loses_none_even_if_it_keeps_them, 0, 2);
   tcase_add_test (cases, an_alarm_is_never_left_out);
   return suite;
