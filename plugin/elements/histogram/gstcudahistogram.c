@@ -40,14 +40,15 @@ static void
 describe_channel (const CfChannelReport *channel, guint total, guint bins, const FieldNames *names,
     GstStructure *structure)
 {
-  GValue counts = G_VALUE_INIT;
+  GValue counts = G_VALUE_INIT, zero = G_VALUE_INIT;
   guint peak = 0;
 
   gst_value_array_init (&counts, bins);
+  g_value_init (&zero, G_TYPE_UINT);
   for (guint bin = 0; bin < bins; bin++) {
-    GValue count = G_VALUE_INIT;
+    GValue count = zero; /* a number owns nothing, and g_value_init() is slow */
 
-    g_value_set_uint (g_value_init (&count, G_TYPE_UINT), channel->counts[bin]);
+    g_value_set_uint (&count, channel->counts[bin]);
     gst_value_array_append_and_take_value (&counts, &count);
     if (channel->counts[bin] > channel->counts[peak])
       peak = bin;
